@@ -1,0 +1,46 @@
+"""The one way in which this package calls Numba."""
+
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from numba import njit
+
+
+def compiled(function: Callable[..., Any]) -> Any:
+    """Compile, on first use, a function that Python calls; it runs without the GIL."""
+    return _cached(function, nogil=True)
+
+
+def compiled_loop(function: Callable[..., Any]) -> Any:
+    """Like `compiled`, for code that allocates nothing and so needs no reference counts.
+
+    Counting references to shared arrays makes threads fight over one cache line.
+    """
+    return _cached(function, nogil=True, _nrt=False)
+
+
+def compiled_step(function: Callable[..., Any]) -> Any:
+    """Compile a part of a `compiled_loop`. Python cannot call it, which saves compile time."""
+    return njit(
+        function, error_model="numpy", _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True
+    )
+
+
+def _cached(function: Callable[..., Any], **options: bool) -> Any:
+    # Numba notices edits to a function's own file only, not to those of its callees. The cache
+    # file is named after the function, so a digest of the whole folder in that name covers them.
+    function.__qualname__ += "_" + _folder_digest(Path(function.__code__.co_filename).parent)
+    jit = njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    with suppress(RuntimeError):  # With no writable folder, every process compiles.
+        jit.enable_caching()
+    return jit
+
+
+@cache
+def _folder_digest(folder: Path) -> str:
+    sources = b"".join(path.read_bytes() for path in sorted(folder.glob("*.py")))
+    return f"{zlib.crc32(sources):08x}"

@@ -1,0 +1,126 @@
+"""How many threads to use, and running work on them without oversubscribing the cores."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from numbers import Integral
+from typing import Any, TypeVar
+
+import joblib
+from threadpoolctl import ThreadpoolController
+
+from ecoc._typing import Jobs
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_POLL_SECONDS = 0.1
+
+
+def thread_count(n_jobs: Jobs) -> int:
+    """Turn an ``n_jobs`` option into a number of threads."""
+    if n_jobs == "auto":
+        # joblib tells its worker processes their share of the cores through this variable.
+        share = os.environ.get("OMP_NUM_THREADS", "")
+        return max(1, min(_cores(), int(share))) if share.isdecimal() else _cores()
+    if n_jobs is None:
+        return min(_cores(), joblib.effective_n_jobs(None))
+    if not isinstance(n_jobs, Integral) or n_jobs == 0:
+        raise ValueError(f'n_jobs must be "auto", None or a non-zero integer; got {n_jobs!r}.')
+    count = int(n_jobs)
+    return count if count > 0 else max(1, _cores() + 1 + count)
+
+
+@cache
+def _cores() -> int:
+    return int(joblib.cpu_count())
+
+
+def map_on_threads(
+    function: Callable[[Item], Result],
+    items: Sequence[Item],
+    n_threads: int,
+    *,
+    stop: Callable[[], None] | None = None,
+    poll: Callable[[], None] | None = None,
+) -> list[Result]:
+    """Apply `function` to each item, in order of starting, and return the results in order.
+
+    After Ctrl-C or an error no further item starts. Compiled code ignores Ctrl-C, so give `stop`
+    if one item can take long: it must make the running items return. `poll` is called now and
+    then from the calling thread. The threads end with the call, which keeps forking safe.
+    """
+    n_threads = min(n_threads, len(items))
+    if n_threads <= 1 and stop is None and poll is None:
+        return [function(item) for item in items]
+
+    results: list[Any] = [None] * len(items)
+    pending = iter(range(len(items)))
+    errors: list[BaseException] = []
+
+    def give_up(error: BaseException) -> None:
+        errors.append(error)
+        if stop is not None:
+            stop()
+
+    def work() -> None:
+        try:
+            for index in pending:
+                if errors:
+                    return
+                results[index] = function(items[index])
+        except BaseException as error:
+            give_up(error)
+
+    threads = [threading.Thread(target=work, daemon=True) for _ in range(n_threads)]
+    try:
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            while thread.is_alive():
+                thread.join(_POLL_SECONDS)
+                if poll is not None:
+                    poll()
+    except BaseException as error:
+        give_up(error)
+    if errors:
+        raise errors[0]
+    return results
+
+
+class _BlasGuard:
+    """BLAS thread limits are process-wide: the first user sets them and the last restores them."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.users = 0
+        self.limit: Any = None
+
+    def reset_in_child(self) -> None:
+        if self.users:
+            self.limit.restore_original_limits()
+        self.lock, self.users = threading.Lock(), 0
+
+
+_guard = _BlasGuard()
+_blas_libraries = cache(ThreadpoolController)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_guard.reset_in_child)
+
+
+@contextmanager
+def single_threaded_blas() -> Iterator[None]:
+    """Hold BLAS to one thread, for code that calls it from threads of its own."""
+    with _guard.lock:
+        if _guard.users == 0:
+            _guard.limit = _blas_libraries().limit(limits=1, user_api="blas")
+        _guard.users += 1
+    try:
+        yield
+    finally:
+        with _guard.lock:
+            _guard.users -= 1
+            if _guard.users == 0:
+                _guard.limit.restore_original_limits()

@@ -1,0 +1,104 @@
+"""Data for benchmarks and studies.
+
+Sets beyond the bundled ones are read from NAME.csv.gz (UCI sets; a header, the class last) in the
+folder that ECOC_EXTRA_DATA names. Fashion-MNIST comes from Debian's dataset-fashion-mnist.
+"""
+
+import gzip
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import train_test_split
+from sklearn.preprocessing import StandardScaler
+
+import ecoc
+
+FASHION_FOLDER = Path(os.environ.get("ECOC_FASHION_MNIST", "/usr/share/datasets/fashion-mnist"))
+
+
+@dataclass
+class Split:
+    X: Any
+    y: np.ndarray
+    X_test: Any
+    y_test: np.ndarray
+    #: Whatever else the contenders must agree on, such as a code book.
+    shared: dict = field(default_factory=dict)
+
+
+def table(name):
+    """Return unscaled numeric X, class indices and the official training size or None."""
+    extra = Path(os.environ.get("ECOC_EXTRA_DATA", "")) / f"{name}.csv.gz"
+    if extra.exists():
+        frame = pd.read_csv(extra, keep_default_na=False, na_values=[""])
+        X, y, n_train = pd.get_dummies(frame.iloc[:, :-1]), frame.iloc[:, -1], None
+    else:
+        try:
+            bundled = ecoc.load_dataset(name)
+        except ValueError as error:
+            raise FileNotFoundError(f"{name} is not bundled; set ECOC_EXTRA_DATA") from error
+        X, y, n_train = bundled.X, bundled.y, bundled.n_train
+    return X.to_numpy(dtype=float), np.unique(np.asarray(y), return_inverse=True)[1], n_train
+
+
+def split(name):
+    """The official split, or else a seeded quarter held out; z-scored on the training rows."""
+    X, y, n_train = table(name)
+    if n_train is None:
+        return standardised(X, y)
+    return _scaled(X[:n_train], X[n_train:], y[:n_train], y[n_train:])
+
+
+def standardised(X, y, test_size=0.25):
+    stratify = y if np.bincount(y).min() > 1 else None
+    return _scaled(*train_test_split(X, y, test_size=test_size, stratify=stratify, random_state=0))
+
+
+def _scaled(X, X_test, y, y_test):
+    scaler = StandardScaler().fit(X)
+    X, X_test = (np.ascontiguousarray(scaler.transform(part)) for part in (X, X_test))
+    return Split(X, y, X_test, y_test)
+
+
+def fashion_mnist(n_train=60_000):
+    def read(name, header):
+        return np.frombuffer(gzip.decompress((FASHION_FOLDER / name).read_bytes())[header:], "u1")
+
+    def part(prefix, n):
+        pixels = read(f"{prefix}-images-idx3-ubyte.gz", 16).reshape(-1, 784)[:n]
+        labels = read(f"{prefix}-labels-idx1-ubyte.gz", 8)[:n]
+        return pixels.astype(np.float32) / 255, labels.astype(int)
+
+    return Split(*part("train", n_train), *part("t10k", 10_000))
+
+
+def blobs(n_rows, n_features, n_classes, spread=1.0, n_test=None):
+    """Gaussian classes with unit-variance centres; a larger `spread` makes them overlap."""
+    rng = np.random.default_rng(0)
+    n_test = n_test or n_rows // 4
+    y = np.arange(n_rows + n_test) % n_classes
+    centres = rng.normal(size=(n_classes, n_features))
+    X = centres[y] + spread * rng.normal(size=(len(y), n_features))
+    return _scaled(X[:n_rows], X[n_rows:], y[:n_rows], y[n_rows:])
+
+
+def sparse_text(n_rows, n_words=50_000, n_classes=20, length=150):
+    """Made-up tf-idf documents: Zipf word counts, a tenth of them from the class's own topic."""
+    from scipy import sparse
+    from sklearn.feature_extraction.text import TfidfTransformer
+
+    rng = np.random.default_rng(0)
+    n = n_rows + n_rows // 4
+    y = np.arange(n) % n_classes
+    zipf = 1 / np.arange(10, n_words + 10)
+    words = rng.choice(n_words, size=(n, length), p=zipf / zipf.sum())
+    topics = np.array([rng.permutation(n_words) for _ in range(n_classes)])
+    words = np.where(rng.random(words.shape) < 0.1, topics[y[:, None], words], words)
+    rows = np.repeat(np.arange(n, dtype=np.int32), length)
+    counts = sparse.csr_matrix((np.ones(words.size), (rows, words.ravel())), shape=(n, n_words))
+    X = TfidfTransformer().fit_transform(counts)
+    return Split(X[:n_rows], y[:n_rows], X[n_rows:], y[n_rows:])

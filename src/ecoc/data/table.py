@@ -1,0 +1,77 @@
+"""What reading gives: a table, and the layout that later files are matched against."""
+
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from ecoc._typing import Matrix
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layout:
+    """The columns of a training file: all that is needed to read another like it.
+
+    Attributes
+    ----------
+    columns : list of str
+        Every column in file order, the target, identifiers and dropped ones included.
+    target : str or None
+        The column of labels.
+    numeric, text : list of str
+        The features of each kind.
+    identifiers : list of str
+        Columns that name a row instead of describing it.
+    named : bool
+        Whether the file named its columns. If not, later files are matched by position.
+    decimal : str
+        The decimal mark, which settles numbers such as ``1,234`` in a later file.
+    n_sparse : int
+        The number of features of a sparse table, whose column lists are empty; otherwise 0.
+    """
+
+    columns: list[str]
+    target: str | None
+    numeric: list[str]
+    text: list[str] = field(default_factory=list)
+    identifiers: list[str] = field(default_factory=list)
+    named: bool = True
+    decimal: str = "."
+    n_sparse: int = 0
+
+    @property
+    def features(self) -> list[str]:
+        """The numeric and text columns, in file order."""
+        kept = {*self.numeric, *self.text}
+        return [name for name in self.columns if name in kept]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Table:
+    """Labelled rows, from a file or a bundled set.
+
+    Attributes
+    ----------
+    X : DataFrame of shape (n_rows, n_features)
+        Numeric columns are float64 and text columns hold strings; missing cells are NaN.
+        A wide LIBSVM file gives a SciPy CSR matrix instead.
+    y : Series of shape (n_rows,)
+        The labels, none missing: integers if all of them print as they were typed, else strings.
+    n_train : int or None
+        How many leading rows form the official training set, if there is one.
+    name : str
+        The bundled set's name, or the file's without its suffixes.
+    format : str
+        The kind of file, in words.
+    layout : Layout
+        The role of every column.
+    notes : list of str
+        One sentence for each guess made while reading, with the option that overrides it.
+    """
+
+    X: Matrix = field(repr=False)
+    y: pd.Series = field(repr=False)
+    n_train: int | None = None
+    name: str
+    format: str
+    layout: Layout = field(repr=False)
+    notes: list[str] = field(default_factory=list)

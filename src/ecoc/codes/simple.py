@@ -1,0 +1,69 @@
+"""The codes that one line of text describes: one-vs-one, one-vs-all and ordinal."""
+
+from typing import Any
+
+import numpy as np
+
+from ecoc._typing import Array
+from ecoc.codes.base import DataFreeDesign
+from ecoc.codes.custom import positions_in
+from ecoc.engine import Code, Task, check_code_size
+
+
+class OneVsOne(DataFreeDesign):
+    """A column for each pair of classes, in lexicographic order; the first of a pair gets +1."""
+
+    def _matrix(self, n_classes: int, rng: np.random.Generator) -> Array:
+        check_code_size(n_classes, n_classes * (n_classes - 1) // 2, alternative="hecoc")
+        return pair_columns(n_classes, *np.triu_indices(n_classes, 1))
+
+
+class OneVsAll(DataFreeDesign):
+    """A column for each class, which sets it against all the others."""
+
+    def _matrix(self, n_classes: int, rng: np.random.Generator) -> Array:
+        check_code_size(n_classes, n_classes, alternative="dense")
+        return 2 * np.eye(n_classes, dtype=np.int8) - 1
+
+
+class Ordinal(DataFreeDesign):
+    """For ordered classes: column j sets the lowest j + 1 classes (-1) against the rest (+1).
+
+    Parameters
+    ----------
+    order : sequence of labels, default=None
+        The classes from lowest to highest; None is sorted order. It may name classes that the
+        data lack, as happens in cross-validation.
+    """
+
+    def __init__(self, *, order: Any = None) -> None:
+        self.order = order
+
+    def design(self, task: Task) -> Code:
+        return Code.of_classes(self._ordered(task.labels), task.y)
+
+    def matrix(self, n_classes: int, seed: int = 0) -> Array:
+        labels = np.arange(n_classes) if self.order is None else np.unique(self.order)
+        if len(labels) != n_classes:
+            raise ValueError(f"order names {len(labels)} classes, but n_classes is {n_classes}.")
+        return self._ordered(labels)
+
+    def _ordered(self, labels: Array) -> Array:
+        matrix = super().matrix(len(labels))
+        if self.order is None:
+            return matrix
+        ranks = positions_in(self.order, labels, "order").argsort().argsort()
+        return matrix[ranks]
+
+    def _matrix(self, n_classes: int, rng: np.random.Generator) -> Array:
+        check_code_size(n_classes, n_classes - 1, alternative="dense")
+        return 2 * np.tri(n_classes, n_classes - 1, -1, dtype=np.int8) - 1
+
+
+def pair_columns(n_rows: int, positive: Array, negative: Array) -> Array:
+    """Return a column for each pair of rows ``positive[j]`` (+1) and ``negative[j]`` (-1)."""
+    matrix = np.zeros((n_rows, len(positive)), dtype=np.int8)
+    columns = np.arange(len(positive))
+    matrix[positive, columns] = 1
+    matrix[negative, columns] = -1
+    return matrix

@@ -1,0 +1,69 @@
+"""The designs by name."""
+
+from numbers import Integral
+from typing import Any
+
+from sklearn.base import clone
+
+from ecoc._typing import Array
+from ecoc.codes.base import DataFreeDesign, Design
+from ecoc.codes.custom import Custom
+from ecoc.codes.simple import OneVsAll, OneVsOne, Ordinal
+
+DESIGNS: dict[str, type[Design]] = {
+    "ovo": OneVsOne,
+    "ova": OneVsAll,
+    "ordinal": Ordinal,
+}
+_ALIASES = {"ovr": "ova"}
+
+
+def get_design(code: Any) -> Design:
+    """Return a new, unfitted design for a name, a design, a matrix, a DataFrame or a function."""
+    if isinstance(code, Design):
+        design: Design = clone(code)
+        return design
+    if isinstance(code, str) and (name := _ALIASES.get(code, code)) in DESIGNS:
+        return DESIGNS[name]()
+    if isinstance(code, type) and issubclass(code, Design):
+        raise ValueError(f"code is the class {code.__name__}. Pass an instance: {code.__name__}().")
+    if isinstance(code, str) or not (callable(code) or hasattr(code, "__len__")):
+        raise ValueError(
+            f"Unknown code {code!r}. Pass a design, a matrix, a DataFrame indexed by class, a "
+            f"function (X, y) -> matrix, or one of: {', '.join(DESIGNS)}."
+        )
+    return Custom(code)
+
+
+def design_code(code: Any, n_classes: int, *, random_state: Any = None, **options: Any) -> Array:
+    """Return the code book of a design that needs no data.
+
+    Parameters
+    ----------
+    code : str or design
+        A name such as ``"ovo"`` or ``"dense"``, or a design such as ``Dense(n_columns=20)``.
+    n_classes : int
+        At least 2.
+    random_state : int, RandomState or None, default=None
+        For random designs. None always gives the same code.
+    **options
+        The design's parameters, such as ``n_columns``.
+
+    Returns
+    -------
+    ndarray of shape (n_classes, n_columns)
+        Entries -1, 0 and +1, as int8.
+    """
+    design = get_design(code)
+    if not isinstance(design, DataFreeDesign):
+        names = [name for name, kind in DESIGNS.items() if issubclass(kind, DataFreeDesign)]
+        raise ValueError(
+            f"The code {code!r} needs data: call its design's fit(X, y) and read code_book_. "
+            f"These need none: {', '.join(names)}."
+        )
+    if not isinstance(n_classes, Integral) or n_classes < 2:
+        raise ValueError(f"n_classes must be an integer of at least 2; got {n_classes!r}.")
+    if random_state is not None and hasattr(design, "random_state"):
+        options["random_state"] = random_state
+    matrix: Array = design.set_params(**options).matrix(int(n_classes))
+    return matrix

@@ -1,0 +1,67 @@
+"""What the rest of the package asks of a decoder: bind a code book, perhaps learn, give losses."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import ClassVar, Literal, Self
+
+import numpy as np
+
+from ecoc._typing import Array
+from ecoc.decoding.sums import RowSums
+
+#: Scores are clipped to this size, so that no sum, square or product with zero overflows.
+LARGEST_SCORE = 1e30
+_CHUNK_CELLS = 2**15
+_LEAST_CHUNK_ROWS = 16
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Decoder(ABC):
+    """A rule that turns column scores into one loss per row of a code book.
+
+    A decoder is immutable: `bind` and `fit` return new ones. Its fields are all that a model file
+    keeps; what follows from them is computed on first use, in cached properties.
+    """
+
+    code_book: Array = field(default_factory=lambda: np.zeros((0, 0), np.int8), repr=False)
+    #: ``scale * score`` is the log-odds of a column's +1 side.
+    scale: float = 1.0
+
+    #: Which scores `fit` must be given before `losses` works, if any.
+    learns_from: ClassVar[Literal["training", "held-out"] | None] = None
+    #: Whether the losses are minus log-probabilities, up to a constant per sample.
+    probabilistic: ClassVar[bool] = False
+
+    def bind(self, code_book: Array, scale: float = 1.0) -> Self:
+        """Return this decoder for a code book of -1, 0 and +1 and scores on that scale."""
+        return replace(self, code_book=code_book, scale=float(scale))
+
+    def fit(self, scores: Array, rows: Array, weights: Array | None = None) -> Self:
+        """Return a decoder that has learnt from samples' scores and their true code-book rows."""
+        return self
+
+    def losses(self, scores: Array) -> Array:
+        """Map float64 scores of shape (n, columns) to losses of shape (n, rows); least is best."""
+        losses = np.empty((len(scores), len(self.code_book)))
+        for chunk in self._chunks(len(scores)):
+            losses[chunk] = self._losses(bounded(scores[chunk]))
+        return losses
+
+    @abstractmethod
+    def _losses(self, scores: Array) -> Array:
+        """Decode one chunk of bounded scores, which may be overwritten."""
+
+    def _chunks(self, n_samples: int) -> list[slice]:
+        step = max(_LEAST_CHUNK_ROWS, _CHUNK_CELLS // max(self.code_book.shape))
+        return [slice(start, start + step) for start in range(0, n_samples, step)]
+
+    @cached_property
+    def _sums(self) -> RowSums:
+        return RowSums(self.code_book)
+
+
+def bounded(scores: Array) -> Array:
+    """Return a copy of the scores that is safe to compute with."""
+    clipped: Array = scores.clip(-LARGEST_SCORE, LARGEST_SCORE)
+    return clipped

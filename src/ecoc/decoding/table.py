@@ -1,0 +1,83 @@
+"""The decoders by name."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_array
+
+from ecoc._typing import Array
+from ecoc.decoding.base import Decoder
+from ecoc.decoding.custom import FunctionDecoder
+from ecoc.decoding.likelihood import Likelihood
+
+DECODERS: dict[str, Decoder] = {
+    "likelihood": Likelihood(),
+}
+
+
+def get_decoder(decoder: Any) -> Decoder:
+    """Return the decoder for a name, a function ``(code_book, scores) -> losses`` or a decoder."""
+    if isinstance(decoder, Decoder):
+        return decoder
+    if callable(decoder):
+        return FunctionDecoder(function=decoder)
+    if isinstance(decoder, str) and decoder in DECODERS:
+        return DECODERS[decoder]
+    raise ValueError(
+        f"Unknown decoder {decoder!r}. Pass a function (code_book, scores) -> losses, or one of: "
+        f"{', '.join(DECODERS)}."
+    )
+
+
+def decode(code_book: Any, scores: Any, decoder: Any = "likelihood", scale: float = 1.0) -> Array:
+    """Turn column scores into one loss per row of a code book.
+
+    Parameters
+    ----------
+    code_book : array-like of shape (n_rows, n_columns)
+        Entries -1, 0 and +1.
+    scores : array-like of shape (n_samples, n_columns)
+        Positive means a column's +1 side. A single sample may be one-dimensional.
+    decoder : str or callable, default="likelihood"
+        A name, or a function ``(code_book, scores) -> losses``. Decoders that learn need labels:
+        use them through `ECOCClassifier`.
+    scale : float, default=1.0
+        The log-odds that one unit of score is worth, for ``likelihood``, ``kl`` and ``qp``.
+
+    Returns
+    -------
+    ndarray of shape (n_samples, n_rows)
+        Least is best.
+    """
+    rule = get_decoder(decoder)
+    if rule.learns_from is not None:
+        raise ValueError(
+            f"The decoder {decoder!r} learns from labelled scores, which decode does not have. "
+            "Use it in ECOCClassifier, or call with_decoder(decoder, X, y) on a fitted one."
+        )
+    if not 0 < scale < np.inf:
+        raise ValueError(f"scale must be a positive, finite number; got {scale!r}.")
+    code_book = checked_code_book(code_book)
+    scores = np.atleast_2d(np.asarray(scores, dtype=np.float64))
+    if scores.shape[1:] != code_book.shape[1:]:
+        raise ValueError(
+            f"scores has shape {scores.shape}, but the code book has {code_book.shape[1]} columns. "
+            "Pass one score per sample and column."
+        )
+    if np.isnan(scores).any():
+        raise ValueError("scores contains NaN. Use 0 for a column that has no opinion.")
+    return rule.bind(code_book, scale).losses(scores)
+
+
+def checked_code_book(matrix: Any) -> Array:
+    """Return a user's matrix as int8, if it holds only -1, 0 and +1."""
+    entries: Array = check_array(
+        matrix, accept_sparse=False, ensure_all_finite=False, input_name="code book"
+    )
+    strays = entries[(entries != 0) & (entries != 1) & (entries != -1)]
+    if len(strays):
+        raise ValueError(
+            f"A code book may hold only -1, 0 and +1, but this one holds {strays[0]}. "
+            "Use -1 and +1 for a column's two sides and 0 for a class that it leaves out."
+        )
+    return entries.astype(np.int8)

@@ -1,0 +1,77 @@
+"""The table of commands, and how any of them ends."""
+
+import os
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Annotated, Any
+
+import typer
+
+from ecoc import __version__
+from ecoc.cli.terminal import note
+
+#: In the order of ``ecoc --help``. Each is the function of that name in the module of that name.
+COMMANDS: list[str] = [
+    # one name a line
+]
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status. With ECOC_DEBUG set, errors are raised."""
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            # Typer itself ends quietly on Ctrl-C (status 130) and on a closed pipe.
+            _build_app()(args=arguments, prog_name="ecoc")
+    except SystemExit as end:
+        return int(end.code or 0)
+    except Exception as error:
+        if os.environ.get("ECOC_DEBUG"):
+            raise
+        note("Error: " + " ".join(_explain(error).split()))
+        return 1
+    return 0
+
+
+def _build_app() -> typer.Typer:
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    app.callback()(_overview)
+    for name in COMMANDS:
+        app.command(name)(getattr(import_module(f"ecoc.cli.{name}"), name))
+    return app
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"ecoc {__version__}")
+        raise typer.Exit
+
+
+def _overview(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Multiclass classification by error-correcting output codes."""
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename and error.strerror:
+        return f"{error.filename}: {error.strerror}."
+    if isinstance(error, MemoryError):
+        return f"Out of memory. Use fewer rows or a shorter code. {error}"
+    if isinstance(error, ValueError | TypeError | OSError | ImportError):
+        return str(error)
+    return f"{type(error).__name__}: {error} (set ECOC_DEBUG=1 to see where)"
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    note(f"Warning: {message}")

@@ -1,0 +1,143 @@
+"""The `Logistic` estimator, and the trainer that hands its columns to a solver."""
+
+import warnings
+from collections.abc import Sequence
+from numbers import Integral, Real
+
+import numpy as np
+from scipy import sparse
+from scipy.special import expit, log_expit
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_scalar
+
+from ecoc._threads import map_on_threads, single_threaded_blas, thread_count
+from ecoc._typing import Array, Jobs, Matrix, Progress
+from ecoc.learners.base import ColumnModel, Trainer
+from ecoc.learners.binary import BinaryLearner
+from ecoc.learners.linear import LinearColumns
+from ecoc.learners.logistic.narrow import NarrowSolver
+from ecoc.learners.logistic.problem import Problem, Solution
+from ecoc.learners.logistic.wide import DenseSolver, SparseSolver
+
+#: Up to this many features, forming the Hessian costs less than conjugate gradients do.
+_NARROW = 40
+
+
+class Logistic(BinaryLearner):
+    """Linear logistic regression with an L2 penalty, for two classes.
+
+    It minimises the same objective as scikit-learn's ``LogisticRegression``. As the learner of an
+    `ECOCClassifier`, it fits all columns together and scores them by one matrix product.
+
+    Parameters
+    ----------
+    C : float, default=1.0
+        The inverse strength of the penalty; ``numpy.inf`` means none.
+    tol : float, default=1e-4
+        A fit ends when no entry of the mean loss's gradient exceeds this, and the last step
+        promised to lower the objective by less than this share.
+    max_iter : int, default=100
+        The most Newton iterations for one column.
+    n_jobs : int, None or "auto", default="auto"
+        The threads to use. Inside an `ECOCClassifier`, that estimator's option applies instead.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (2,)
+    coef_ : ndarray of shape (1, n_features)
+    intercept_ : ndarray of shape (1,)
+    n_iter_ : ndarray of shape (1,)
+    """
+
+    gives_probabilities = True
+    model_: LinearColumns
+
+    def __init__(
+        self, C: float = 1.0, *, tol: float = 1e-4, max_iter: int = 100, n_jobs: Jobs = "auto"
+    ) -> None:
+        self.C = C
+        self.tol = tol
+        self.max_iter = max_iter
+        self.n_jobs = n_jobs
+
+    def prepare(self, X: Matrix, classes: Array, weights: Array | None, n_jobs: Jobs) -> Trainer:
+        check_scalar(self.tol, "tol", Real, min_val=0)
+        check_scalar(self.max_iter, "max_iter", Integral, min_val=1)
+        return _LogisticTrainer(self, X, weights, thread_count(n_jobs))
+
+    @property
+    def coef_(self) -> Array:
+        return self.model_.coef.T
+
+    @property
+    def intercept_(self) -> Array:
+        return self.model_.intercept
+
+    def predict_proba(self, X: Matrix) -> Array:
+        """Return each row's probabilities of the two classes."""
+        return expit(np.outer(self.decision_function(X), [-1, 1]))
+
+    def predict_log_proba(self, X: Matrix) -> Array:
+        """Return the logarithms of `predict_proba`, which stay finite however sure the model is."""
+        return log_expit(np.outer(self.decision_function(X), [-1, 1]))
+
+
+class _LogisticTrainer(Trainer):
+    def __init__(self, learner: Logistic, X: Matrix, weights: Array | None, n_threads: int) -> None:
+        self.C, self.tol, self.max_iter = learner.C, float(learner.tol), int(learner.max_iter)
+        self.n_features, self.n_threads = X.shape[1], n_threads
+        wide = SparseSolver if sparse.issparse(X) else DenseSolver
+        solver = NarrowSolver if self.n_features <= _NARROW else wide
+        self.solver = solver(X, np.ones(X.shape[0]) if weights is None else weights)
+
+    def fit(
+        self, matrix: Array, sample_rows: Array, progress: Progress | None = None
+    ) -> ColumnModel:
+        return self._fit(matrix, sample_rows, [self.C], progress)[0]
+
+    def fit_path(self, matrix: Array, sample_rows: Array, Cs: Sequence[float]) -> list[ColumnModel]:
+        return self._fit(matrix, sample_rows, Cs, None)
+
+    def _fit(
+        self, matrix: Array, sample_rows: Array, Cs: Sequence[float], progress: Progress | None
+    ) -> list[ColumnModel]:
+        for C in Cs:
+            if not (isinstance(C, Real) and C > 0):
+                raise ValueError(f"C must be a positive number; got {C!r}.")
+        problem = Problem.of(matrix, sample_rows, np.array(Cs, float), self.tol, self.max_iter)
+        with single_threaded_blas():
+            solution = self._solve(problem, progress)
+            planes = [self.solver.restore(coef) for coef in solution.coef]
+        if not solution.converged.all():
+            warnings.warn(
+                f"Logistic did not converge on {np.sum(~solution.converged.all(axis=0))} of "
+                f"{problem.n_columns} columns. Scale the features, lower C or raise max_iter.",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+        return [
+            LinearColumns(
+                scale=1.0, n_iter=n_iter, converged=converged, coef=coef, intercept=offset
+            )
+            for (coef, offset), n_iter, converged in zip(
+                planes, solution.n_iter, solution.converged, strict=True
+            )
+        ]
+
+    def _solve(self, problem: Problem, progress: Progress | None) -> Solution:
+        solution = Solution.blank(problem, self.n_features)
+
+        def report() -> None:
+            if progress is not None:
+                progress(
+                    "Fitting columns", np.count_nonzero(solution.n_iter[-1]), problem.n_columns
+                )
+
+        map_on_threads(
+            lambda columns: self.solver.solve(problem, columns, solution),
+            self.solver.batches(problem, self.n_threads),
+            self.n_threads,
+            stop=lambda: problem.stop.fill(True),
+            poll=report,
+        )
+        return solution

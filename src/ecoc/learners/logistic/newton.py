@@ -1,0 +1,300 @@
+"""Newton's method with the exact Hessian, compiled, for rows of few features.
+
+A column's samples are packed feature by feature, with the sign folded in and a last feature of ones
+for the intercept, so that every loop runs along the samples and vectorises.
+"""
+
+import numpy as np
+from numba import njit
+
+from ecoc._compile import compiled_loop, compiled_step
+from ecoc._typing import Array
+from ecoc.learners.logistic.problem import (
+    FLAT_ENOUGH,
+    LEAST_OBJECTIVE,
+    MOST_TRIALS,
+    NEGLIGIBLE_GAIN,
+)
+
+compiled_sums = njit(
+    error_model="numpy",
+    _nrt=False,
+    no_cpython_wrapper=True,
+    no_cfunc_wrapper=True,
+    fastmath={"reassoc", "contract", "nsz"},
+)
+
+#: Columns are padded with weightless samples to a multiple of this, so loops have no scalar tail.
+LANES = 16
+#: The samples handled at a time, which stay in the fastest caches.
+TILE = 256
+#: The rows of the per-sample work array.
+WEIGHT, MARGIN, SHIFT, MISS, CURVATURE = range(5)
+#: A pivot below this share of its diagonal entry is rounding error.
+LEAST_PIVOT = 1e-13
+
+
+def workspace(n_samples: int, n_features: int) -> tuple[Array, Array, Array, Array]:
+    """Allocate the last four arguments of `fit_columns`, for columns of up to `n_samples`."""
+    # Rows an odd number of cache lines apart do not evict each other.
+    capacity = (n_samples // LANES + 1) * LANES + 8
+    size = n_features + 1
+    return (
+        np.empty((size, capacity)),
+        np.empty((5, capacity)),
+        np.empty((size, size)),
+        np.empty((2, size)),
+    )
+
+
+@compiled_loop
+def fit_columns(
+    X: Array,
+    centre: Array,
+    weights: Array,
+    order: Array,
+    starts: Array,
+    signs: Array,
+    Cs: Array,
+    tol: float,
+    max_iter: int,
+    stop: Array,
+    first: int,
+    coef: Array,
+    n_iter: Array,
+    converged: Array,
+    Z: Array,
+    work: Array,
+    hessian: Array,
+    vectors: Array,
+) -> None:
+    """Fit the columns from `first` on, a row of `signs` each; every C starts from the last."""
+    for j in range(len(signs)):
+        n, total = _pack(X, centre, weights, order, starts, signs[j], Z, work)
+        for c in range(len(Cs)):
+            w = coef[c, first + j]
+            if c:
+                for a in range(len(w)):
+                    w[a] = coef[c - 1, first + j, a]
+            n_iter[c, first + j], converged[c, first + j] = _minimise(
+                Z, work, n, total, w, 1 / Cs[c], tol, max_iter, stop, hessian, vectors
+            )
+
+
+@compiled_step
+def _pack(
+    X: Array,
+    centre: Array,
+    weights: Array,
+    order: Array,
+    starts: Array,
+    signs: Array,
+    Z: Array,
+    work: Array,
+) -> tuple[int, float]:
+    """Gather a column's samples, and return their padded number and their total weight."""
+    n, total, d = 0, 0.0, X.shape[1]
+    for k in range(len(signs)):
+        if signs[k] == 0:
+            continue
+        sign = np.float64(signs[k])
+        for i in order[starts[k] : starts[k + 1]]:
+            for a in range(d):
+                Z[a, n] = sign * (X[i, a] - centre[a])
+            Z[d, n], work[WEIGHT, n], work[MARGIN, n] = sign, weights[i], 0.0
+            total += weights[i]
+            n += 1
+    while n % LANES:
+        for a in range(d + 1):
+            Z[a, n] = 0.0
+        work[WEIGHT, n] = work[MARGIN, n] = 0.0
+        n += 1
+    for i in range(n):
+        work[SHIFT, i], work[MISS, i] = 0.0, work[WEIGHT, i] / 2
+        work[CURVATURE, i] = work[WEIGHT, i] / 4
+    return n, total
+
+
+@compiled_step
+def _minimise(
+    Z: Array,
+    work: Array,
+    n: int,
+    total: float,
+    w: Array,
+    ridge: float,
+    tol: float,
+    max_iter: int,
+    stop: Array,
+    hessian: Array,
+    vectors: Array,
+) -> tuple[int, bool]:
+    """Improve `w` in place, and return the iterations taken and whether it converged."""
+    descent, step, d = vectors[0], vectors[1], len(w) - 1
+    gain = np.inf
+    for iteration in range(max_iter + 1):
+        steepest = 0.0
+        for a in range(d + 1):
+            descent[a] = _dot(Z[a], work[MISS], n) - (ridge * w[a] if a < d else 0.0)
+            if abs(descent[a]) > steepest:
+                steepest = abs(descent[a])
+        # The weighted misses bound the loss from below, and need no logarithm.
+        objective = _total(work[MISS], n) + ridge / 2 * _dot(w, w, d)
+        objective += LEAST_OBJECTIVE * total
+        if gain <= NEGLIGIBLE_GAIN * objective:
+            return iteration, True
+        if gain <= tol * objective and steepest <= tol * total:
+            return iteration, True
+        if iteration == max_iter or stop[0]:
+            break
+        _fill_hessian(Z, work[CURVATURE], n, ridge, hessian)
+        _solve(hessian, descent, step)
+        gain = _dot(descent, step, d + 1)
+        if not gain < np.inf:
+            return iteration, False
+        _project(Z, step, n, work[SHIFT])
+        length = _line_search(work, n, gain, ridge * _dot(w, step, d), ridge * _dot(step, step, d))
+        for a in range(d + 1):
+            w[a] += length * step[a]
+    return max_iter, False
+
+
+@compiled_step
+def _line_search(work: Array, n: int, gain: float, ridge_slope: float, ridge_bend: float) -> float:
+    """Move the margins to near the lowest point along the step, and return how far that was.
+
+    Going beyond Newton's own step saves many iterations on classes that are far apart.
+    """
+    length, trial, low, high = 0.0, 1.0, 0.0, np.inf
+    for _ in range(MOST_TRIALS):
+        slope, bend = _move(work, n, trial - length)
+        length = trial
+        slope += ridge_slope + length * ridge_bend
+        if abs(slope) <= FLAT_ENOUGH * gain or gain <= 0:
+            break
+        if slope < 0:
+            low = length
+        else:
+            high = length
+        trial = length - slope / (bend + ridge_bend)
+        if not low < trial < (high if high < np.inf else 4 * low):
+            trial = (low + high) / 2 if high < np.inf else 4 * low
+    return length
+
+
+@compiled_sums
+def _move(work: Array, n: int, distance: float) -> tuple[float, float]:
+    """Move the margins along their shifts, and return the loss's first two derivatives there."""
+    weight, margin, shift = work[WEIGHT], work[MARGIN], work[SHIFT]
+    miss, curvature = work[MISS], work[CURVATURE]
+    slope = bend = 0.0
+    for i in range(n):
+        u = shift[i]
+        m = margin[i] + distance * u
+        odds = _exp_minus(abs(m))
+        likelier = 1 / (1 + odds)
+        wrong = weight[i] * likelier * (odds if m > 0 else 1.0)
+        curved = weight[i] * odds * likelier * likelier
+        margin[i], miss[i], curvature[i] = m, wrong, curved
+        slope -= wrong * u
+        bend += curved * u * u
+    return slope, bend
+
+
+@compiled_sums
+def _exp_minus(x: float) -> float:
+    """Return exp(-x) for 0 <= x <= 64 by a series and six squarings, which vectorise."""
+    r = (x if x < 64 else 64.0) / -64
+    y = 1 / 720 + r * (
+        1 / 5040 + r * (1 / 40320 + r * (1 / 362880 + r * (1 / 3628800 + r / 39916800)))
+    )
+    y = 1 + r * (1 + r * (1 / 2 + r * (1 / 6 + r * (1 / 24 + r * (1 / 120 + r * y)))))
+    y *= y
+    y *= y
+    y *= y
+    y *= y
+    y *= y
+    return y * y
+
+
+@compiled_sums
+def _dot(u: Array, v: Array, n: int) -> float:
+    total = 0.0
+    for i in range(n):
+        total += u[i] * v[i]
+    return total
+
+
+@compiled_sums
+def _total(u: Array, n: int) -> float:
+    total = 0.0
+    for i in range(n):
+        total += u[i]
+    return total
+
+
+@compiled_sums
+def _project(Z: Array, step: Array, n: int, shift: Array) -> None:
+    """Find how far the step moves each sample's margin."""
+    for start in range(0, n, TILE):
+        out = shift[start : start + TILE if start + TILE < n else n]
+        for i in range(len(out)):
+            out[i] = 0.0
+        for a in range(len(step)):
+            z, factor = Z[a, start:], step[a]
+            for i in range(len(out)):
+                out[i] += factor * z[i]
+
+
+@compiled_step
+def _fill_hessian(Z: Array, curvature: Array, n: int, ridge: float, hessian: Array) -> None:
+    """Fill the lower triangle."""
+    size = len(hessian)
+    for a in range(size):
+        for b in range(size):
+            hessian[a, b] = ridge if a == b < size - 1 else 0.0
+    for start in range(0, n, TILE):
+        tile = curvature[start : start + TILE if start + TILE < n else n]
+        for a in range(0, size, 3):
+            for b in range(0, a + 1, 3):
+                _add_square(Z, start, tile, a, b, hessian)
+
+
+@compiled_sums
+def _add_square(Z: Array, start: int, curvature: Array, a: int, b: int, hessian: Array) -> None:
+    """Add a tile's part of three by three entries: seven loads feed nine running sums."""
+    last = len(Z) - 1
+    p0, q0 = Z[a, start:], Z[b, start:]
+    p1, q1 = Z[a + 1 if a < last else last, start:], Z[b + 1 if b < last else last, start:]
+    p2, q2 = Z[a + 2 if a + 1 < last else last, start:], Z[b + 2 if b + 1 < last else last, start:]
+    s00 = s01 = s02 = s10 = s11 = s12 = s20 = s21 = s22 = 0.0
+    for i in range(len(curvature)):
+        u0, u1, u2 = p0[i] * curvature[i], p1[i] * curvature[i], p2[i] * curvature[i]
+        s00, s01, s02 = s00 + u0 * q0[i], s01 + u0 * q1[i], s02 + u0 * q2[i]
+        s10, s11, s12 = s10 + u1 * q0[i], s11 + u1 * q1[i], s12 + u1 * q2[i]
+        s20, s21, s22 = s20 + u2 * q0[i], s21 + u2 * q1[i], s22 + u2 * q2[i]
+    sums = (s00, s01, s02, s10, s11, s12, s20, s21, s22)
+    for k in range(9):
+        if a + k // 3 <= last and b + k % 3 <= last:
+            hessian[a + k // 3, b + k % 3] += sums[k]
+
+
+@compiled_step
+def _solve(hessian: Array, descent: Array, step: Array) -> None:
+    """Solve ``hessian @ step = descent`` by Cholesky's method, in place.
+
+    Collinear features with large values drown the penalty in rounding; such a pivot is raised.
+    """
+    size = len(hessian)
+    for a in range(size):
+        row = hessian[a]
+        for b in range(a):
+            row[b] = (row[b] - _dot(row, hessian[b], b)) * hessian[b, b]
+        pivot, least = row[a] - _dot(row, row, a), LEAST_PIVOT * row[a]
+        pivot = pivot if pivot > least else least
+        row[a] = 1 / np.sqrt(pivot) if pivot != 0 else 0.0
+        step[a] = (descent[a] - _dot(row, step, a)) * row[a]
+    for a in range(size - 1, -1, -1):
+        step[a] *= hessian[a, a]
+        for b in range(a):
+            step[b] -= hessian[a, b] * step[a]

@@ -1,0 +1,70 @@
+"""What the two solvers are given, what they give back, and when they stop.
+
+Each column minimises, over w and an unpenalised intercept b,
+
+    sum_i weight_i * log(1 + exp(-sign_i * (w . x_i + b))) + |w|^2 / (2 C).
+
+It has converged when no entry of the gradient exceeds ``tol`` times the column's total weight, which
+is scikit-learn's rule, and its last Newton step promised less than ``tol`` times the objective,
+which holds the answer to the same accuracy however the features are scaled.
+"""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from ecoc._typing import Array
+
+#: A gain below this share of the objective is lost in rounding, so it ends a fit whatever `tol` is.
+NEGLIGIBLE_GAIN = 1e-16
+#: The objective counts as at least this share of the total weight, as with C = inf it can vanish.
+LEAST_OBJECTIVE = 1e-10
+#: A line search ends when the slope has shrunk to this share of its start, or after so many trials.
+FLAT_ENOUGH = 0.1
+MOST_TRIALS = 30
+
+
+@dataclass(frozen=True)
+class Problem:
+    matrix: Array
+    #: The samples of code row k are ``order[starts[k]:starts[k + 1]]``.
+    order: Array
+    starts: Array
+    Cs: Array
+    tol: float
+    max_iter: int
+    #: Set to abandon the work.
+    stop: Array = field(default_factory=lambda: np.zeros(1, dtype=np.bool_))
+
+    @classmethod
+    def of(cls, matrix: Array, sample_rows: Array, Cs: Array, tol: float, max_iter: int) -> Self:
+        counts = np.bincount(sample_rows + 1, minlength=len(matrix) + 1)
+        # NumPy sorts 16-bit keys in linear time.
+        keys = sample_rows.astype(np.int16) if len(matrix) < 2**15 else sample_rows
+        order = np.argsort(keys, kind="stable")[counts[0] :]
+        return cls(matrix, order, np.cumsum(counts) - counts[0], Cs, tol, max_iter)
+
+    @property
+    def n_columns(self) -> int:
+        return int(self.matrix.shape[1])
+
+    def column_sizes(self) -> Array:
+        """Return the number of samples in each column."""
+        return np.einsum("k,kj->j", np.diff(self.starts), self.matrix != 0)
+
+
+@dataclass(frozen=True)
+class Solution:
+    #: Shape (Cs, columns, features + 1), with the intercept last.
+    coef: Array
+    #: Shape (Cs, columns).
+    n_iter: Array
+    converged: Array
+
+    @classmethod
+    def blank(cls, problem: Problem, n_features: int) -> Self:
+        shape = (len(problem.Cs), problem.n_columns)
+        return cls(
+            np.zeros((*shape, n_features + 1)), np.zeros(shape, np.int64), np.zeros(shape, np.bool_)
+        )

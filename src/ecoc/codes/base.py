@@ -10,6 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from ecoc._typing import Array
 from ecoc._validation import checked_weights
+from ecoc.codes.grafting import grafted
 from ecoc.engine import Code, Task
 
 
@@ -35,6 +36,14 @@ class Design(BaseEstimator, ABC):
     @abstractmethod
     def design(self, task: Task) -> Code:
         """Return a valid code for the task. It may set fitted attributes of its own."""
+
+    def extend(self, task: Task, code: Code) -> Code:
+        """Give new classes, whose rows in `code` are all zero, their place in the code.
+
+        The old entries must stay where they are. An old column is trained again only if a new
+        class gets a sign in it.
+        """
+        return grafted(task, code)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, estimator: Any = None) -> Self:
         """Design a code for these data, without fitting a classifier.

@@ -36,6 +36,20 @@ def design_features(
     return _dense_features(_numbers(X, shares), shares, standardize)
 
 
+def class_sample(y: Array, size: int | None, rng: np.random.Generator) -> Array:
+    """Return the indices of at most `size` random samples of each class, in random order.
+
+    The first `size` of them that belong to a set of classes are a fair sample of that set.
+    """
+    order = rng.permutation(len(y))
+    counts = np.bincount(y)
+    if size is None or counts.max() <= size:
+        return order
+    by_class = np.argsort(y[order].astype(np.min_scalar_type(len(counts))), kind="stable")
+    place_in_class = np.arange(len(y)) - np.repeat(np.cumsum(counts) - counts, counts)
+    return order[np.sort(by_class[place_in_class < size])]
+
+
 def _numbers(X: Any, shares: Array) -> Array:
     if isinstance(X, np.ndarray):
         X = X.reshape(len(X), -1)

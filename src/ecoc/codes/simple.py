@@ -17,6 +17,13 @@ class OneVsOne(DataFreeDesign):
         check_code_size(n_classes, n_classes * (n_classes - 1) // 2, alternative="hecoc")
         return pair_columns(n_classes, *np.triu_indices(n_classes, 1))
 
+    def extend(self, task: Task, code: Code) -> Code:
+        is_new = ~code.matrix.any(axis=1)
+        pairs = self.matrix(task.n_classes)
+        return Code.of_classes(
+            np.hstack([code.matrix, pairs[:, pairs[is_new].any(axis=0)]]), task.y
+        )
+
 
 class OneVsAll(DataFreeDesign):
     """A column for each class, which sets it against all the others."""
@@ -24,6 +31,10 @@ class OneVsAll(DataFreeDesign):
     def _matrix(self, n_classes: int, rng: np.random.Generator) -> Array:
         check_code_size(n_classes, n_classes, alternative="dense")
         return 2 * np.eye(n_classes, dtype=np.int8) - 1
+
+    def extend(self, task: Task, code: Code) -> Code:
+        matrix = np.hstack([np.where(code.matrix > 0, 1, -1), self.matrix(task.n_classes)])
+        return Code.of_classes(matrix, task.y).without_invalid_columns()
 
 
 class Ordinal(DataFreeDesign):

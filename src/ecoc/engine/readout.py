@@ -1,0 +1,142 @@
+"""From column scores to class losses, answers and probabilities."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy.special import softmax
+
+from ecoc._typing import Array
+from ecoc.decoding import Decoder, get_decoder
+from ecoc.engine.calibration import Calibration
+
+# Losses this close are tied, and the margins decide. Closer still, the order of precedence does.
+_TIE = 1e-7
+_EXACT_TIE = 1e-14
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Readout:
+    """A decoder, with all else that turns its row losses into one consistent answer.
+
+    Ties never depend on the classes' names: they go to the class whose margins are better, and
+    where those tie too, to the class with the lower `precedence`.
+    """
+
+    #: Bound to the code book and, if it learns, fitted.
+    decoder: Decoder
+    row_classes: Array
+    #: A rank for each class.
+    precedence: Array
+    calibration: Calibration | None = None
+
+    def __post_init__(self) -> None:
+        n_rows, n_columns = self.decoder.code_book.shape
+        classes = set(self.row_classes.tolist())
+        if len(self.row_classes) != n_rows or classes != set(range(len(self.precedence))):
+            raise ValueError("The code book's rows do not match the classes.")
+        if self.calibration is not None and len(self.calibration.slopes) != n_columns:
+            raise ValueError("The calibration does not match the code book's columns.")
+
+    def with_decoder(self, decoder: object) -> Self:
+        """Swap the decoder. One that learns must then be fitted, by `learn`."""
+        bound = get_decoder(decoder).bind(self.decoder.code_book, self.decoder.scale)
+        return replace(self, decoder=bound)
+
+    def learn(self, scores: Array, rows: Array, weights: Array | None) -> Self:
+        """Fit the decoder on samples' scores and their true code-book rows."""
+        return replace(self, decoder=self.decoder.fit(scores, rows, weights))
+
+    def losses(self, scores: Array) -> Array:
+        """Return one loss per sample and class, with ties settled; least is best."""
+        if self.decoder.probabilistic:
+            return self._ranked(self._log_losses(scores))
+        return self._settled(self._per_class(self.decoder.losses(scores)), scores)
+
+    def classify(self, scores: Array) -> Array:
+        """Return the index of the class of least loss, without settling ties that cannot matter."""
+        if self.decoder.probabilistic:
+            return np.asarray(self.losses(scores).argmin(axis=1))
+        losses = self._per_class(self.decoder.losses(scores))
+        least = losses.min(axis=1, keepdims=True)
+        tied = (losses <= least + _TIE * (2 + np.abs(least))).sum(axis=1) > 1
+        if tied.any():
+            losses[tied] = self._settled(losses[tied], scores[tied])
+        return np.asarray(losses.argmin(axis=1))
+
+    def probabilities(self, scores: Array) -> Array:
+        """Return class probabilities whose largest is that of the class `classify` gives."""
+        losses = self._ranked(self._log_losses(scores))
+        winners = losses.argmin(axis=1) if self.decoder.probabilistic else self.classify(scores)
+        return _with_winners_on_top(softmax(-losses, axis=1), winners)
+
+    def likeliest_rows(self, scores: Array, classes: Array) -> Array:
+        """Place each sample of a known class in the subclass that suits its scores best."""
+        if self._rows_are_classes:
+            return classes
+        own = self.row_classes == classes[:, None]
+        return np.asarray(np.where(own, self._odds.losses(scores), np.inf).argmin(axis=1))
+
+    def _log_losses(self, scores: Array) -> Array:
+        """Return minus the classes' log-probabilities, up to a constant per sample."""
+        if self.calibration is not None:
+            scores = self.calibration.apply(scores)
+        losses = self._per_class(self._odds.losses(scores))
+        if self.calibration is not None and self._odds_are_likelihood:
+            losses = self.calibration.temper(losses)
+        return losses
+
+    def _per_class(self, row_losses: Array) -> Array:
+        if self._rows_are_classes:
+            return row_losses
+        order, starts = self._rows_by_class
+        return np.minimum.reduceat(row_losses.take(order, axis=1), starts, axis=1)
+
+    def _settled(self, losses: Array, scores: Array) -> Array:
+        doubt = self._log_losses(scores)
+        doubt -= doubt.min(axis=1, keepdims=True)
+        # A user's decoder may give tiny losses, whose differences are still not ties.
+        size = np.abs(losses).max(axis=1, keepdims=True)
+        size[(size == 0) | (size > 1)] = 1
+        return self._ranked(losses + _TIE * size * (1 + doubt) / (2 + doubt))
+
+    def _ranked(self, losses: Array) -> Array:
+        losses += np.abs(losses) * self._handicaps
+        return losses
+
+    @cached_property
+    def _handicaps(self) -> Array:
+        return self.precedence * _EXACT_TIE
+
+    @cached_property
+    def _odds(self) -> Decoder:
+        """The decoder that probabilities come from."""
+        if self.decoder.probabilistic:
+            return self.decoder
+        return get_decoder("likelihood").bind(self.decoder.code_book, self.decoder.scale)
+
+    @cached_property
+    def _odds_are_likelihood(self) -> bool:
+        return type(self._odds) is type(get_decoder("likelihood"))
+
+    @cached_property
+    def _rows_are_classes(self) -> bool:
+        return np.array_equal(self.row_classes, np.arange(len(self.precedence)))
+
+    @cached_property
+    def _rows_by_class(self) -> tuple[Array, Array]:
+        order = np.argsort(self.row_classes, kind="stable")
+        return order, np.searchsorted(self.row_classes[order], np.arange(len(self.precedence)))
+
+
+def _with_winners_on_top(probabilities: Array, winners: Array) -> Array:
+    """Where a winner is not the most probable class, let it share with those that are."""
+    beaten = np.flatnonzero(probabilities.argmax(axis=1) != winners)
+    if len(beaten):
+        rows, own = probabilities[beaten], (np.arange(len(beaten)), winners[beaten])
+        pooled = rows >= rows[own][:, None]
+        rows = np.where(pooled, rows.mean(axis=1, where=pooled, keepdims=True), rows)
+        rows[own] *= 1 + 1e-12
+        probabilities[beaten] = rows
+    return probabilities

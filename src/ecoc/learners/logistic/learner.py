@@ -2,10 +2,10 @@
 
 import warnings
 from collections.abc import Sequence
+from functools import partial
 from numbers import Integral, Real
 
 import numpy as np
-from scipy import sparse
 from scipy.special import expit, log_expit
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_scalar
@@ -15,12 +15,11 @@ from ecoc._typing import Array, Jobs, Matrix, Progress
 from ecoc.learners.base import ColumnModel, Trainer
 from ecoc.learners.binary import BinaryLearner
 from ecoc.learners.linear import LinearColumns
-from ecoc.learners.logistic.narrow import NarrowSolver
 from ecoc.learners.logistic.problem import Problem, Solution
-from ecoc.learners.logistic.wide import DenseSolver, SparseSolver
+from ecoc.learners.logistic.solvers import Solver, best_solver
 
-#: Up to this many features, forming the Hessian costs less than conjugate gradients do.
-_NARROW = 40
+#: Columns with fewer values than this in all are fitted before a thread would have started.
+_TRIVIAL_VALUES = 30_000
 
 
 class Logistic(BinaryLearner):
@@ -85,10 +84,9 @@ class Logistic(BinaryLearner):
 class _LogisticTrainer(Trainer):
     def __init__(self, learner: Logistic, X: Matrix, weights: Array | None, n_threads: int) -> None:
         self.C, self.tol, self.max_iter = learner.C, float(learner.tol), int(learner.max_iter)
-        self.n_features, self.n_threads = X.shape[1], n_threads
-        wide = SparseSolver if sparse.issparse(X) else DenseSolver
-        solver = NarrowSolver if self.n_features <= _NARROW else wide
-        self.solver = solver(X, np.ones(X.shape[0]) if weights is None else weights)
+        self.X, self.n_threads = X, n_threads
+        self.weights = np.ones(X.shape[0]) if weights is None else weights
+        self.solvers: dict[type[Solver], Solver] = {}
 
     def fit(
         self, matrix: Array, sample_rows: Array, progress: Progress | None = None
@@ -105,9 +103,10 @@ class _LogisticTrainer(Trainer):
             if not (isinstance(C, Real) and C > 0):
                 raise ValueError(f"C must be a positive number; got {C!r}.")
         problem = Problem.of(matrix, sample_rows, np.array(Cs, float), self.tol, self.max_iter)
-        with single_threaded_blas():
-            solution = self._solve(problem, progress)
-            planes = [self.solver.restore(coef) for coef in solution.coef]
+        kind = best_solver(self.X, problem)
+        if kind not in self.solvers:
+            self.solvers[kind] = kind(self.X, self.weights)
+        solution = self._solve(self.solvers[kind], problem, progress or (lambda *_: None))
         if not solution.converged.all():
             warnings.warn(
                 f"Logistic did not converge on {np.sum(~solution.converged.all(axis=0))} of "
@@ -115,29 +114,26 @@ class _LogisticTrainer(Trainer):
                 ConvergenceWarning,
                 stacklevel=2,
             )
-        return [
-            LinearColumns(
-                scale=1.0, n_iter=n_iter, converged=converged, coef=coef, intercept=offset
-            )
-            for (coef, offset), n_iter, converged in zip(
-                planes, solution.n_iter, solution.converged, strict=True
-            )
-        ]
+        return [solution.model(c, self.solvers[kind].centre) for c in range(len(Cs))]
 
-    def _solve(self, problem: Problem, progress: Progress | None) -> Solution:
-        solution = Solution.blank(problem, self.n_features)
+    def _solve(self, solver: Solver, problem: Problem, progress: Progress) -> Solution:
+        solution = Solution.blank(problem, self.X.shape[1])
+        finished: list[int] = []
+
+        def solve(columns: slice) -> None:
+            with np.errstate(all="ignore"):  # Overflow ends a fit, which then has not converged.
+                solver.solve(problem, columns, solution)
+            finished.append(int(columns.stop - columns.start))
 
         def report() -> None:
-            if progress is not None:
-                progress(
-                    "Fitting columns", np.count_nonzero(solution.n_iter[-1]), problem.n_columns
-                )
+            progress("Fitting columns", sum(finished), problem.n_columns)
 
-        map_on_threads(
-            lambda columns: self.solver.solve(problem, columns, solution),
-            self.solver.batches(problem, self.n_threads),
-            self.n_threads,
-            stop=lambda: problem.stop.fill(True),
-            poll=report,
-        )
+        if problem.column_sizes.sum() * self.X.shape[1] < _TRIVIAL_VALUES:
+            solve(slice(0, problem.n_columns))
+        else:
+            with single_threaded_blas():
+                batches = solver.batches(problem, self.n_threads)
+                stop = partial(problem.stop.fill, True)
+                map_on_threads(solve, batches, self.n_threads, stop=stop, poll=report)
+        report()
         return solution

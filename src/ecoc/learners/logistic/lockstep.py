@@ -4,13 +4,10 @@ A batch of columns advances in lockstep, so each pass over the samples is a matr
 serves them all. Every array here has one row per column of the batch.
 """
 
-from dataclasses import dataclass
-from typing import Self
-
 import numpy as np
-from scipy import sparse
 
-from ecoc._typing import Array, Matrix
+from ecoc._typing import Array
+from ecoc.learners.logistic.block import Block
 from ecoc.learners.logistic.problem import (
     FLAT_ENOUGH,
     LEAST_OBJECTIVE,
@@ -19,87 +16,44 @@ from ecoc.learners.logistic.problem import (
     Problem,
 )
 
-#: Conjugate gradients stop when the squared residual has shrunk to this share, or after so many steps.
+#: Conjugate gradients end at this share of the squared residual, or after so many steps.
 _FORCING = 0.01
 _MOST_STEPS = 200
 #: The preconditioner is the penalty plus this share of the loss's diagonal. The whole diagonal
 #: would spread out the many equal eigenvalues that wide data leaves to the penalty.
 _DIAGONAL_SHARE = 0.01
-_TINY = np.finfo(float).tiny
-
-
-@dataclass
-class Block:
-    """Samples that take part in the same columns."""
-
-    #: Its last feature is 1, for the intercept.
-    X: Matrix
-    #: The batch's columns that use these samples.
-    columns: Array
-    #: Shape (columns, samples), as are the rest.
-    signs: Array
-    weights: Array
-    scores: Array
-
-    def project(self, vectors: Array) -> Array:
-        """Return the samples' scores under the vectors of this block's columns."""
-        own = vectors if len(vectors) == len(self.columns) else vectors[self.columns]
-        return (
-            np.ascontiguousarray((self.X @ own.T).T) if sparse.issparse(self.X) else own @ self.X.T
-        )
-
-    def gather(self, factors: Array, out: Array, *, squared: bool = False) -> None:
-        """Add to each column's row of `out` the samples, or their squares, times its factors."""
-        X = self.X
-        if squared:
-            X = X.power(2) if sparse.issparse(X) else X * X
-        if len(out) == len(self.columns):
-            out += factors @ X
-        else:
-            out[self.columns] += factors @ X
-
-    def derivatives(self, scores: Array) -> tuple[Array, Array]:
-        """Return each sample's weighted chance of the wrong side, and its loss's curvature."""
-        chance = 1 / (1 + np.exp(np.clip(self.signs * scores, -64, 64)))
-        miss = self.weights * chance
-        return miss, miss * np.maximum(1 - chance, 1e-16)
-
-    def keep(self, kept: Array) -> Self:
-        """Return the block for the columns that the mask keeps."""
-        own = kept[self.columns]
-        columns = (np.cumsum(kept) - 1)[self.columns[own]]
-        return type(self)(self.X, columns, self.signs[own], self.weights[own], self.scores[own])
+#: Steps are found in float32 while the Hessian's trace is at most this many times the penalty,
+#: which bounds its condition. Gradients are always float64, so the answer is as exact.
+_FLOAT32_CONDITION = 1e7
+#: Keeps a column that has nothing left to do from dividing zero by zero.
+_TINY = 1e-30
 
 
 def minimise(blocks: list[Block], coef: Array, C: float, problem: Problem) -> tuple[Array, Array]:
     """Improve `coef` in place; return each column's iterations, and whether it converged."""
     n_iter, converged = np.zeros(len(coef), dtype=int), np.zeros(len(coef), dtype=bool)
     ridge = np.append(np.full(coef.shape[1] - 1, 1 / C), 0)
-    active, w, gain = np.arange(len(coef)), coef.copy(), np.full(len(coef), np.inf)
-    total = np.zeros(len(coef))
+    active, w = np.arange(len(coef)), coef.copy()
+    gain, total = np.full(len(coef), np.inf), np.zeros(len(coef))
+    warm = coef.any()
     for block in blocks:
-        block.scores = block.project(w)
-        total[block.columns] += block.weights.sum(axis=1)
+        block.add(block.weights.sum(axis=1), total)
+        if warm:
+            block.move(block.signs * block.project(w) - block.margins)
     for iteration in range(problem.max_iter + 1):
-        descent, objective, curvatures = _survey(blocks, w, ridge)
-        objective += LEAST_OBJECTIVE * total
+        descent, objective = _survey(blocks, w, ridge)
         flat = np.abs(descent).max(axis=1) <= problem.tol * total
-        done = (
-            gain <= np.where(flat, max(problem.tol, NEGLIGIBLE_GAIN), NEGLIGIBLE_GAIN) * objective
+        done = gain <= (flat * problem.tol + NEGLIGIBLE_GAIN) * (
+            objective + LEAST_OBJECTIVE * total
         )
         coef[active], n_iter[active], converged[active] = w, iteration, done
         if done.all() or iteration == problem.max_iter or problem.stop[0]:
             break
         if done.any():
-            going = ~done
-            used = [(b, c) for b, c in zip(blocks, curvatures) if going[b.columns].any()]
-            blocks, curvatures = (
-                [b.keep(going) for b, _ in used],
-                [c[going[b.columns]] for b, c in used],
-            )
-            active, w, descent, total = active[going], w[going], descent[going], total[going]
-        step = _newton_step(blocks, curvatures, ridge, descent, problem.stop)
-        gain = _dots(descent, step)
+            blocks = [block.keep(~done) for block in blocks if not done[block.columns].all()]
+            active, w, descent, total = (part[~done] for part in (active, w, descent, total))
+        step = _newton_step(blocks, ridge, descent, problem.stop)
+        gain = np.abs(_dots(descent, step))
         if not np.isfinite(gain).all():
             break
         w += _line_search(blocks, w, step, ridge, gain)[:, None] * step
@@ -110,42 +64,49 @@ def _dots(U: Array, V: Array) -> Array:
     return np.einsum("ij,ij->i", U, V)
 
 
-def _survey(blocks: list[Block], w: Array, ridge: Array) -> tuple[Array, Array, list[Array]]:
-    """Return minus the gradient, a lower bound on the objective, and the samples' curvatures."""
+def _survey(blocks: list[Block], w: Array, ridge: Array) -> tuple[Array, Array]:
+    """Return minus the gradient, and a lower bound on the objective."""
     descent = -ridge * w
-    objective = -_dots(descent, w) / 2
-    curvatures = []
+    objective = _dots(descent, w) / -2
     for block in blocks:
-        miss, curvature = block.derivatives(block.scores)
-        block.gather(miss * block.signs, descent)
-        objective[block.columns] += miss.sum(axis=1)
-        curvatures.append(curvature)
-    return descent, objective, curvatures
+        block.add(block.rows.combine(block.miss * block.signs), descent)
+        block.add(block.miss.sum(axis=1), objective)
+    return descent, objective
 
 
-def _newton_step(
-    blocks: list[Block], curvatures: list[Array], ridge: Array, descent: Array, stop: Array
-) -> Array:
-    """Solve ``hessian @ step = descent`` roughly, by preconditioned conjugate gradients."""
+def _newton_step(blocks: list[Block], ridge: Array, descent: Array, stop: Array) -> Array:
+    """Solve ``hessian @ step = descent`` roughly, scaled to stay in range in either precision."""
     diagonal = np.zeros_like(descent)
-    for block, curvature in zip(blocks, curvatures, strict=True):
-        block.gather(curvature, diagonal, squared=True)
+    for block in blocks:
+        block.add(block.rows.combine_squares(block.curvature), diagonal)
+    benign = diagonal.sum(axis=1).max() <= _FLOAT32_CONDITION * ridge[0]
+    precision = np.float32 if benign and 1e-9 < ridge[0] < 1e9 else np.float64
     inverse = 1 / (ridge + _DIAGONAL_SHARE * diagonal + _TINY)
-    step, residual = np.zeros_like(descent), descent.copy()
-    direction = inverse * residual
+    norm = np.sqrt(_dots(descent, inverse * descent))[:, None] + _TINY
+    return norm * _conjugate_gradients(
+        [(block, block.curvature.astype(precision, copy=False)) for block in blocks],
+        *(part.astype(precision, copy=False) for part in (ridge, inverse, descent / norm)),
+        stop=stop,
+    )
+
+
+def _conjugate_gradients(
+    terms: list[tuple[Block, Array]], ridge: Array, inverse: Array, residual: Array, *, stop: Array
+) -> Array:
+    step, direction = np.zeros_like(residual), inverse * residual
     size = _dots(residual, direction)
-    target = _FORCING * size
     for _ in range(_MOST_STEPS):
         product = ridge * direction
-        for block, curvature in zip(blocks, curvatures, strict=True):
-            block.gather(curvature * block.project(direction), product)
-        length = (size / (_dots(direction, product) + _TINY))[:, None]
-        step += length * direction
+        for block, curvature in terms:
+            block.add(block.rows.combine(curvature * block.project(direction)), product)
+        # A column that is far ahead waits, or it would go on into rounding error.
+        length = ((size > _FORCING**3) * size / (_dots(direction, product) + _TINY))[:, None]
         product *= length
         residual -= product
+        step += np.multiply(length, direction, out=product)
         guess = np.multiply(inverse, residual, out=product)
         size, previous = _dots(residual, guess), size
-        if stop[0] or not (size > target).any():
+        if stop[0] or not (size > _FORCING).any():
             break
         direction *= (size / (previous + _TINY))[:, None]
         direction += guess
@@ -153,26 +114,25 @@ def _newton_step(
 
 
 def _line_search(blocks: list[Block], w: Array, step: Array, ridge: Array, gain: Array) -> Array:
-    """Move the scores to near the lowest point along each step, and return how far that was."""
-    shifts = [block.project(step) for block in blocks]
+    """Move the margins to near the lowest point along each step, and return how far that was."""
+    shifts = [block.signs * block.project(step) for block in blocks]
     pull = ridge * step
     ridge_slope, ridge_bend = _dots(w, pull), _dots(step, pull)
-    length, low, high = np.ones(len(w)), np.zeros(len(w)), np.full(len(w), np.inf)
+    length, low = np.zeros((2, len(w)))
+    trial, high = np.ones(len(w)), np.full(len(w), np.inf)
     for _ in range(MOST_TRIALS):
+        distance, length = trial - length, trial
         slope, bend = ridge_slope + length * ridge_bend, ridge_bend + _TINY
         for block, shift in zip(blocks, shifts, strict=True):
-            miss, curvature = block.derivatives(block.scores + length[block.columns, None] * shift)
-            slope[block.columns] -= _dots(miss * block.signs, shift)
-            bend[block.columns] += _dots(curvature * shift, shift)
+            block.move(distance[block.columns, None] * shift)
+            block.add(-_dots(block.miss, shift), slope)
+            block.add(_dots(block.curvature * shift, shift), bend)
         steep = np.abs(slope) > FLAT_ENOUGH * gain
         if not steep.any():
             break
         low, high = np.where(slope < 0, length, low), np.where(slope < 0, high, length)
-        trial = length - slope / bend
-        bracketed = high < np.inf
+        trial, bracketed = length - slope / bend, high < np.inf
         sound = (low < trial) & (trial < np.where(bracketed, high, 4 * low))
-        trial = np.where(sound, trial, np.where(bracketed, (low + high) / 2, 4 * low))
-        length = np.where(steep, trial, length)
-    for block, shift in zip(blocks, shifts, strict=True):
-        block.scores += length[block.columns, None] * shift
+        fallback = np.where(bracketed, (low + high) / 2, 4 * low)
+        trial = np.where(steep, np.where(sound, trial, fallback), length)
     return length

@@ -1,20 +1,22 @@
-"""What the two solvers are given, what they give back, and when they stop.
+"""What the solvers are given, what they give back, and when they stop.
 
 Each column minimises, over w and an unpenalised intercept b,
 
     sum_i weight_i * log(1 + exp(-sign_i * (w . x_i + b))) + |w|^2 / (2 C).
 
-It has converged when no entry of the gradient exceeds ``tol`` times the column's total weight, which
-is scikit-learn's rule, and its last Newton step promised less than ``tol`` times the objective,
-which holds the answer to the same accuracy however the features are scaled.
+It has converged when no entry of the gradient exceeds ``tol`` times the column's total weight,
+which is scikit-learn's rule, and its last Newton step promised less than ``tol`` times the
+objective, which holds the answer to the same accuracy however the features are scaled.
 """
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from ecoc._typing import Array
+from ecoc.learners.linear import LinearColumns
 
 #: A gain below this share of the objective is lost in rounding, so it ends a fit whatever `tol` is.
 NEGLIGIBLE_GAIN = 1e-16
@@ -49,8 +51,9 @@ class Problem:
     def n_columns(self) -> int:
         return int(self.matrix.shape[1])
 
+    @cached_property
     def column_sizes(self) -> Array:
-        """Return the number of samples in each column."""
+        """The number of samples in each column."""
         return np.einsum("k,kj->j", np.diff(self.starts), self.matrix != 0)
 
 
@@ -67,4 +70,15 @@ class Solution:
         shape = (len(problem.Cs), problem.n_columns)
         return cls(
             np.zeros((*shape, n_features + 1)), np.zeros(shape, np.int64), np.zeros(shape, np.bool_)
+        )
+
+    def model(self, c: int, centre: Array) -> LinearColumns:
+        """Return the columns at the `c`-th value of C, given the solver's origin."""
+        coef = np.ascontiguousarray(self.coef[c, :, :-1].T)
+        return LinearColumns(
+            scale=1.0,
+            n_iter=self.n_iter[c],
+            converged=self.converged[c],
+            coef=coef,
+            intercept=self.coef[c, :, -1] - np.einsum("i,ij->j", centre, coef),
         )

@@ -1,6 +1,7 @@
 """The sixteen UCI sets of the ECOC literature, which ship with the package."""
 
-from importlib.resources import files
+from os import PathLike
+from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
@@ -36,9 +37,20 @@ DATASETS = {
 }
 
 
-def bundled_path(name: str) -> str:
-    """Where a bundled set's file is installed."""
-    return str(files("ecoc.data") / "suite" / f"{name}.csv.gz")
+def _bundled_path(name: str) -> Path:
+    return Path(__file__).with_name("suite") / f"{name}.csv.gz"
+
+
+def locate(path: str | PathLike[str]) -> Path:
+    """The file at ``path``, or failing that the bundled set of that name."""
+    file = Path(path)
+    if file.is_file():
+        return file
+    if str(path) in DATASETS:
+        return _bundled_path(str(path))
+    if file.exists():
+        raise ValueError(f"Cannot read {path}: it is a folder or a pipe. Name a file.")
+    raise FileNotFoundError(f"No file or bundled set is called {path}.")
 
 
 def load_dataset(name: str) -> Table:
@@ -56,7 +68,7 @@ def load_dataset(name: str) -> Table:
     """
     if name not in DATASETS:
         raise ValueError(f"No bundled set is called {name!r}. Choose from {', '.join(DATASETS)}.")
-    frame = pd.read_csv(bundled_path(name))
+    frame = pd.read_csv(_bundled_path(name))
     columns = list(frame.columns)
     return Table(
         X=pd.DataFrame(frame.iloc[:, :-1].to_numpy(float), columns=columns[:-1]),

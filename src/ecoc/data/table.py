@@ -23,10 +23,10 @@ class Layout:
         Columns that name a row instead of describing it.
     named : bool
         Whether the file named its columns. If not, later files are matched by position.
-    decimal : str
-        The decimal mark, which settles numbers such as ``1,234`` in a later file.
     n_sparse : int
         The number of features of a sparse table, whose column lists are empty; otherwise 0.
+    first_index : int
+        The index of the first feature in a LIBSVM file.
     """
 
     columns: list[str]
@@ -35,8 +35,8 @@ class Layout:
     text: list[str] = field(default_factory=list)
     identifiers: list[str] = field(default_factory=list)
     named: bool = True
-    decimal: str = "."
     n_sparse: int = 0
+    first_index: int = 1
 
     @property
     def features(self) -> list[str]:
@@ -75,3 +75,25 @@ class Table:
     format: str
     layout: Layout = field(repr=False)
     notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Chunk:
+    """Consecutive rows of a file that a model is to score.
+
+    Attributes
+    ----------
+    X : DataFrame or CSR matrix
+        The layout's features, ordered and typed as in training.
+    y : Series or None
+        The labels as typed, NaN where blank; None if the file has no target.
+    identifiers : DataFrame
+        The identifier columns as typed; there may be none.
+    notes : list of str
+        The guesses made since the previous chunk.
+    """
+
+    X: Matrix
+    y: pd.Series | None
+    identifiers: pd.DataFrame
+    notes: list[str]

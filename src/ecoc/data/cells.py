@@ -1,0 +1,145 @@
+"""What a cell means: a number, text, or nothing."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ecoc._typing import Array
+from ecoc.data.wording import quoted
+
+#: Missing in any column. Words such as NA and None can be real labels and categories.
+BLANKS = frozenset({"", "?"})
+
+#: Missing among numbers, in any letter case.
+NO_NUMBER = BLANKS | {
+    *("na", "n/a", "n.a.", "nan", "null", "none", "nil", "missing", "unknown", "<na>", "<null>"),
+    *("-", "--", "\N{EN DASH}", "\N{EM DASH}", ".", "\\n"),
+    *("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"),
+    *(sign + word for sign in ("", "+", "-") for word in ("inf", "infinity", "∞")),
+}
+
+_TRUTH = {"true": "1", "false": "0"}
+_SYMBOLS = str.maketrans(
+    {"\N{MINUS SIGN}": "-", "\N{RIGHT SINGLE QUOTATION MARK}": "'", **dict.fromkeys("$€£¥₹")}
+)
+_NEGATIVE = re.compile(r"\((.+)\)|(.+)-")
+
+
+def _grammar(decimal: str, thousands: str) -> re.Pattern[str]:
+    whole = rf"\d+|[1-9]\d{{0,2}}(?:[{thousands} ']\d{{3}})+"
+    mark = re.escape(decimal)
+    return re.compile(rf"[+-]?(?:(?:{whole})(?:{mark}\d*)?|{mark}\d+)(?:e[+-]?\d+)?", re.ASCII)
+
+
+_NUMBER = {".": _grammar(".", ","), ",": _grammar(",", ".")}
+_TO_PLAIN = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ". '")}
+
+
+def _folded(cell: str) -> str:
+    return unicodedata.normalize("NFKC", cell).strip().lower()
+
+
+def is_missing(cell: str) -> bool:
+    """Whether a cell stands for a missing number."""
+    return _folded(cell) in NO_NUMBER
+
+
+def plain_number(cell: str, decimal: str) -> str | None:
+    """Respell a number such as ``(1.234,5 €)`` as ``-1234.5``; None if the cell is not one."""
+    text = _folded(cell).translate(_SYMBOLS).strip()
+    if negative := _NEGATIVE.fullmatch(text):
+        text = "-" + (negative[1] or negative[2]).strip()
+    if text.endswith("%"):
+        text = text[:-1].rstrip() + "e-2"
+    if _NUMBER[decimal].fullmatch(text):
+        return text.translate(_TO_PLAIN[decimal])
+    return _TRUTH.get(text)
+
+
+def is_number(cell: str) -> bool:
+    """Whether a cell is a number under either decimal mark."""
+    return any(plain_number(cell, mark) for mark in ".,")
+
+
+def find_decimal(cells: Iterable[str], sep: str | None) -> tuple[str, list[str]]:
+    """Choose the decimal mark from cells that only one mark can read; return it with notes."""
+    readings = {
+        cell: (plain_number(cell, "."), plain_number(cell, ","))
+        for cell in cells
+        if "," in cell or "." in cell
+    }
+    points = [cell for cell, (point, comma) in readings.items() if point and not comma]
+    commas = [cell for cell, (point, comma) in readings.items() if comma and not point]
+    if len(commas) > len(points):
+        return ",", [f"Read the comma in {quoted(commas[0])} as a decimal mark (--decimal)."]
+    either = [cell for cell, both in readings.items() if all(both)]
+    grouped = [cell for cell in either if "," in cell]
+    # The separator hints at the locale: commas go with decimal points, semicolons often do not.
+    doubtful = either if sep == ";" else [] if sep == "," else grouped
+    if doubtful and not points:
+        raise ValueError(
+            f"the mark in {quoted(doubtful[0])} could set off decimals or thousands. "
+            "Name the decimal mark with --decimal . or --decimal ,"
+        )
+    return ".", [f"Read the comma in {quoted(c)} as thousands (--decimal)." for c in grouped[:1]]
+
+
+def to_numbers(column: pd.Series, decimal: str) -> tuple[Array, Array]:
+    """Return a column as float64, and a mask of the cells that are neither numbers nor missing."""
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+        numbers, stray = column.to_numpy(float), np.zeros(len(column), bool)
+    else:
+        codes, values = pd.factorize(column.to_numpy(object))
+        numbers, stray = _parse(values, decimal)
+        if stray.any():  # A column pasted from elsewhere may use the other mark throughout.
+            other = _parse(values, "," if decimal == "." else ".", give_up=True)
+            numbers, stray = (numbers, stray) if other[1].any() else other
+        numbers, stray = np.append(numbers, np.nan)[codes], np.append(stray, False)[codes]
+    return np.where(np.isinf(numbers), np.nan, numbers), stray
+
+
+def _parse(values: Array, decimal: str, give_up: bool = False) -> tuple[Array, Array]:
+    """Parse distinct values, leaving to Python only those that pandas cannot read."""
+    numbers = np.array(pd.to_numeric(values, errors="coerce"), float)
+    unread = np.isnan(numbers)
+    if decimal == ",":
+        unread |= [isinstance(value, str) and "." in value for value in values]
+    stray = np.zeros(len(values), bool)
+    respelled = np.full(len(values), None)
+    for i in np.flatnonzero(unread):
+        cell = str(values[i])
+        respelled[i] = plain_number(cell, decimal)
+        stray[i] = respelled[i] is None and not is_missing(cell)
+        if give_up and stray[i]:
+            break
+    numbers[unread] = pd.to_numeric(respelled[unread], errors="coerce")
+    return numbers, stray
+
+
+def as_text(value: Any) -> str:
+    """A cell as its author sees it, without outer spaces and with accents composed."""
+    if isinstance(value, float) and value.is_integer():  # Workbooks store 7 as 7.0.
+        value = int(value)
+    return unicodedata.normalize("NFC", str(value)).strip()
+
+
+def to_text(column: pd.Series, blanks: Collection[str] = BLANKS) -> pd.Series:
+    """Return a column as strings, NaN where null or blank."""
+    codes, values = pd.factorize(column.to_numpy(object))
+    texts = [np.nan if text in blanks else text for text in map(as_text, values)]
+    distinct = pd.Series([*texts, np.nan])
+    if all(text is np.nan for text in texts):
+        distinct = distinct.astype(object)
+    return distinct.take(codes).set_axis(column.index).rename(column.name)
+
+
+def to_labels(texts: pd.Series) -> pd.Series:
+    """Make labels integers if that prints them as typed, so that class 2 sorts before 10."""
+    codes, values = pd.factorize(texts)
+    if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", value) for value in values):
+        return pd.Series(np.array([int(value) for value in values])[codes], name=texts.name)
+    return texts.reset_index(drop=True)

@@ -1,0 +1,84 @@
+"""What every format hands over: named columns, and their cells in blocks."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any
+
+import pandas as pd
+
+from ecoc.data.wording import counted
+
+#: Cells parsed at a time, which bounds the memory of streaming.
+BLOCK_CELLS = 1_000_000
+
+#: Rows looked at to find the separator, the header and the decimal mark.
+HEAD_ROWS = 200
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """How to read a file; None means "work it out". ``known`` are the names a model expects."""
+
+    header: bool | None = None
+    sep: str | None = None
+    encoding: str | None = None
+    decimal: str | None = None
+    sheet: str | None = None
+    known: Collection[str] = ()
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise ValueError(f"--decimal must be a point or a comma, not {self.decimal!r}.")
+        if self.header is not None and not isinstance(self.header, bool):
+            raise ValueError(f"header must be True, False or None, not {self.header!r}.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    """An opened table whose columns have no roles yet.
+
+    ``blocks(verbatim)`` yields DataFrames whose columns are ``names``. Those in ``verbatim`` hold
+    cells as typed; the others may already be numbers. Empty cells are null.
+    """
+
+    format: str
+    names: list[str]
+    blocks: Callable[[Collection[str]], Iterator[pd.DataFrame]]
+    named: bool = True
+    decimal: str = "."
+    notes: list[str] = field(default_factory=list)
+    #: The target and the text columns, where the format declares them.
+    target: str | None = None
+    text: Collection[str] = ()
+    #: The target by the custom of the format, unless another column is named as one.
+    usual_target: str | None = None
+    #: Whether ``verbatim`` makes a difference.
+    parses_numbers: bool = False
+    #: Columns that begin with words, so are best read verbatim from the start.
+    wordy: Collection[str] = ()
+    #: Whether the last line lacks its line end, as in a file cut short.
+    open_ended: bool = False
+
+
+def block_rows(width: int) -> int:
+    """How many rows of this width make a block."""
+    return max(100, min(100_000, BLOCK_CELLS // width))
+
+
+def in_blocks(rows: Iterable[Sequence[Any]], names: list[str]) -> Iterator[pd.DataFrame]:
+    """Group rows of Python values into blocks."""
+    rows = iter(rows)
+    while batch := list(islice(rows, block_rows(len(names)))):
+        block = pd.DataFrame(batch, columns=names, dtype=object)
+        yield block.mask(block == "")
+
+
+def wrong_width(line: int, n_cells: int, width: int) -> ValueError:
+    """The error for a row that does not fit its table."""
+    cause = (
+        "The file may be cut short; complete or delete that line."
+        if n_cells < width
+        else "Put quotes around cells that hold the separator, or pass --sep."
+    )
+    return ValueError(f"line {line} has {counted(n_cells, 'cell')} instead of {width}. {cause}")

@@ -1,0 +1,68 @@
+"""One column's content, as the evidence for its role."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from ecoc._typing import Array
+from ecoc.data.cells import to_numbers, to_text
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """A column of cells. What is asked of it is computed once, when first needed."""
+
+    name: str
+    cells: pd.Series
+    decimal: str
+    declared_text: bool = False
+
+    @cached_property
+    def parsed(self) -> tuple[Array, Array]:
+        """The cells as numbers, and a mask of those that are words."""
+        return to_numbers(self.cells, self.decimal)
+
+    @cached_property
+    def numbers(self) -> Array:
+        """The cells that are numbers."""
+        return self.parsed[0][~np.isnan(self.parsed[0])]
+
+    @cached_property
+    def text(self) -> pd.Series:
+        """The cells as text."""
+        return to_text(self.cells)
+
+    @cached_property
+    def is_whole(self) -> bool:
+        """Whether no number has a fraction."""
+        return bool((self.numbers == np.rint(self.numbers)).all())
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        """Whether the column is numbers. A few words among measurements are faults in it."""
+        if self.declared_text:
+            return False
+        n_words = np.count_nonzero(self.parsed[1])
+        if n_words == 0:
+            return len(self.numbers) > 0
+        # Among a few whole numbers, a word such as "5+" is one more category.
+        if self.is_whole:
+            return len(self.numbers) >= 9 * n_words and len(np.unique(self.numbers)) > 12
+        return len(self.numbers) >= 3 * n_words
+
+    @cached_property
+    def counts(self) -> pd.Series:
+        """How often each value occurs, missing ones aside."""
+        return (pd.Series(self.numbers) if self.is_numeric else self.text).value_counts(sort=False)
+
+    @property
+    def n_distinct(self) -> int:
+        """How many different values there are."""
+        return len(self.counts)
+
+    @property
+    def n_filled(self) -> int:
+        """How many cells have a value."""
+        return len(self.numbers) if self.is_numeric else int(self.counts.sum())

@@ -1,0 +1,55 @@
+"""Rows that are not data, and cells that do not belong in their column."""
+
+import re
+from collections.abc import Collection, Iterator
+
+import numpy as np
+import pandas as pd
+
+from ecoc._typing import Array
+from ecoc.data.cells import to_numbers
+from ecoc.data.formats import Source
+from ecoc.data.wording import counted, quoted
+
+_TOTAL = re.compile(r"(grand )?totals?:?|sum", re.IGNORECASE)
+
+
+def data_blocks(
+    source: Source, verbatim: Collection[str], notes: list[str]
+) -> Iterator[pd.DataFrame]:
+    """The source's blocks without empty rows, indexed by row number from 1."""
+    n_rows = 0
+    for block in source.blocks(verbatim):
+        if block.iloc[:, 0].isna().any():
+            empty = block.isna().all(axis=1)
+            if empty.any():
+                notes.append(f"Skipped {counted(int(empty.sum()), 'empty row')}.")
+                block = block[~empty]
+        if len(block):
+            yield block.set_axis(pd.RangeIndex(n_rows + 1, n_rows + 1 + len(block)))
+        n_rows += len(block)
+    if not n_rows:
+        raise ValueError("it has no rows of data.")
+
+
+def without_totals(cells: pd.DataFrame, decimal: str, notes: list[str]) -> pd.DataFrame:
+    """Leave out a last row that is headed "Total" and does add up a column."""
+    heading = str(cells.iloc[-1].dropna().iloc[0]).strip()
+    if len(cells) > 2 and _TOTAL.fullmatch(heading):
+        for name in cells:
+            numbers, _ = to_numbers(cells[name], decimal)
+            if numbers[-1] and np.isclose(np.nansum(numbers[:-1]), numbers[-1], rtol=1e-3):
+                notes.append("Skipped the row of totals below the table.")
+                return cells.iloc[:-1]
+    return cells
+
+
+def refuse_words(cells: pd.Series, is_word: Array, remedy: str = "") -> None:
+    """Stop at a cell that is neither a number nor missing, in a column of numbers."""
+    if is_word.any():
+        words = cells[is_word]
+        others = f" (and {len(words) - 1:,} more like it)" if len(words) > 1 else ""
+        raise ValueError(
+            f"column {quoted(cells.name)} holds numbers, but data row {words.index[0]} has "
+            f"{quoted(words.iloc[0])}{others}. Correct or empty that cell{remedy}."
+        )

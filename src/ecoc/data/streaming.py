@@ -1,0 +1,149 @@
+"""Reading a file of any length, typed the way a model's training file was."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from os import PathLike
+
+import pandas as pd
+
+from ecoc.data.bundled import locate
+from ecoc.data.cells import to_numbers, to_text
+from ecoc.data.columns import name_key, repeat_name
+from ecoc.data.formats import LibsvmFile, Options, Source, errors_naming, open_file
+from ecoc.data.identifiers import is_identifier_name
+from ecoc.data.profile import Column
+from ecoc.data.rows import data_blocks, refuse_words, without_totals
+from ecoc.data.sparse import libsvm_chunks
+from ecoc.data.table import Chunk, Layout
+from ecoc.data.wording import counted, listed
+
+
+def read_chunks(
+    path: str | PathLike[str],
+    layout: Layout,
+    *,
+    header: bool | None = None,
+    sep: str | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    sheet: str | None = None,
+) -> Iterator[Chunk]:
+    """Stream a file's rows, in order and in bounded memory, with the columns of ``layout``.
+
+    Columns are matched by name, or by position if either file has no header. The target is
+    optional. A fault late in the file raises ``ValueError`` after earlier chunks were yielded.
+
+    Parameters
+    ----------
+    path : str or path
+        A file, or a bundled set's name.
+    layout : Layout
+        The training table's.
+    header, sep, encoding, decimal, sheet
+        As for ``read_table``.
+
+    Yields
+    ------
+    Chunk
+    """
+    known = layout.columns if layout.named else ()
+    options = Options(
+        header=header, sep=sep, encoding=encoding, decimal=decimal, sheet=sheet, known=known
+    )
+    file = locate(path)
+    with errors_naming(path):
+        source = open_file(file, options)
+        if isinstance(source, LibsvmFile):
+            yield from libsvm_chunks(source, layout)
+        elif layout.n_sparse:
+            raise ValueError("the model was trained on a wide LIBSVM file, and needs another.")
+        else:
+            yield from _chunks(source, layout)
+
+
+def _chunks(source: Source, layout: Layout) -> Iterator[Chunk]:
+    notes = list(source.notes)
+    by_name = source.named and (layout.named or set(layout.features) <= set(source.names))
+    found = (_match_names if by_name else _match_positions)(source, layout, notes)
+    identifiers = {name: found[name] for name in layout.identifiers if name in found}
+    used = set(found.values())
+    extra = [name for name in source.names if source.named and name not in used]
+    identifiers |= {name: name for name in extra if is_identifier_name(name)}
+    if ignored := [name for name in extra if name not in identifiers]:
+        notes.append(f"Ignored {listed(ignored)}: not among the model's columns.")
+    target = found.get(layout.target) if layout.target else None
+    verbatim = {*(found[name] for name in layout.text), *identifiers.values(), target or ""}
+    for block in data_blocks(source, verbatim, notes):
+        block = without_totals(block, source.decimal, notes)
+        X = _features(block, layout, found, source.decimal)
+        block = block.reset_index(drop=True)
+        carried = {name: to_text(block[own], blanks=()) for name, own in identifiers.items()}
+        yield Chunk(
+            X=X,
+            y=to_text(block[target]) if target else None,
+            identifiers=pd.DataFrame(carried, index=block.index),
+            notes=notes.copy(),
+        )
+        notes.clear()
+
+
+def _features(
+    block: pd.DataFrame, layout: Layout, found: dict[str, str], decimal: str
+) -> pd.DataFrame:
+    features = {name: to_text(block[found[name]]).array for name in layout.text}
+    for name in layout.numeric:
+        cells = block[found[name]]
+        features[name], is_word = to_numbers(cells, decimal)
+        refuse_words(cells, is_word)
+    return pd.DataFrame({name: features[name] for name in layout.features})
+
+
+def _match_names(source: Source, layout: Layout, notes: list[str]) -> dict[str, str]:
+    """Map the model's names to the file's: exactly, or else if only case and spacing differ."""
+    theirs, ours = set(source.names), set(layout.columns)
+    found = {name: name for name in layout.columns if name in theirs}
+    alike: dict[str, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
+    for side, names in enumerate([ours - theirs, theirs - ours]):
+        for name in names:
+            alike[name_key(name)][side].append(name)
+    found |= {a[0]: b[0] for a, b in alike.values() if len(a) == len(b) == 1}
+    if missing := [name for name in layout.features if name not in found]:
+        raise ValueError(
+            f"it lacks the model's column{'s' * (len(missing) > 1)} {listed(missing)}. "
+            f"Its own are {listed(source.names)}."
+        )
+    if twice := [n for n in layout.features if repeat_name(found[n], 2) in theirs - ours]:
+        raise ValueError(f"it has more than one column {listed(twice)}. Rename or remove one.")
+    return found
+
+
+def _match_positions(source: Source, layout: Layout, notes: list[str]) -> dict[str, str]:
+    """Map the model's names to the file's by order; the target or non-features may be absent."""
+    top = next(data_blocks(source, (), []))
+    features = set(layout.features)
+    orders = [
+        layout.columns,
+        [name for name in layout.columns if name != layout.target],
+        [name for name in layout.columns if name in features or name == layout.target],
+        layout.features,
+    ]
+    # Empty last columns come from trailing separators, unless the model has use for them.
+    filled = int(top.notna().any().to_numpy().nonzero()[0][-1]) + 1
+    fitting = [order for order in orders if len(order) == filled] or [
+        order for order in orders if filled < len(order) <= len(source.names)
+    ]
+    if not fitting:
+        raise ValueError(
+            f"it has {counted(filled, 'column')} that can only be matched by position, but the "
+            f"model needs {len(features)}: {listed(layout.features)}."
+        )
+    matches = [dict(zip(order, source.names, strict=False)) for order in fitting]
+    found = next((m for m in matches if _identifies(top, m, layout, source.decimal)), matches[0])
+    notes.append(f"Matched columns by position, as {listed(found, 12)}.")
+    return found
+
+
+def _identifies(top: pd.DataFrame, found: dict[str, str], layout: Layout, decimal: str) -> bool:
+    """Whether the columns that would be identifiers under this match could be."""
+    columns = (Column(n, top[found[n]], decimal) for n in layout.identifiers if n in found)
+    return all((not c.is_numeric or c.is_whole) and 2 * c.n_distinct > c.n_filled for c in columns)

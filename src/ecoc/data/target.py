@@ -1,0 +1,94 @@
+"""Which column holds the classes. When two might, the user is asked."""
+
+import shlex
+
+import numpy as np
+
+from ecoc.data.columns import TARGET_NAMES, name_key
+from ecoc.data.profile import Column
+from ecoc.data.wording import counted, quoted
+
+#: Names that mark the target if it also stands first or last. Features bear them too.
+_LIKELY_NAMES = frozenset(
+    {"y", "species", "category", "type", "kind", "variety", "outcome", "diagnosis", "result"}
+    | {"quality", "grade", "output", "response", "digit", "letter", "activity", "cultivar"}
+)
+_FEW = 12
+
+
+def find_target(columns: list[Column], usual: str | None) -> tuple[Column, str]:
+    """Return the target and the reason for it, or raise an error that names the candidates."""
+    named = [column for column in columns if name_key(column.name) in TARGET_NAMES]
+    if len(named) == 1 and (named[0].n_filled < 20 or not _is_continuous(named[0])):
+        return named[0], "its name says so"
+    if named:
+        raise _ask(named)
+    first, last = columns[0], columns[-1]
+    if last.name == usual:
+        return last, "it is the last attribute"
+    if name_key(last.name) in _LIKELY_NAMES and _holds_classes(last):
+        return last, "it stands last and its name suggests so"
+    if chosen := _by_content(first, last, columns[1:-1]):
+        place = "last" if chosen is last else "first"
+        return chosen, f"it stands {place} and has {counted(chosen.n_distinct, 'value')}"
+    ends = [column for column in dict.fromkeys([last, first]) if _might_hold_classes(column)]
+    inner = [column for column in columns[1:-1] if _holds_classes(column)]
+    raise _ask(ends + sorted(inner, key=lambda column: column.is_numeric))
+
+
+def _by_content(first: Column, last: Column, inner: list[Column]) -> Column | None:
+    """The end that alone looks like classes. Doubt between the two gives None."""
+    has_inner_text = any(not column.is_numeric and _holds_classes(column) for column in inner)
+    if not _holds_classes(last):
+        alone = _holds_classes(first) and not has_inner_text and _is_continuous(last)
+        return first if alone else None
+    if not last.is_numeric:
+        rival = _holds_classes(first) and not first.is_numeric and not _twins(first, inner)
+        rival |= name_key(first.name) in _LIKELY_NAMES and _holds_classes(first)
+        return None if rival or _twins(last, inner) > 1 else last
+    if has_inner_text:
+        return None
+    if not _holds_classes(first):
+        return last
+    if first.is_numeric:
+        return last if _twins(first, inner) and not _twins(last, inner) else None
+    return first if last.n_distinct > 2 and _twins(last, inner) > 1 else None
+
+
+def _twins(column: Column, others: list[Column]) -> int:
+    """How many columns take the same values, as the answers of a questionnaire do."""
+    values = set(column.counts.index)
+    return sum(
+        other.n_distinct == len(values) and set(other.counts.index) == values for other in others
+    )
+
+
+def _is_continuous(column: Column) -> bool:
+    many = 2 * column.n_distinct > column.n_filled
+    return column.is_numeric and (many or (not column.is_whole and column.n_distinct > _FEW))
+
+
+def _might_hold_classes(column: Column) -> bool:
+    return column.n_distinct > 1 and not _is_continuous(column)
+
+
+def _holds_classes(column: Column) -> bool:
+    """Whether the values are repeated words, a few numbers, or classes numbered from 0 or 1."""
+    if not _might_hold_classes(column):
+        return False
+    if not column.is_numeric or column.n_distinct <= _FEW:
+        return True
+    low, high = column.numbers.min(), column.numbers.max()
+    numbered = low in (0, 1) and high <= 1.1 * column.n_distinct
+    # Counts and scores thin out towards their extremes; numbered classes mostly do not.
+    return numbered and 4 * column.counts.min() >= np.median(column.counts)
+
+
+def _ask(candidates: list[Column]) -> ValueError:
+    if not candidates:
+        return ValueError("no column looks like classes. Name the target with --target.")
+    shown = [f"{quoted(c.name)} ({counted(c.n_distinct, 'value')})" for c in candidates[:6]]
+    return ValueError(
+        f"the target is unclear: it may be {' or '.join(shown)}. "
+        f"Name it, as in --target {shlex.quote(quoted(candidates[0].name)[1:-1])}"
+    )

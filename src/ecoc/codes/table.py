@@ -7,13 +7,28 @@ from sklearn.base import clone
 
 from ecoc._typing import Array
 from ecoc.codes.base import DataFreeDesign, Design
+from ecoc.codes.confusion import Confusion
 from ecoc.codes.custom import Custom
+from ecoc.codes.decoc import DECOC, Forest
+from ecoc.codes.ecoc_one import ECOCOne
+from ecoc.codes.genetic import Genetic
 from ecoc.codes.simple import OneVsAll, OneVsOne, Ordinal
+from ecoc.codes.subclass import Subclass
+from ecoc.codes.subclass_pairs import SubclassPairs
+from ecoc.codes.subspace import Subspace
 
 DESIGNS: dict[str, type[Design]] = {
     "ovo": OneVsOne,
     "ova": OneVsAll,
     "ordinal": Ordinal,
+    "decoc": DECOC,
+    "forest": Forest,
+    "ecoc-one": ECOCOne,
+    "subclass": Subclass,
+    "subclass-pairs": SubclassPairs,
+    "confusion": Confusion,
+    "subspace": Subspace,
+    "genetic": Genetic,
 }
 _ALIASES = {"ovr": "ova"}
 

@@ -1,0 +1,100 @@
+"""Optimising node embedding, after Pujol, Escalera and Radeva (2008)."""
+
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_scalar
+
+from ecoc._typing import Array
+from ecoc.codes.base import Design, generator
+from ecoc.codes.information import Information
+from ecoc.codes.simple import pair_columns
+from ecoc.codes.trials import Trials, class_matrix
+from ecoc.engine import Code, Task
+
+
+class ECOCOne(Design):
+    """Grow a code by columns that oppose its most confused pair of classes.
+
+    A seventh of the rows is held out, and errors on those and on the training rows count
+    equally. Each step tries the pair alone, and the pair with every other class placed by
+    mutual information, and keeps the better unless the error does not fall.
+
+    Parameters
+    ----------
+    initial : str, design or matrix, default="ova"
+        The code to start from.
+    max_added : int, default=10
+        The most columns to add.
+    target_error : float, default=0.05
+        The search stops at this error.
+    max_samples : int or None, default=5000
+        About how many rows the search uses. None is all of them.
+    random_state : int, RandomState instance or None, default=None
+        For the rows sampled and held out. None takes the classifier's.
+
+    Attributes
+    ----------
+    errors_ : ndarray of shape (n_added + 1,)
+        The error of the initial code, and after each added column.
+    """
+
+    def __init__(
+        self,
+        *,
+        initial: Any = "ova",
+        max_added: int = 10,
+        target_error: float = 0.05,
+        max_samples: int | None = 5000,
+        random_state: Any = None,
+    ) -> None:
+        self.initial = initial
+        self.max_added = max_added
+        self.target_error = target_error
+        self.max_samples = max_samples
+        self.random_state = random_state
+
+    def design(self, task: Task) -> Code:
+        check_scalar(self.max_added, "max_added", Integral, min_val=0)
+        check_scalar(self.target_error, "target_error", Real, min_val=0, max_val=1)
+        rng = generator(self.random_state, task.seed)
+        trials = Trials(task, self.max_samples, rng, n_folds=7, held_out_weight=0.5)
+        information = Information(task, 2000, rng)
+        code = Code.of_classes(class_matrix(self.initial, task, "initial"), task.y)
+        mistakes = trials.mistakes(code)
+        errors = [mistakes.sum()]
+        while len(errors) <= self.max_added and errors[-1] > self.target_error:
+            longer = _extensions(code, mistakes, information)
+            trials.learn(longer)
+            verdicts = [(trials.mistakes(candidate), candidate) for candidate in longer]
+            best = min(verdicts, key=lambda verdict: verdict[0].sum(), default=(mistakes, code))
+            if best[0].sum() >= errors[-1]:
+                break
+            mistakes, code = best
+            errors.append(mistakes.sum())
+        self.errors_ = np.array(errors)
+        return code
+
+
+def _extensions(code: Code, mistakes: Array, information: Information) -> list[Code]:
+    """Append each new column for the most confused pair that still lacks one."""
+    n_classes = len(mistakes)
+    mutual = np.triu(mistakes + mistakes.T).ravel()
+    confused = np.flatnonzero(mutual)
+    for cell in confused[np.argsort(-mutual[confused], kind="stable")]:
+        first, second = divmod(int(cell), n_classes)
+        alone = pair_columns(n_classes, np.array([first]), np.array([second]))
+        placed = next(information.columns(np.arange(n_classes), apart=(first, second)))
+        longer = [
+            Code.of_classes(np.column_stack([code.matrix, column]), code.sample_rows)
+            for column in (alone.ravel(), placed)
+            if not _holds(code.matrix, column)
+        ]
+        if longer:
+            return longer
+    return []
+
+
+def _holds(matrix: Array, column: Array) -> bool:
+    return any((signed == matrix.T).all(axis=1).any() for signed in (column, -column))

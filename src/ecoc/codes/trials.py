@@ -1,0 +1,108 @@
+"""What designs share that judge codes by training them on part of the data."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ecoc._typing import Array
+from ecoc.codes.sampling import design_sample
+from ecoc.engine import Code, Task, stratified_folds
+
+#: Once this many rows have been held out, further folds cost more than they tell.
+_ENOUGH_TESTED = 2_000
+#: The most scores that a search keeps: 2 GB.
+_MAX_SCORES = 2**28
+
+
+def validation_folds(
+    task: Task, samples: Array, n_folds: int, rng: np.random.Generator
+) -> list[tuple[Array, Array]]:
+    """Return as many of `n_folds` stratified folds of the samples as a fair test needs."""
+    folds = stratified_folds(task.y[samples], n_folds, int(rng.integers(2**31)))
+    if not folds:  # Every class has one row, so nothing can be held out.
+        return [(samples, samples)]
+    needed = -(-_ENOUGH_TESTED // len(folds[0][1]))
+    return [(samples[train], samples[test]) for train, test in folds[:needed]]
+
+
+def confusions(task: Task, samples: Array, answers: Array, weights: Array) -> Array:
+    """Add up the samples' weights by true class (rows) and answer (columns)."""
+    cells = task.y[samples] * task.n_classes + answers
+    return np.bincount(cells, weights, task.n_classes**2).reshape(task.n_classes, -1)
+
+
+def class_matrix(code: Any, task: Task, option: str) -> Array:
+    """Return the matrix of a code that another design builds on, given as its `option`."""
+    from ecoc.codes.table import get_design  # The table lists the designs that call this.
+
+    designed = get_design(code).design(task)
+    if len(designed.matrix) != task.n_classes or designed.feature_masks is not None:
+        raise ValueError(
+            f"{option} must be a code with one row for each class and no feature masks, such as "
+            f'"ova" or "hecoc"; got {code!r}.'
+        )
+    return designed.matrix
+
+
+class Trials:
+    """Judges class-level codes on one split of the data. No column is trained twice.
+
+    The held-out rows are one fold of `n_folds`. They count for `held_out_weight` of a verdict,
+    and the training rows for the rest.
+    """
+
+    def __init__(
+        self,
+        task: Task,
+        max_samples: int | None,
+        rng: np.random.Generator,
+        *,
+        n_folds: int,
+        held_out_weight: float,
+    ) -> None:
+        self.task = task
+        samples = design_sample(task, max_samples, rng)
+        self.train, test = validation_folds(task, samples, n_folds, rng)[0]
+        shares = np.zeros(len(task.y))
+        for part, share in ((test, held_out_weight), (self.train, 1 - held_out_weight)):
+            shares[part] += share * task.weights_of(part) / task.weights_of(part).sum()
+        self.judged = np.flatnonzero(shares)
+        self.shares = shares[self.judged]
+        self.scores: dict[bytes, Array] = {}
+        self.scale = 1.0
+
+    def learn(self, codes: Sequence[Code]) -> None:
+        """Train, in one call, those columns of the codes that are new."""
+        keys = [key for code in codes for key in column_keys(code)]
+        new = {key: index for index, key in enumerate(keys) if key not in self.scores}
+        if (len(self.scores) + len(new)) * len(self.judged) > _MAX_SCORES:
+            raise ValueError(
+                f"A search over {len(new):,} columns would keep over {_MAX_SCORES:,} scores. "
+                'Start from a shorter code, such as "hecoc", or lower max_samples.'
+            )
+        if new:
+            model = self.task.fit(side_by_side(codes).take(np.array([*new.values()])), self.train)
+            self.scores.update(zip(new, self.task.scores(model, self.judged).T, strict=True))
+            self.scale = model.scale
+
+    def mistakes(self, code: Code) -> Array:
+        """Return the confusion matrix as shares of all rows, with zeros on its diagonal."""
+        self.learn([code])
+        scores = np.column_stack([self.scores[key] for key in column_keys(code)])
+        answers = self.task.classify(code, scores, self.scale)
+        wrong = answers != self.task.y[self.judged]
+        return confusions(self.task, self.judged, answers, self.shares * wrong)
+
+
+def column_keys(code: Code) -> list[bytes]:
+    """Return for each column what its learner depends on: its signs and its features."""
+    masks = () if code.feature_masks is None else (code.feature_masks.view(np.int8),)
+    return [key.tobytes() for key in np.hstack([code.matrix.T, *masks])]
+
+
+def side_by_side(codes: Sequence[Code]) -> Code:
+    """Join the columns of class-level codes, all or none of which have feature masks."""
+    masks = [code.feature_masks for code in codes if code.feature_masks is not None]
+    matrix = np.hstack([code.matrix for code in codes])
+    return Code.of_classes(matrix, codes[0].sample_rows, np.vstack(masks) if masks else None)

@@ -12,7 +12,7 @@ from ecoc.learners.foreign import take_features
 
 
 def join(models: Sequence[ColumnModel], positions: Sequence[Array] | None = None) -> ColumnModel:
-    """Make one model of several with the same scale.
+    """Make one model of several that one learner fitted.
 
     Their columns follow one another, unless `positions` says where each model's columns go.
     """
@@ -40,8 +40,6 @@ class JoinedColumns(ColumnModel):
         inside = (self.order >= 0) & (self.order < available)
         if self.order.shape != (self.n_columns,) or not inside.all():
             raise ValueError("The order of the joined columns does not match their parts.")
-        if any(part.scale != self.scale for part in self.parts):
-            raise ValueError("Columns whose scores have different scales cannot be joined.")
 
     def scores(self, X: Matrix, n_jobs: Jobs = "auto") -> Array:
         return np.hstack([part.scores(X, n_jobs) for part in self.parts]).take(self.order, axis=1)

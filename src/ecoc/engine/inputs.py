@@ -1,6 +1,7 @@
 """A user's X, y and weights, checked and made into a task."""
 
 from collections.abc import Mapping
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -105,6 +106,8 @@ def checked_labels(y: Any, n_samples: int) -> Array:
         raise ValueError("This classifier requires y to be passed, but the target y is None.")
     if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biuU"):
         y = column_or_1d(y, warn=True)
+        if y.dtype == object and all(isinstance(label, Real | np.bool_) for label in y):
+            y = np.array(y.tolist())
         if y.dtype != object:
             check_classification_targets(
                 check_array(y, ensure_2d=False, dtype=None, input_name="y")

@@ -83,7 +83,7 @@ class Task:
         return model.scores(self._rows(samples), self.n_jobs)
 
     def folds(self, cv: Any) -> Folds:
-        """Split the samples; a number means shuffled, stratified folds that cope with rare classes."""
+        """Split the samples; a number means `stratified_folds`, which cope with rare classes."""
         return make_folds(cv, self.X, self.y, self.seed, self.groups)
 
     def out_of_fold(self, code: Code, folds: Folds) -> HeldOut:

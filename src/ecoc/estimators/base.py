@@ -1,6 +1,8 @@
 """What estimators that wrap a learner share: input checks, metadata routing and tags."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from numbers import Integral
 from typing import Any, ClassVar
 
@@ -38,6 +40,16 @@ class CodeEstimator(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
     __metadata_request__fit: ClassVar = {"sample_weight": True, "progress": UNUSED}
 
+    @contextmanager
+    def _all_or_nothing(self) -> Iterator[None]:
+        """Leave the estimator as it was if the block fails or is interrupted."""
+        before = dict(self.__dict__)
+        try:
+            yield
+        except BaseException:
+            self.__dict__ = before
+            raise
+
     def _task(
         self, X: Any, y: Any, sample_weight: Any, progress: Progress | None, params: dict[str, Any]
     ) -> Task:
@@ -46,10 +58,6 @@ class CodeEstimator(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         thread_count(self.n_jobs)
         fit_params, groups = self._route(sample_weight, params)
         rows = checked_rows(X, self.estimator)
-        self.__dict__.pop("feature_names_in_", None)
-        if type(X) is not np.ndarray:
-            validate_data(self, X, skip_check_array=True)
-        self.n_features_in_ = rows.shape[1]
         task = make_task(
             rows,
             y,
@@ -62,6 +70,10 @@ class CodeEstimator(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             fit_params=fit_params,
             groups=groups,
         )
+        self.__dict__.pop("feature_names_in_", None)
+        if type(X) is not np.ndarray:
+            validate_data(self, X, skip_check_array=True)
+        self.n_features_in_ = rows.shape[1]
         self.kernel_columns_ = task.kept if task.pairwise else None
         return task
 

@@ -130,10 +130,11 @@ class ECOCClassifier(CodeEstimator):
         """
         get_decoder(self.decoder)
         design = get_design(self.code)
-        task = self._task(X, y, sample_weight, progress, params)
-        code = design.fit_task(task)
-        code.check(task.labels)
-        return self._adopt(task, design, code, task.fit(code))
+        with self._all_or_nothing():
+            task = self._task(X, y, sample_weight, progress, params)
+            code = design.fit_task(task)
+            code.check(task.labels)
+            return self._adopt(task, design, code, task.fit(code))
 
     def _adopt(self, task: Task, design: Any, code: Code, model: ColumnModel) -> Self:
         """Fit whatever decodes these columns, and make them this classifier's."""

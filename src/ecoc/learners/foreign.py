@@ -24,6 +24,7 @@ _LEAST_PROBABILITY = 1e-6
 _SECONDS_WORTH_PROCESSES = 1.5
 # On fewer rows a classifier spends its time in Python, where threads only get in the way.
 _ROWS_WORTH_THREADS = 1000
+_PROBE_ROWS = 100
 
 
 def as_learner(
@@ -144,7 +145,9 @@ class _ForeignTrainer(Trainer):
             if progress is not None:
                 progress("Fitting columns", len(estimators), n_columns)
         seen = [samples[column[rows] != 0] for column in matrix.T] if pairwise else None
-        return ForeignColumns.of(estimators, seen)
+        probe = take_rows(self.X, samples[:: len(samples) // _PROBE_ROWS + 1])
+        scale = _scale(estimators[0], probe if seen is None else take_features(probe, seen[0]))
+        return ForeignColumns.of(estimators, seen, scale)
 
     def fit_path(self, matrix: Array, sample_rows: Array, Cs: Sequence[float]) -> list[ColumnModel]:
         templates = (clone(self.template).set_params(C=C) for C in Cs)
@@ -194,13 +197,14 @@ class ForeignColumns(ColumnModel):
     seen: list[Array] | None = None
 
     @classmethod
-    def of(cls, estimators: list[Any], seen: list[Array] | None) -> Self:
+    def of(cls, estimators: list[Any], seen: list[Array] | None, scale: float) -> Self:
+        n_iter = np.array([np.max(getattr(one, "n_iter_", None) or 0) for one in estimators])
+        cap = getattr(estimators[0], "max_iter", None) or -1
+        # Only solvers have a tolerance to reach; boosting always runs to its ``max_iter``.
+        has_cap = cap > 0 and not hasattr(estimators[0], "staged_predict")
+        converged = n_iter < (cap if has_cap else np.inf)
         return cls(
-            estimators=estimators,
-            seen=seen,
-            scale=1.0 if hasattr(estimators[0], "predict_proba") else MARGIN_SCALE,
-            n_iter=np.array([np.max(getattr(one, "n_iter_", None) or 0) for one in estimators]),
-            converged=np.ones(len(estimators), dtype=bool),  # They warn for themselves.
+            estimators=estimators, seen=seen, scale=scale, n_iter=n_iter, converged=converged
         )
 
     def scores(self, X: Matrix, n_jobs: Jobs = "auto") -> Array:
@@ -219,7 +223,7 @@ class ForeignColumns(ColumnModel):
     def take(self, columns: Array) -> Self:
         indices = np.arange(self.n_columns)[columns]
         seen = None if self.seen is None else [self.seen[index] for index in indices]
-        return self.of([self.estimators[index] for index in indices], seen)
+        return self.of([self.estimators[index] for index in indices], seen, self.scale)
 
 
 def _score(estimator: Any, X: Matrix) -> Array:
@@ -227,6 +231,22 @@ def _score(estimator: Any, X: Matrix) -> Array:
     if hasattr(estimator, "decision_function"):
         return np.ravel(estimator.decision_function(X))
     if hasattr(estimator, "predict_proba"):
-        logs = np.log(np.maximum(estimator.predict_proba(X), _LEAST_PROBABILITY))
-        return np.asarray(logs[:, 1] - logs[:, 0])
+        return _log_odds(estimator, X)
     return np.where(np.ravel(estimator.predict(X)) > 0, 1.0, -1.0)
+
+
+def _log_odds(estimator: Any, X: Matrix) -> Array:
+    logs = np.log(np.maximum(estimator.predict_proba(X), _LEAST_PROBABILITY))
+    return np.asarray(logs[:, 1] - logs[:, 0])
+
+
+def _scale(estimator: Any, X: Matrix) -> float:
+    """Return the log-odds per unit of score. Margins beside probabilities need not be log-odds."""
+    if not hasattr(estimator, "predict_proba"):
+        return MARGIN_SCALE
+    if not hasattr(estimator, "decision_function"):
+        return 1.0
+    log_odds, margins = _log_odds(estimator, X), _score(estimator, X)
+    unclipped = np.abs(log_odds) < -np.log(_LEAST_PROBABILITY) / 2
+    same = np.allclose(log_odds[unclipped], margins[unclipped], atol=0.01)
+    return 1.0 if same else MARGIN_SCALE

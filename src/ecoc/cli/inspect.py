@@ -1,0 +1,40 @@
+"""``ecoc inspect``: what was understood of a file."""
+
+from typing import Annotated
+
+import typer
+
+from ecoc.cli.reading import Decimal, Drop, Encoding, Header, Keep, Sep, Sheet, Target
+from ecoc.cli.terminal import say
+
+
+def inspect(
+    file: Annotated[
+        str, typer.Argument(metavar="FILE", help="A labelled table, or a bundled set's name.")
+    ],
+    target: Target = None,
+    drop: Drop = None,
+    keep: Keep = None,
+    header: Header = None,
+    sep: Sep = None,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+    sheet: Sheet = None,
+) -> None:
+    """Show how a file is read: its columns, its classes and every guess."""
+    from ecoc.data import read_table
+    from ecoc.data.summary import describe
+
+    table = read_table(
+        file,
+        target,
+        drop=drop,
+        keep=keep,
+        header=header,
+        sep=sep,
+        encoding=encoding,
+        decimal=decimal,
+        sheet=sheet,
+    )
+    for line in describe(table):
+        say(line)

@@ -1,0 +1,71 @@
+"""What was understood of a table, in words."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from ecoc.data.table import Table
+from ecoc.data.wording import counted, listed, quoted
+
+_MOST_CLASSES = 200
+
+
+def describe(table: Table) -> Iterator[str]:
+    """Yield the lines that ``ecoc inspect`` prints."""
+    sizes = table.y.value_counts().sort_index()
+    for heading, fact in _facts(table, len(sizes)).items():
+        yield f"{heading + ':':<15}{fact}"
+    yield ""
+    yield "Class sizes"
+    shown = sizes if len(sizes) <= _MOST_CLASSES else sizes.nlargest(_MOST_CLASSES)
+    width = len(f"{sizes.max():,}")
+    yield from (f"  {size:>{width},}  {label}" for label, size in shown.items())
+    if len(shown) < len(sizes):
+        yield f"  and {len(sizes) - len(shown):,} classes that are no larger"
+    if table.notes:
+        yield ""
+        yield "Notes"
+        yield from (f"  {note}" for note in table.notes)
+
+
+def _facts(table: Table, n_classes: int) -> dict[str, str]:
+    layout = table.layout
+    n_rows, n_features = table.X.shape
+    official = f" (the first {table.n_train:,} are for training)" if table.n_train else ""
+    facts = {
+        "Format": table.format,
+        "Header": "yes" if layout.named and not layout.n_sparse else "no",
+        "Rows": f"{n_rows}{official}",
+        "Features": str(n_features),
+        "Classes": str(n_classes),
+        "Target": quoted(layout.target),
+        "Identifiers": listed(layout.identifiers) or "none",
+    }
+    if layout.n_sparse:
+        facts["Numeric"] = f"all, kept sparse with {counted(table.X.nnz, 'stored value')}"
+        return facts | {"Missing cells": "0", "Repeated rows": _repeats(table)}
+    missing = table.X.isna().sum()
+    where = f" in {listed(missing.index[missing > 0])}" if missing.any() else ""
+    return facts | {
+        "Numeric": _columns(layout.numeric),
+        "Text": _columns(layout.text),
+        "Missing cells": f"{missing.sum()}{where}",
+        "Repeated rows": _repeats(table),
+    }
+
+
+def _columns(names: list[str]) -> str:
+    return f"{len(names)} ({listed(names, 20)})" if names else "none"
+
+
+def _repeats(table: Table) -> str:
+    """Count rows with the features of an earlier one, and those among them that disagree."""
+    if table.layout.n_sparse:
+        X = table.X
+        rows = map(slice, X.indptr[:-1], X.indptr[1:])
+        keys = pd.Series([X.indices[row].tobytes() + X.data[row].tobytes() for row in rows])
+    else:
+        keys = pd.util.hash_pandas_object(table.X, index=False)
+    n_repeats = int(keys.duplicated().sum())
+    n_conflicts = n_repeats - int(pd.DataFrame({"X": keys, "y": table.y}).duplicated().sum())
+    return f"{n_repeats} ({n_conflicts} with another label)" if n_conflicts else str(n_repeats)

@@ -6,12 +6,30 @@ import numpy as np
 from sklearn.utils import check_array
 
 from ecoc._typing import Array
+from ecoc.decoding import signs
 from ecoc.decoding.base import Decoder
+from ecoc.decoding.binary_losses import BINARY_LOSSES, LossBased, LossWeighted
+from ecoc.decoding.coupling import KullbackLeibler, LeastSquares
 from ecoc.decoding.custom import FunctionDecoder
 from ecoc.decoding.likelihood import Likelihood
+from ecoc.decoding.performance import PerformanceWeighted, Recoded
 
 DECODERS: dict[str, Decoder] = {
     "likelihood": Likelihood(),
+    "vote": signs.Vote(),
+    "hamming": signs.Hamming(),
+    "attenuated-hamming": signs.AttenuatedHamming(),
+    "inverse-hamming": signs.InverseHamming(),
+    "euclidean": signs.Euclidean(),
+    "attenuated-euclidean": signs.AttenuatedEuclidean(),
+    "laplacian": signs.Laplacian(),
+    "beta-density": signs.BetaDensity(),
+    **{f"loss-based:{loss}": LossBased(loss=loss) for loss in BINARY_LOSSES},
+    **{f"loss-weighted:{loss}": LossWeighted(loss=loss) for loss in BINARY_LOSSES},
+    "performance-weighted": PerformanceWeighted(),
+    "kl": KullbackLeibler(),
+    "qp": LeastSquares(),
+    "recoded": Recoded(),
 }
 
 
@@ -58,6 +76,8 @@ def decode(code_book: Any, scores: Any, decoder: Any = "likelihood", scale: floa
     if not 0 < scale < np.inf:
         raise ValueError(f"scale must be a positive, finite number; got {scale!r}.")
     code_book = checked_code_book(code_book)
+    if not code_book.any(axis=1).all():
+        raise ValueError("A row of the code book is all zeros. Give every row a -1 or a +1.")
     scores = np.atleast_2d(np.asarray(scores, dtype=np.float64))
     if scores.shape[1:] != code_book.shape[1:]:
         raise ValueError(

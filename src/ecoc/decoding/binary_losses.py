@@ -1,0 +1,65 @@
+"""Decoders that add up a binary loss g(entry * score), as MATLAB's do."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ecoc._typing import Array
+from ecoc.decoding.base import Decoder
+from ecoc.decoding.likelihood import log_one_plus_decay
+
+_LARGEST_EXPONENT = 600.0
+
+
+def _logit(scores: Array) -> tuple[Array, Array]:
+    doubt = log_one_plus_decay(scores)
+    return (doubt - scores.clip(max=0)) / np.log(4), (doubt + scores.clip(min=0)) / np.log(4)
+
+
+def _exponential(scores: Array) -> tuple[Array, Array]:
+    # The tangent takes over where exp would overflow, so that larger errors still cost more.
+    exponents = scores.clip(-_LARGEST_EXPONENT, _LARGEST_EXPONENT)
+    growth, tangent = np.exp(exponents), (1 + np.abs(scores - exponents)) / 2
+    return tangent / growth, tangent * growth
+
+
+def _both_sides(loss: Callable[[Array], Array]) -> Callable[[Array], tuple[Array, Array]]:
+    return lambda scores: (loss(scores), loss(-scores))
+
+
+#: From scores to the loss of a +1 entry and of a -1 entry. Every loss is a half at 0.
+BINARY_LOSSES: dict[str, Callable[[Array], tuple[Array, Array]]] = {
+    "hamming": _both_sides(lambda u: (1 - np.sign(u)) / 2),
+    "linear": _both_sides(lambda u: (1 - u) / 2),
+    "hinge": _both_sides(lambda u: np.maximum(1 - u, 0) / 2),
+    "exponential": _exponential,
+    "logit": _logit,
+    "binodeviance": lambda scores: _logit(2 * scores),
+    "quadratic": _both_sides(lambda u: (1 - u.clip(-1, 1)) ** 2 / 2),
+}
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _SummedLoss(Decoder):
+    loss: str
+
+    def _total(self, scores: Array) -> Array:
+        return self._sums(*BINARY_LOSSES[self.loss](scores))
+
+
+class LossBased(_SummedLoss):
+    """The mean loss over all columns; a zero entry costs a half."""
+
+    def _losses(self, scores: Array) -> Array:
+        n_columns = self.code_book.shape[1]
+        losses: Array = (self._total(scores) + (n_columns - self._sums.counts) / 2) / n_columns
+        return losses
+
+
+class LossWeighted(_SummedLoss):
+    """The mean loss over a row's non-zero entries."""
+
+    def _losses(self, scores: Array) -> Array:
+        losses: Array = self._total(scores) / self._sums.counts
+        return losses

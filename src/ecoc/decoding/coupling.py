@@ -1,0 +1,163 @@
+"""Decoders that look for the class probabilities which best explain the columns' probabilities.
+
+Both sweep over the rows of the code book and move one probability at a time, so a sweep costs one
+step per non-zero entry. They start from the product of the columns' probabilities, which is
+already the answer for a tree.
+"""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from ecoc._compile import compiled_loop, compiled_step
+from ecoc._typing import Array
+from ecoc.decoding.base import Decoder
+from ecoc.decoding.likelihood import Likelihood
+
+_LARGEST_LOG_ODDS = 20.0
+_LEAST_PROBABILITY = 1e-14
+_TOLERANCE = 1e-8
+_MOST_SWEEPS = 1000
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _Coupling(Decoder):
+    probabilistic = True
+
+    def _losses(self, scores: Array) -> Array:
+        odds = (self.scale * scores).clip(-_LARGEST_LOG_ODDS, _LARGEST_LOG_ODDS)
+        posteriors = softmax(-self._product.losses(odds), axis=1)
+        beliefs = np.ascontiguousarray(expit(np.hstack([odds, -odds])))
+        self._improve(posteriors, beliefs, *self._sums.entries, np.empty(beliefs.shape[1]))
+        losses: Array = -np.log(posteriors.clip(_LEAST_PROBABILITY))
+        return losses
+
+    @cached_property
+    def _product(self) -> Decoder:
+        return Likelihood(code_book=self.code_book)
+
+    @abstractmethod
+    def _improve(self, *arrays: Array) -> None: ...
+
+
+class KullbackLeibler(_Coupling):
+    """Minimise the summed divergence between each column's probability r and P / (P + N).
+
+    P and N are the probabilities of the column's +1 and -1 rows.
+    """
+
+    def _improve(self, *arrays: Array) -> None:
+        _minimise_divergence(*arrays)
+
+
+class LeastSquares(_Coupling):
+    """Minimise the sum over the columns of ((1 - r) P - r N) squared, on the simplex."""
+
+    def _improve(self, *arrays: Array) -> None:
+        _minimise_squares(*arrays)
+
+
+@compiled_loop
+def _minimise_divergence(
+    posteriors: Array, beliefs: Array, starts: Array, sides: Array, masses: Array
+) -> None:
+    for sample in range(len(posteriors)):
+        p = posteriors[sample]
+        for _ in range(_MOST_SWEEPS):
+            _weigh_sides(p, starts, sides, masses)
+            change = 0.0
+            for row in range(len(p)):
+                own = sides[starts[row] : starts[row + 1]]
+                step = _divergence_step(p[row], own, beliefs[sample], masses)
+                change = max(change, _move(p, row, step, own, masses))
+            if change < _TOLERANCE:
+                break
+        _weigh_sides(p, starts, sides, masses)
+
+
+@compiled_step
+def _divergence_step(p: float, own: Array, belief: Array, masses: Array) -> float:
+    """Return the step at which the slope's two parts, which pull p up and down, would balance.
+
+    The upward part is taken to fall as 1 / (mass of p's sides). For pairs this is the fast
+    Bradley-Terry update, and where p is a small part of its sides it is close to Newton's.
+    """
+    up = down = decline = 0.0
+    for side in own:
+        other = _opposite(side, masses)
+        lightness, share = 1 / max(masses[side], p), 1 / (masses[side] + masses[other])
+        pull = belief[side] * max(masses[other], _LEAST_PROBABILITY) * lightness * share
+        up += pull
+        decline += pull * lightness
+        down += belief[other] * share
+    return (up / down - 1) * up / decline
+
+
+@compiled_loop
+def _minimise_squares(
+    posteriors: Array, beliefs: Array, starts: Array, sides: Array, masses: Array
+) -> None:
+    n_columns = len(masses) // 2
+    for sample in range(len(posteriors)):
+        p, belief = posteriors[sample], beliefs[sample]
+        for _ in range(_MOST_SWEEPS):
+            _weigh_sides(p, starts, sides, masses)
+            # At the optimum, the objective is also the multiplier of the constraint sum(p) = 1.
+            objective = change = 0.0
+            for column in range(n_columns):
+                objective += _residual(column, column + n_columns, belief, masses) ** 2
+            total = 1.0
+            for row in range(len(p)):
+                own = sides[starts[row] : starts[row + 1]]
+                slope = curvature = 0.0
+                for side in own:
+                    other = _opposite(side, masses)
+                    slope += belief[other] * _residual(side, other, belief, masses)
+                    curvature += belief[other] ** 2
+                step = max((objective / total - slope) / curvature, _LEAST_PROBABILITY - p[row])
+                objective += step * (2 * slope + step * curvature)
+                total += step
+                change = max(change, _move(p, row, step, own, masses))
+            if change < _TOLERANCE:
+                break
+        _weigh_sides(p, starts, sides, masses)
+
+
+@compiled_step
+def _residual(side: int, other: int, belief: Array, masses: Array) -> float:
+    residual: float = belief[other] * masses[side] - belief[side] * masses[other]
+    return residual
+
+
+@compiled_step
+def _opposite(side: int, masses: Array) -> int:
+    n_columns = len(masses) // 2
+    return side + n_columns if side < n_columns else side - n_columns
+
+
+@compiled_step
+def _weigh_sides(p: Array, starts: Array, sides: Array, masses: Array) -> None:
+    """Make p sum to 1, and add up the probability on each side of each column."""
+    total = 0.0
+    for value in p:
+        total += value
+    for side in range(len(masses)):
+        masses[side] = 0.0
+    for row in range(len(p)):
+        p[row] = max(p[row] / total, _LEAST_PROBABILITY)
+        for entry in range(starts[row], starts[row + 1]):
+            masses[sides[entry]] += p[row]
+
+
+@compiled_step
+def _move(p: Array, row: int, step: float, own: Array, masses: Array) -> float:
+    """Take the step, as far as p stays positive, and return its size in Hellinger's measure."""
+    step = max(step, _LEAST_PROBABILITY - p[row])
+    size: float = abs(step) / np.sqrt(p[row] + abs(step))
+    p[row] = max(p[row] + step, _LEAST_PROBABILITY)
+    for side in own:
+        masses[side] += step
+    return size

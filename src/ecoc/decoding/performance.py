@@ -1,0 +1,83 @@
+"""Decoders that weight each entry by how its column treats that row's training samples."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from ecoc._typing import Array
+from ecoc.decoding.base import Decoder
+from ecoc.decoding.binary_losses import BINARY_LOSSES
+from ecoc.decoding.sums import RowSums
+
+#: The shares at which a zero may be filled in, most cautious first. None reaches the first.
+_THRESHOLDS = (2.0, 1.0, 0.95, 0.9, 0.8, 0.7, 0.6)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PerformanceWeighted(Decoder):
+    """The exponential loss, averaged with each entry's training accuracy as its weight."""
+
+    learns_from = "training"
+
+    #: Per row and column, the share of the row's samples on the +1 side; NaN if it had none.
+    shares: Array | None = field(default=None, repr=False)
+
+    def fit(self, scores: Array, rows: Array, weights: Array | None = None) -> Self:
+        return replace(self, shares=_positive_shares(scores, rows, weights, len(self.code_book)))
+
+    @property
+    def decoding_book(self) -> Array:
+        """The signs that the scores are compared with."""
+        return self.code_book
+
+    def _losses(self, scores: Array) -> Array:
+        return self._sums(*BINARY_LOSSES["exponential"](scores))
+
+    @cached_property
+    def _sums(self) -> RowSums:
+        assert self.shares is not None, "fit comes first"
+        signs = self.decoding_book
+        accuracy = np.where(signs > 0, self.shares, 1 - self.shares) * np.abs(signs)
+        informed = accuracy.sum(axis=1, keepdims=True) > 0
+        weights = np.where(informed, accuracy, np.abs(signs))
+        return RowSums(signs, weights / weights.sum(axis=1, keepdims=True))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Recoded(PerformanceWeighted):
+    """Weight by performance after giving a zero the sign that its column gives that class."""
+
+    #: The share of a class that must fall on one side for its zero to be filled in.
+    threshold: float = _THRESHOLDS[0]
+
+    def fit(self, scores: Array, rows: Array, weights: Array | None = None) -> Self:
+        weights = np.ones(len(rows)) if weights is None else weights
+        by_row = np.argsort(rows, kind="stable")
+        halves = by_row[::2], by_row[1::2]
+        right = np.zeros(len(_THRESHOLDS))
+        for known, unknown in (halves, halves[::-1]):
+            half = super().fit(scores[known], rows[known], weights[known])
+            held_out = scores[unknown]
+            for index, threshold in enumerate(_THRESHOLDS):
+                answers = replace(half, threshold=threshold).losses(held_out).argmin(axis=1)
+                right[index] += weights[unknown][answers == rows[unknown]].sum()
+        return replace(super().fit(scores, rows, weights), threshold=_THRESHOLDS[right.argmax()])
+
+    @property
+    def decoding_book(self) -> Array:
+        assert self.shares is not None, "fit comes first"
+        leaning = (self.shares >= self.threshold).astype(np.int8)
+        leaning -= 1 - self.shares >= self.threshold
+        return np.where(self.code_book == 0, leaning, self.code_book)
+
+
+def _positive_shares(scores: Array, rows: Array, weights: Array | None, n_rows: int) -> Array:
+    weights = np.ones(len(rows)) if weights is None else weights
+    members = sparse.csr_array((weights, (rows, np.arange(len(rows)))), shape=(n_rows, len(rows)))
+    signs = members @ np.sign(scores)
+    with np.errstate(invalid="ignore"):
+        shares: Array = (1 + signs / (members @ np.ones((len(rows), 1)))) / 2
+    return shares

@@ -1,0 +1,102 @@
+"""Decoders that look only at the sign of each score. A score of 0 is half right, half wrong."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse, special
+
+from ecoc._typing import Array
+from ecoc.decoding.base import Decoder
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _OnSigns(Decoder):
+    def _lead(self, scores: Array) -> Array:
+        """Return how many more of each row's entries are right than wrong."""
+        return self._sums.net(np.sign(scores))
+
+
+class Vote(_OnSigns):
+    """Minus the number of entries that are right."""
+
+    def _losses(self, scores: Array) -> Array:
+        return (self._sums.counts + self._lead(scores)) / -2
+
+
+class Hamming(_OnSigns):
+    """The number of entries that are wrong, plus a half for each zero."""
+
+    def _losses(self, scores: Array) -> Array:
+        return (self.code_book.shape[1] - self._lead(scores)) / 2
+
+
+class AttenuatedHamming(_OnSigns):
+    """The number of entries that are wrong."""
+
+    def _losses(self, scores: Array) -> Array:
+        return (self._sums.counts - self._lead(scores)) / 2
+
+
+class InverseHamming(Hamming):
+    """Minus the Hamming values times the inverse of the distances between rows."""
+
+    def _losses(self, scores: Array) -> Array:
+        return super()._losses(scores) @ self._minus_inverse
+
+    @cached_property
+    def _minus_inverse(self) -> Array:
+        sums = self._sums
+        alike = sparse.csr_array(sums.plus @ sums.plus.T + sums.minus @ sums.minus.T).toarray()
+        distances = np.add.outer(sums.counts, sums.counts) / 2 - alike
+        return -np.linalg.pinv(distances, 1e-10, hermitian=True)
+
+
+class Euclidean(_OnSigns):
+    """The distance from the signs to the row."""
+
+    def _losses(self, scores: Array) -> Array:
+        n_signs = np.count_nonzero(scores, axis=1, keepdims=True)
+        distances: Array = np.sqrt(n_signs + self._sums.counts - 2 * self._lead(scores))
+        return distances
+
+
+class AttenuatedEuclidean(_OnSigns):
+    """The distance from the signs to the row, over the row's non-zero entries."""
+
+    def _losses(self, scores: Array) -> Array:
+        signs = np.sign(scores)
+        distances: Array = np.sqrt(self._sums((signs - 1) ** 2, (signs + 1) ** 2))
+        return distances
+
+
+class Laplacian(_OnSigns):
+    """(right + wrong + 2) / (right + 1)."""
+
+    def _losses(self, scores: Array) -> Array:
+        counts = self._sums.counts
+        return (counts + 2) / ((counts + self._lead(scores)) / 2 + 1)
+
+
+class BetaDensity(_OnSigns):
+    """Minus a pessimistic estimate of the share of entries that are right.
+
+    The estimate lies a third of the mass below the mode of Beta(right + 1, wrong + 1).
+    """
+
+    def _losses(self, scores: Array) -> Array:
+        table, level = self._table
+        losses: Array = table[level + self._lead(scores).astype(np.intp)]
+        return losses
+
+    @cached_property
+    def _table(self) -> tuple[Array, Array]:
+        """The loss for every lead that a row can have, and where each row's lead of 0 stands."""
+        counts, kind = np.unique(self._sums.counts, return_inverse=True)
+        sizes = 2 * counts + 1
+        right = np.concatenate([np.arange(size) / 2 for size in sizes])
+        total = counts.repeat(sizes)
+        shape = right + 1, total - right + 1
+        below_mode = special.betainc(*shape, right / np.maximum(total, 1))
+        table = -special.betaincinv(*shape, np.maximum(below_mode - 1 / 3, 0))
+        return table, (sizes.cumsum() - counts - 1)[kind]

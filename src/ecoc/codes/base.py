@@ -5,13 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils import check_X_y, get_tags
-from sklearn.utils.multiclass import check_classification_targets
 
 from ecoc._typing import Array
-from ecoc._validation import checked_weights
 from ecoc.codes.grafting import grafted
-from ecoc.engine import Code, Task
+from ecoc.engine import Code, Task, checked_rows, make_task
 
 
 class Design(BaseEstimator, ABC):
@@ -56,7 +53,8 @@ class Design(BaseEstimator, ABC):
         estimator : classifier, default=None
             The learner, for designs that train columns. None is ``SVM()``.
         """
-        self.fit_task(_task_for(X, y, sample_weight, estimator))
+        rows = checked_rows(X, estimator)
+        self.fit_task(make_task(rows, y, estimator, sample_weight=sample_weight))
         return self
 
     def fit_task(self, task: Task) -> Code:
@@ -111,22 +109,3 @@ def generator(random_state: Any, seed: int = 0) -> np.random.Generator:
     if isinstance(random_state, np.random.RandomState):
         random_state = random_state.randint(2**31)
     return np.random.default_rng(seed if random_state is None else random_state)
-
-
-def _task_for(X: Any, y: Any, sample_weight: Any, estimator: Any) -> Task:
-    from ecoc.learners.foreign import as_learner
-
-    X, y = check_X_y(
-        X, y, accept_sparse="csr", dtype=[np.float64, np.float32], ensure_all_finite=False
-    )
-    check_classification_targets(y)
-    pairwise = estimator is not None and get_tags(estimator).input_tags.pairwise
-    weights = checked_weights(sample_weight, len(y))
-    if weights is not None:
-        kept = np.flatnonzero(weights)
-        X, y, weights = X[kept][:, kept] if pairwise else X[kept], y[kept], weights[kept]
-    labels, classes = np.unique(y, return_inverse=True)
-    if len(labels) < 2:
-        raise ValueError("A code needs at least two classes, but y holds only one class.")
-    learner = as_learner(estimator)
-    return Task(X=X, y=classes, labels=labels, weights=weights, learner=learner, pairwise=pairwise)

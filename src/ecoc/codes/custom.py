@@ -9,6 +9,7 @@ from ecoc._typing import Array
 from ecoc.codes.base import Design
 from ecoc.decoding import checked_code_book
 from ecoc.engine import Code, Task
+from ecoc.engine.code import sides
 
 
 class Custom(Design):
@@ -47,8 +48,7 @@ def _matched_by_label(matrix: Array, index: Iterable[Any], labels: Array) -> Arr
 
 
 def _two_sided(matrix: Array) -> Array:
-    both: Array = (matrix.max(axis=0) > 0) & (matrix.min(axis=0) < 0)
-    return both
+    return np.asarray(np.logical_and(*sides(matrix)))
 
 
 def positions_in(names: Iterable[Any], labels: Array, what: str) -> Array:

@@ -6,12 +6,15 @@ from typing import Any
 from sklearn.base import clone
 
 from ecoc._typing import Array
+from ecoc.codes.algebraic import BCH, Hadamard, Minimal
 from ecoc.codes.base import DataFreeDesign, Design
+from ecoc.codes.complete import Exhaustive, Ternary
 from ecoc.codes.confusion import Confusion
 from ecoc.codes.custom import Custom
 from ecoc.codes.decoc import DECOC, Forest
 from ecoc.codes.ecoc_one import ECOCOne
 from ecoc.codes.genetic import Genetic
+from ecoc.codes.random import Dense, Sparse
 from ecoc.codes.simple import OneVsAll, OneVsOne, Ordinal
 from ecoc.codes.subclass import Subclass
 from ecoc.codes.subclass_pairs import SubclassPairs
@@ -21,6 +24,13 @@ DESIGNS: dict[str, type[Design]] = {
     "ovo": OneVsOne,
     "ova": OneVsAll,
     "ordinal": Ordinal,
+    "exhaustive": Exhaustive,
+    "ternary": Ternary,
+    "dense": Dense,
+    "sparse": Sparse,
+    "hadamard": Hadamard,
+    "bch": BCH,
+    "minimal": Minimal,
     "decoc": DECOC,
     "forest": Forest,
     "ecoc-one": ECOCOne,

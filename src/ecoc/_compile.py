@@ -9,6 +9,13 @@ from typing import Any
 
 from numba import njit
 
+_STEP = {
+    "error_model": "numpy",
+    "_nrt": False,
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+}
+
 
 def compiled(function: Callable[..., Any]) -> Any:
     """Compile, on first use, a function that Python calls; it runs without the GIL."""
@@ -25,9 +32,12 @@ def compiled_loop(function: Callable[..., Any]) -> Any:
 
 def compiled_step(function: Callable[..., Any]) -> Any:
     """Compile a part of a `compiled_loop`. Python cannot call it, which saves compile time."""
-    return njit(
-        function, error_model="numpy", _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True
-    )
+    return njit(function, **_STEP)
+
+
+def compiled_sums(function: Callable[..., Any]) -> Any:
+    """A `compiled_step` whose sums may be reordered, without which they do not vectorise."""
+    return njit(function, fastmath={"reassoc", "contract", "nsz"}, **_STEP)
 
 
 def _cached(function: Callable[..., Any], **options: bool) -> Any:

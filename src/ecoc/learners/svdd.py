@@ -1,0 +1,220 @@
+"""Support vector data description: the least ball in a kernel's space that holds most rows."""
+
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, OutlierMixin
+from sklearn.utils import Tags, check_array
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ecoc._threads import thread_count
+from ecoc._typing import Array, Jobs, Matrix
+from ecoc._validation import checked_weights
+from ecoc.learners.binary import NUMERIC_ROWS
+from ecoc.learners.kernel_options import (
+    KernelOptions,
+    check_positive,
+    expansion_of,
+    warn_unless_converged,
+)
+from ecoc.solver import Programs, SharedKernel, Solution
+from ecoc.solver.kernel import squared_norms
+
+
+class SVDD(KernelOptions, OutlierMixin, BaseEstimator):
+    """The ball of Tax and Duin (2004), for every kernel, with optional negative examples.
+
+    Parameters
+    ----------
+    nu : float in (0, 1], default=0.1
+        At most this share of the rows lies outside, and at least this share are support vectors.
+    C : float, default=None
+        If given, replaces `nu`: the price of a row outside, equal to 1 / (nu * n_rows). From 1 up
+        the ball holds every row. At 1 / n_rows and below it is the mean, with radius 0.
+    kernel, gamma, degree, coef0, max_iter, cache_size, n_jobs
+        As in `SVM`.
+    tol : float, default=1e-3
+        On the scale of `sklearn.svm.OneClassSVM`, whose coefficients sum to nu * n_rows.
+
+    Attributes
+    ----------
+    radius_ : float
+    support_ : ndarray of shape (n_support,)
+    support_vectors_ : array of shape (n_support, n_features)
+    dual_coef_ : ndarray of shape (1, n_support)
+        The centre is this mix of the support vectors. It sums to 1.
+    offset_ : float
+        Minus the squared radius: ``decision_function = score_samples - offset_``.
+    n_iter_ : int
+    """
+
+    def __init__(
+        self,
+        *,
+        nu: float = 0.1,
+        C: float | None = None,
+        kernel: str = "rbf",
+        gamma: float | str = "scale",
+        degree: int = 3,
+        coef0: float = 0.0,
+        tol: float = 1e-3,
+        max_iter: int = -1,
+        cache_size: float = 2048,
+        n_jobs: Jobs = "auto",
+    ) -> None:
+        self.nu = nu
+        self.C = C
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.tol = tol
+        self.max_iter = max_iter
+        self.cache_size = cache_size
+        self.n_jobs = n_jobs
+
+    def fit(
+        self, X: Matrix, y: Any = None, sample_weight: Any = None, negative: Any = None
+    ) -> Self:
+        """Fit the ball. `y` is ignored; `negative` is a boolean mask of rows to keep outside."""
+        X = validate_data(self, X, **NUMERIC_ROWS)
+        given_weights = checked_weights(sample_weight, X.shape[0])
+        weights = np.ones(X.shape[0]) if given_weights is None else given_weights
+        groups = np.where(weights > 0, _checked_negative(negative, len(weights)), -1)
+        if not (groups == 0).any():
+            raise ValueError("Every row is negative or has weight zero; leave one for the ball.")
+        shared = self._shared_kernel(X, np.maximum(groups, 0), given_weights, 1)
+        diagonal = shared.diagonal()
+        programs = self._programs(shared, diagonal, groups, weights)
+        solution = shared.solve(programs, diagonal=diagonal)
+        warn_unless_converged(solution)
+        self._read_ball(shared, diagonal, solution)
+        return self
+
+    def _programs(
+        self, shared: SharedKernel, diagonal: Array, groups: Array, weights: Array
+    ) -> Programs:
+        """State the dual, scaled so that its coefficients sum to `total` as LIBSVM's do."""
+        mass = np.where(groups == 0, weights, 0.0)
+        if self.C is not None:
+            check_positive(self.C, "C")
+        elif not (isinstance(self.nu, Real) and 0 < self.nu <= 1):
+            raise ValueError(f"nu must be above 0 and at most 1; got {self.nu!r}.")
+        outside = min(self.nu * mass.sum() if self.C is None else 1 / self.C, mass.sum())
+        if outside > mass.sum() * (1 - 1e-12):  # The ball is the mean, whatever the negatives.
+            outside, groups = mass.sum(), np.where(groups == 0, 0, -1)
+        total = max(outside, 1.0)
+        cost = total / outside
+        # The tolerance follows the kernel's scale where that is too small for it to bite.
+        tol = self.tol * min(1.0, float(np.abs(diagonal[groups == 0]).mean()) or 1.0)
+        return Programs(
+            signs=np.array([[1], [-1]], np.int8),
+            groups=groups,
+            weights=weights,
+            cost=cost,
+            margin=0.0,
+            start=_farthest_first(shared, diagonal, cost * mass, total),
+            tol=max(tol, 1e-13 * total * float(np.abs(diagonal).max())),
+            max_steps=self._max_steps(len(groups)),
+        )
+
+    def _read_ball(self, shared: SharedKernel, diagonal: Array, solution: Solution) -> None:
+        total = solution.coefs.sum()
+        self.centre_ = expansion_of(shared, solution.coefs / total, np.zeros(1), solution.single)
+        self.kernel_, self.support_ = self.centre_.kernel, self.centre_.support
+        self.support_vectors_, self.dual_coef_ = self.centre_.vectors, self.centre_.coef.toarray().T
+        self.n_iter_ = int(solution.steps[0])
+        # A row's squared distance is 2 * gradient / total + norm.
+        mean_diagonal = float(self.dual_coef_[0] @ diagonal[self.support_])
+        norm = mean_diagonal / 2 - float(solution.product[0]) / total**2
+        epsilon = np.finfo(np.float32 if solution.single else np.float64).eps
+        rounding = float(16 * solution.error[0] / total + 4 * epsilon * abs(mean_diagonal))
+        squared_radius = 2 * float(solution.bias[0]) / total + norm
+        squared_radius = squared_radius if squared_radius > rounding else 0.0
+        self.radius_, self.offset_ = float(np.sqrt(squared_radius)), -squared_radius
+        self.boundary_ = (
+            max(2 * float(solution.highest[0]) / total + norm, squared_radius) + rounding
+        )
+        self.centre_norm_ = norm
+        if self.kernel == "linear":  # The solver's norm was about an origin of its own.
+            self.coef_ = np.asarray(self.dual_coef_ @ self.support_vectors_)
+            self.centre_norm_ = float(np.sum(self.coef_**2))
+        elif self.kernel == "precomputed":
+            constant = np.allclose(diagonal, diagonal[0], rtol=1e-6, atol=0)
+            self.constant_diagonal_ = float(diagonal[0]) if constant else None
+            self.training_diagonal_ = diagonal
+
+    def score_samples(self, X: Matrix, *, diagonal: Any = None) -> Array:
+        """Return minus each row's squared distance from the centre.
+
+        A precomputed kernel does not hold k(x, x) for new rows. Pass it as `diagonal`, unless it
+        is the same for all rows, as under rbf.
+        """
+        check_is_fitted(self)
+        X = validate_data(self, X, reset=False, **NUMERIC_ROWS)
+        if self.kernel_.name == "linear" and not sparse.issparse(X):
+            distances = squared_norms(X - self.coef_)
+        else:
+            products = self.centre_.evaluate(X, thread_count(self.n_jobs))[:, 0]
+            distances = self._diagonal(X, diagonal) - 2 * products + self.centre_norm_
+        # Rows that the solver cannot tell from the boundary are on it, and so inside.
+        on_boundary = (distances > -self.offset_) & (distances <= self.boundary_)
+        return np.where(on_boundary, self.offset_, -np.maximum(distances, 0))
+
+    def _diagonal(self, X: Matrix, given: Any) -> Any:
+        if self.kernel_.name != "precomputed":
+            return self.kernel_.diagonal(X)
+        if given is not None:
+            given = check_array(given, ensure_2d=False, input_name="diagonal")
+            if given.shape != X.shape[:1]:
+                raise ValueError(f"diagonal must hold one value for each of {X.shape[0]} rows.")
+            return given
+        if self.constant_diagonal_ is not None:
+            return self.constant_diagonal_
+        if np.array_equal(X.diagonal(), self.training_diagonal_):  # The training kernel itself.
+            return self.training_diagonal_
+        raise ValueError(
+            "This precomputed kernel's k(x, x) varies, so distances need it: pass diagonal=."
+        )
+
+    def decision_function(self, X: Matrix, *, diagonal: Any = None) -> Array:
+        """Return the squared radius less each row's squared distance: not negative inside."""
+        return self.score_samples(X, diagonal=diagonal) - self.offset_
+
+    def predict(self, X: Matrix, *, diagonal: Any = None) -> Array:
+        """Return +1 for rows inside the ball or on it, and -1 for the others."""
+        return np.where(self.decision_function(X, diagonal=diagonal) >= 0, 1, -1)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        return tags
+
+
+def _checked_negative(negative: Any, n_rows: int) -> Array:
+    mask = np.zeros(n_rows, bool) if negative is None else np.asarray(negative)
+    if mask.shape != (n_rows,) or mask.dtype != bool:
+        raise ValueError(
+            f"negative must be a boolean mask over the {n_rows} rows of X; "
+            f"got shape {mask.shape} and type {mask.dtype}."
+        )
+    return mask.astype(np.intp)
+
+
+def _farthest_first(shared: SharedKernel, diagonal: Array, bounds: Array, total: float) -> Any:
+    """Share out `total` among the rows farthest from the mean, which is often nearly the answer."""
+    shares = bounds / bounds.sum()
+    if shared.frame.kernel.name == "precomputed":
+        distances = diagonal - 2 * (shared.X @ shares)
+    else:
+        X = shared.frame.centred(shared.X)
+        distances = squared_norms(X) - 2 * (X @ (X.T @ shares))
+    order = np.argsort(-distances, kind="stable")
+    left = total - (np.cumsum(bounds[order]) - bounds[order])
+    slack = 1e-12 * total  # Rounding must not leave a coefficient just off its bound.
+    coefs = np.where(left > bounds[order] - slack, bounds[order], left)
+    used = coefs > slack
+    return sparse.csc_array((coefs[used], order[used], [0, used.sum()]), shape=(len(bounds), 1))

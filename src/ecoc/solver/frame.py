@@ -1,0 +1,151 @@
+"""Rows as compiled code reads them: centred, scaled by the kernel's width, in one precision."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from ecoc._compile import compiled_loop
+from ecoc._typing import Array, Matrix
+from ecoc.solver.kernel import Kernel, squared_norms
+from ecoc.solver.simd import VECTOR_BYTES
+
+# How two rows become one number.
+DIFFERENCES, PRODUCTS, SPARSE_PRODUCTS, GIVEN = range(4)
+# How that number becomes a kernel value.
+AS_IS, EXP_OF_DISTANCE, EXP_OF_PRODUCT, POWER = range(4)
+
+#: Products are quicker than differences, but lose precision as the rows' squared norms grow.
+_MOST_NORM_FOR_PRODUCTS = 8.0
+_LEAST_FEATURES_FOR_PRODUCTS = 32
+#: Above this share of stored cells, a dense copy is about as small as the sparse rows, and faster.
+_DENSE_SHARE = 0.25
+
+
+class Formula(NamedTuple):
+    pairing: int
+    finish: int
+    degree: int
+    coef0: float
+
+
+class Rows(NamedTuple):
+    """Dense rows (or a precomputed kernel) in `values`, or sparse rows in the three CSR arrays."""
+
+    values: Array
+    data: Array
+    indices: Array
+    indptr: Array
+    norms: Array
+
+
+class Frame:
+    """The coordinates in which a kernel is best evaluated near some reference rows.
+
+    Neither an rbf kernel nor a solution over a linear one moves with the origin, so centring
+    is free, and saves the digits that an offset would take.
+    """
+
+    def __init__(self, kernel: Kernel, reference: Matrix, *, centre_linear: bool) -> None:
+        self.kernel = kernel
+        n_rows, n_features = reference.shape
+        scales = {"rbf": kernel.gamma / np.log(2), "poly": kernel.gamma}
+        self.scale = float(np.sqrt(scales.get(kernel.name, 1.0)))
+        self.sparse = sparse.issparse(reference) and (
+            kernel.name != "precomputed" and reference.nnz < _DENSE_SHARE * n_rows * n_features
+        )
+        self.origin = np.zeros(n_features)
+        if kernel.name == "rbf" or (kernel.name == "linear" and centre_linear):
+            sample = reference[:: max(1, n_rows // 512)].astype(np.float64)
+            self.origin = np.asarray(sample.mean(axis=0)).ravel()
+        if self.sparse:
+            stored = np.bincount(reference.indices, minlength=n_features)
+            self.origin[2 * stored <= n_rows] = 0  # Centring these would fill them in.
+            self.features = np.flatnonzero(stored)
+
+    def centred(self, X: Matrix) -> Matrix:
+        """Return a float64 copy of X less the origin."""
+        if not (self.sparse and sparse.issparse(X)):
+            return (X.toarray() if sparse.issparse(X) else X) - self.origin
+        X = sparse.csr_array(X).astype(np.float64)
+        if self.origin.any():
+            X = X - sparse.csr_array(np.ones((X.shape[0], 1))) @ sparse.csr_array(self.origin[None])
+        return X
+
+    def rows(self, X: Matrix, dtype: Any) -> Rows:
+        if self.sparse:
+            return self._sparse_rows(sparse.csr_array(X), dtype)
+        X = X.toarray() if sparse.issparse(X) else X
+        if self.kernel.name == "precomputed":
+            values, norms = np.ascontiguousarray(X, dtype), np.zeros(len(X), dtype)
+        else:
+            values = np.empty(X.shape, dtype)
+            _move(read_only(X), self.origin, self.scale, values)
+            norms = np.einsum("ij,ij->i", values, values)
+        no_entries = np.empty(0, np.int32), np.empty(0, np.int64)
+        return Rows(read_only(values), np.empty(0, dtype), *no_entries, norms)
+
+    def _sparse_rows(self, X: Matrix, dtype: Any) -> Rows:
+        X = self.centred(X) * self.scale
+        X.sum_duplicates()
+        norms = squared_norms(X)
+        X = X[:, self.features]  # The others meet only zeros in the reference rows.
+        X.sort_indices()
+        with np.errstate(over="ignore"):
+            data, norms = X.data.astype(dtype), norms.astype(dtype)
+        no_values = read_only(np.empty((0, len(self.features)), dtype))
+        return Rows(no_values, data, X.indices.astype(np.int32), X.indptr.astype(np.int64), norms)
+
+    def formula(self, rows: Rows) -> Formula:
+        """Choose the quickest way to pair these rows that keeps their precision."""
+        kernel = self.kernel
+        pairing = SPARSE_PRODUCTS if self.sparse else PRODUCTS
+        finish = {"rbf": EXP_OF_PRODUCT, "poly": POWER}.get(kernel.name, AS_IS)
+        if kernel.name == "precomputed":
+            pairing = GIVEN
+        elif kernel.name == "rbf" and not self.sparse:
+            wide = rows.values.shape[1] >= _LEAST_FEATURES_FOR_PRODUCTS
+            if not (wide and rows.norms.max(initial=0) <= _MOST_NORM_FOR_PRODUCTS):
+                pairing, finish = DIFFERENCES, EXP_OF_DISTANCE
+        return Formula(pairing, finish, int(kernel.degree), float(kernel.coef0))
+
+
+def rounding_errors(formula: Formula, rows: Rows) -> Array:
+    """Estimate, for each row, the typical rounding error in its kernel values."""
+    norms = rows.norms.astype(np.float64)
+    with np.errstate(over="ignore", invalid="ignore"):
+        if formula.finish == EXP_OF_DISTANCE:
+            # Only near rows matter, and rounding their coordinates is what shifts them.
+            size = 1 + np.sqrt(norms / rows.values.shape[1])
+        elif formula.finish == EXP_OF_PRODUCT:
+            size = 1 + norms
+        else:
+            if formula.pairing == GIVEN:
+                norms = np.abs(rows.values.diagonal(), dtype=np.float64)
+            elif formula.finish == POWER:
+                norms = (norms + abs(formula.coef0)) ** formula.degree
+            size = np.sqrt(norms) * np.sqrt(norms.max(initial=0))
+            size *= max(1, formula.degree / 2) if formula.finish == POWER else 1
+    return size * (float(np.finfo(rows.norms.dtype).eps) / 2)
+
+
+def aligned(size: int, dtype: Any) -> Array:
+    """An uninitialised array in which no vector straddles two cache lines."""
+    itemsize = np.dtype(dtype).itemsize
+    memory = np.empty(size + VECTOR_BYTES // itemsize, dtype)
+    first = -memory.__array_interface__["data"][0] % VECTOR_BYTES // itemsize
+    return memory[first : first + size]
+
+
+def read_only(array: Array) -> Array:
+    """Numba compiles anew for each layout and write flag, so users' arrays all take this one."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view
+
+
+@compiled_loop
+def _move(X: Array, origin: Array, scale: float, values: Array) -> None:
+    for row in range(X.shape[0]):
+        for feature in range(X.shape[1]):
+            values[row, feature] = (X[row, feature] - origin[feature]) * scale

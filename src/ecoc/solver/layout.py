@@ -1,0 +1,43 @@
+"""The order of the training rows: class by class, in blocks that hold whole vectors.
+
+A column of a code then covers whole blocks, and one cached block of a kernel row serves every
+column in which that class takes part.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ecoc._typing import Array
+from ecoc.solver.simd import PADDING
+
+LONGEST_BLOCK = 2048
+
+
+class Layout(NamedTuple):
+    #: Block b has the positions ``starts[b]`` to ``starts[b + 1]``.
+    starts: Array
+    #: Per position: its sample, and whether it only pads a block (and repeats a sample).
+    samples: Array
+    is_padding: Array
+    #: Per sample: its position.
+    positions: Array
+
+
+def lay_out(classes: Array) -> Layout:
+    counts = np.bincount(classes)
+    vectors = -(-counts // PADDING)
+    class_starts = np.concatenate([[0], np.cumsum(vectors)]) * PADDING
+    order = np.argsort(classes, kind="stable")
+    positions = np.empty(len(classes), np.int64)
+    padding_before = class_starts[:-1] - (np.cumsum(counts) - counts)
+    positions[order] = np.arange(len(classes)) + np.repeat(padding_before, counts)
+    is_padding = np.ones(class_starts[-1], dtype=bool)
+    is_padding[positions] = False
+    samples = order[np.cumsum(~is_padding) - 1].astype(np.int32)
+
+    pieces = -(-counts // LONGEST_BLOCK)
+    owner = np.repeat(np.arange(len(counts)), pieces)
+    piece = np.arange(len(owner)) - (np.cumsum(pieces) - pieces)[owner]
+    starts = class_starts[owner] + vectors[owner] * piece // pieces[owner] * PADDING
+    return Layout(np.append(starts, class_starts[-1]), samples, is_padding, positions)

@@ -1,0 +1,247 @@
+"""Explicit 64-byte vectors for Numba, which LLVM maps onto whatever registers the CPU has.
+
+Loops written with these always vectorise, and round alike wherever a value falls in a batch. That
+is what makes a fit repeatable whichever thread filled the kernel cache. Indices count elements
+from the start of a contiguous array and are not checked. A scalar may stand for a vector.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+VECTOR_BYTES = 64
+#: A length that is a multiple of this holds whole vectors in either precision.
+PADDING = 16
+
+_INT32 = ir.IntType(32)
+
+
+class Vector(types.Type):
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        self.lanes = VECTOR_BYTES * 8 // dtype.bitwidth
+        super().__init__(name=f"Vector({dtype})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        element = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
+
+
+class _Emitter:
+    """Writes the LLVM instructions of one operation on one type of vector."""
+
+    def __init__(self, context: Any, builder: Any, vector: Vector) -> None:
+        self.context, self.builder, self.vector = context, builder, vector
+        self.type = context.get_value_type(vector)
+
+    def operand(self, value: Any, numba_type: Any) -> Any:
+        if isinstance(numba_type, types.Array):
+            return self.context.make_array(numba_type)(self.context, self.builder, value).data
+        return value if isinstance(numba_type, Vector) else self.broadcast(value, numba_type)
+
+    def broadcast(self, value: Any, numba_type: Any) -> Any:
+        scalar = self.context.cast(self.builder, value, numba_type, self.vector.dtype)
+        first = self.builder.insert_element(self.constant(0.0), scalar, _INT32(0))
+        return self.builder.shuffle_vector(first, first, self.of(_INT32)(None))
+
+    def of(self, element: Any) -> Any:
+        return ir.VectorType(element, self.vector.lanes)
+
+    def constant(self, value: float) -> Any:
+        return self.type([value] * self.vector.lanes)
+
+    def address(self, array: Any, array_type: Any, index: Any) -> Any:
+        element = self.builder.gep(self.operand(array, array_type), [index])
+        lanes = self.of(self.context.get_value_type(array_type.dtype))
+        return self.builder.bitcast(element, lanes.as_pointer())
+
+    def call(self, name: str, result: Any, *values: Any, **options: Any) -> Any:
+        full_name = f"llvm.{name}.v{self.vector.lanes}f{self.vector.dtype.bitwidth}"
+        signature = ir.FunctionType(result, [value.type for value in values])
+        function = cgutils.get_or_insert_function(self.builder.module, signature, full_name)
+        return self.builder.call(function, values, **options)
+
+    def fma(self, a: Any, b: Any, c: Any) -> Any:
+        return self.call("fmuladd", self.type, a, b, c)
+
+    def where_greater(self, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+        return self.builder.select(self.builder.fcmp_ordered(">", a, b), then, otherwise)
+
+    def exp2(self, x: Any) -> Any:
+        """2^round(x), written into the exponent's bits, times a Taylor series for the rest."""
+        builder, bits = self.builder, self.vector.dtype.bitwidth
+        # The floor keeps products with small coefficients clear of slow subnormal numbers.
+        mantissa, terms, floor = (23, 7, -60.0) if bits == 32 else (52, 13, -500.0)
+        x = self.where_greater(x, self.constant(floor), x, self.constant(floor))
+        rounder = self.constant(1.5 * 2.0**mantissa)
+        rounded = builder.fadd(x, rounder)
+        rest = builder.fsub(x, builder.fsub(rounded, rounder))
+        taylor = [self.constant(math.log(2) ** k / math.factorial(k)) for k in range(terms + 1)]
+        series = taylor.pop()
+        while taylor:
+            series = self.fma(series, rest, taylor.pop())
+        integers = self.of(ir.IntType(bits))
+        shift = integers([mantissa] * self.vector.lanes)
+        exponent = builder.shl(builder.bitcast(rounded, integers), shift)
+        return builder.bitcast(builder.add(builder.bitcast(series, integers), exponent), self.type)
+
+
+def _lanewise(emit: Callable[..., Any], *operands: Any, reduces: bool = False) -> Any:
+    vector = next(operand for operand in operands if isinstance(operand, Vector))
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        emitter = _Emitter(context, builder, vector)
+        return emit(emitter, *map(emitter.operand, values, signature.args))
+
+    return (vector.dtype if reduces else vector)(*operands), generate
+
+
+def _define_operator(function: Callable[..., Any], instruction: str) -> None:
+    @type_callable(function)
+    def result_type(context: Any) -> Any:
+        return lambda a, b: a if isinstance(a, Vector) else None
+
+    @lower_builtin(function, Vector, Vector)
+    @lower_builtin(function, Vector, types.Number)
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        emitter = _Emitter(context, builder, signature.return_type)
+        return getattr(builder, instruction)(*map(emitter.operand, values, signature.args))
+
+
+_define_operator(operator.add, "fadd")
+_define_operator(operator.sub, "fsub")
+_define_operator(operator.mul, "fmul")
+_define_operator(operator.truediv, "fdiv")
+
+
+@intrinsic
+def lanes(_: Any, array: Any) -> Any:
+    """How many of the array's elements fill a vector."""
+    return types.intp(array), lambda *_: cgutils.intp_t(Vector(array.dtype).lanes)
+
+
+@intrinsic
+def full(_: Any, like: Any, value: Any) -> Any:
+    """A vector of the array `like`'s precision, with `value` in every lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _Emitter(context, builder, Vector(like.dtype)).broadcast(values[1], value)
+
+    return Vector(like.dtype)(like, value), generate
+
+
+@intrinsic
+def lane_numbers(_: Any, like: Any) -> Any:
+    vector = Vector(like.dtype)
+    return vector(like), lambda context, *_: context.get_value_type(vector)(
+        [float(lane) for lane in range(vector.lanes)]
+    )
+
+
+def _load(array: Any, vector: Vector) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        emitter = _Emitter(context, builder, vector)
+        loaded = builder.load(emitter.address(values[0], array, values[1]), align=4)
+        return builder.fpext(loaded, emitter.type) if array.dtype != vector.dtype else loaded
+
+    return vector(array, types.intp), generate
+
+
+@intrinsic
+def load(_: Any, array: Any, index: Any) -> Any:
+    return _load(array, Vector(array.dtype))
+
+
+@intrinsic
+def load_as_double(_: Any, array: Any, index: Any) -> Any:
+    return _load(array, Vector(types.float64))
+
+
+@intrinsic
+def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = _Emitter(context, builder, vector).address(values[0], array, values[1])
+        builder.store(values[2], address, align=4)
+
+    return types.void(array, types.intp, Vector(array.dtype)), generate
+
+
+@intrinsic
+def add_to(_: Any, totals: Any, index: Any, vector: Any) -> Any:
+    """Add a vector of either precision to float64 `totals`."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = _Emitter(context, builder, vector).address(values[0], totals, values[1])
+        old = builder.load(address, align=8)
+        builder.store(builder.fadd(old, builder.fpext(values[2], old.type)), address, align=8)
+
+    return types.void(totals, types.intp, vector), generate
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start reading the vector at `index`, which may lie past the array's end."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = _Emitter(context, builder, Vector(array.dtype)).address(
+            values[0], array, values[1]
+        )
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        read, keep_close, data = _INT32(0), _INT32(3), _INT32(1)
+        builder.call(function, [builder.bitcast(address, kind.args[0]), read, keep_close, data])
+
+    return types.void(array, types.intp), generate
+
+
+@intrinsic
+def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """a * b + c."""
+    return _lanewise(_Emitter.fma, a, b, c)
+
+
+@intrinsic
+def add_squared_difference(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """(a - b)^2 + c."""
+
+    def emit(emitter: _Emitter, a: Any, b: Any, c: Any) -> Any:
+        difference = emitter.builder.fsub(a, b)
+        return emitter.fma(difference, difference, c)
+
+    return _lanewise(emit, a, b, c)
+
+
+@intrinsic
+def where_greater(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    return _lanewise(_Emitter.where_greater, a, b, then, otherwise)
+
+
+@intrinsic
+def maximum(_: Any, a: Any, b: Any) -> Any:
+    """The greater in each lane, and `b` where either is NaN."""
+    return _lanewise(lambda emitter, a, b: emitter.where_greater(a, b, a, b), a, b)
+
+
+@intrinsic
+def greatest(_: Any, vector: Any) -> Any:
+    """The greatest of the lanes, of which none may be NaN."""
+
+    def emit(emitter: _Emitter, vector: Any) -> Any:
+        return emitter.call("vector.reduce.fmax", vector.type.element, vector, fastmath=("nnan",))
+
+    return _lanewise(emit, vector, reduces=True)
+
+
+@intrinsic
+def exp2(_: Any, x: Any) -> Any:
+    """2^x for x up to about 0, to within a unit or two in the last place."""
+    return _lanewise(_Emitter.exp2, x)

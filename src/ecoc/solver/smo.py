@@ -1,0 +1,111 @@
+"""Sequential minimal optimisation on one small block whose kernel values are all at hand.
+
+Pairs are chosen by the second-order rule of Fan, Chen and Lin (JMLR 6, 2005).
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ecoc._compile import compiled_step
+from ecoc._typing import Array
+from ecoc.solver.simd import (
+    fma,
+    full,
+    greatest,
+    lane_numbers,
+    lanes,
+    load,
+    maximum,
+    store,
+    where_greater,
+)
+
+#: Stands in for the curvature along a pair where that is zero or negative.
+_LEAST_CURVATURE = 1e-12
+
+
+class Block(NamedTuple):
+    #: Square, with rows as long as the padded size of the block.
+    kernel: Array
+    diagonal: Array
+    gradient: Array
+    #: 0 where a coefficient has room in that direction, and minus infinity where not.
+    can_rise: Array
+    can_fall: Array
+    #: In float64. A coefficient lies between 0 and its signed bound.
+    coefs: Array
+    bounds: Array
+
+
+@compiled_step
+def mark_room(block: Block, i: int) -> None:
+    block.can_rise[i] = 0 if block.coefs[i] < max(block.bounds[i], 0.0) else -np.inf
+    block.can_fall[i] = 0 if block.coefs[i] > min(block.bounds[i], 0.0) else -np.inf
+
+
+@compiled_step
+def optimise(block: Block, size: int, tol: float, reduction: float, max_steps: int) -> int:
+    """Step until the gap is under `tol` or `reduction` times the first; return the steps taken."""
+    i = j = np.intp(0)
+    step = np.float64(0)
+    for steps in range(max_steps):
+        i, highest = _apply_and_find_riser(block, size, i, j, step)
+        j, gap = _find_partner(block, size, i, highest)
+        if steps == 0:
+            tol = max(tol, reduction * gap)
+        if not gap > tol:
+            return steps
+        step = _move_pair(block, size, i, j)
+    return max_steps
+
+
+@compiled_step
+def _apply_and_find_riser(block: Block, size: int, i: int, j: int, step: float) -> tuple[int, Any]:
+    """Bring the gradient up to date with the last step, and find its highest that can rise."""
+    gradient, kernel = block.gradient, block.kernel
+    best, places = full(gradient, -np.inf), lane_numbers(gradient)
+    best_places = places
+    for at in range(0, size, lanes(gradient)):
+        change = load(kernel, j * size + at) - load(kernel, i * size + at)
+        updated = fma(change, step, load(gradient, at))
+        store(gradient, at, updated)
+        candidate = updated + load(block.can_rise, at)
+        best_places = where_greater(candidate, best, places, best_places)
+        best = maximum(candidate, best)
+        places = places + lanes(gradient)
+    highest = greatest(best)
+    return int(greatest(where_greater(highest, best, 0, best_places))), highest
+
+
+@compiled_step
+def _find_partner(block: Block, size: int, i: int, highest: Any) -> tuple[int, Any]:
+    """Return the coefficient whose fall gains most as `i` rises, and the block's gap."""
+    gradient, own = block.gradient, block.diagonal[i]
+    best, places = full(gradient, 0), lane_numbers(gradient)
+    widest, best_places = best, places
+    for at in range(0, size, lanes(gradient)):
+        slope = maximum(load(block.can_fall, at) - load(gradient, at) + highest, 0)
+        curvature = fma(load(block.kernel, i * size + at), -2, load(block.diagonal, at) + own)
+        gain = maximum(slope * slope / maximum(curvature, _LEAST_CURVATURE), 0)
+        best_places = where_greater(gain, best, places, best_places)
+        best, widest = maximum(gain, best), maximum(slope, widest)
+        places = places + lanes(gradient)
+    return int(greatest(where_greater(greatest(best), best, 0, best_places))), greatest(widest)
+
+
+@compiled_step
+def _move_pair(block: Block, size: int, i: int, j: int) -> float:
+    """Raise `i` and lower `j` by the best step that their bounds allow, and return it."""
+    coefs = block.coefs
+    curvature = np.float64(block.diagonal[i]) + block.diagonal[j] - 2.0 * block.kernel[i * size + j]
+    ceiling, floor = max(block.bounds[i], 0.0), min(block.bounds[j], 0.0)
+    room_i, room_j = ceiling - coefs[i], coefs[j] - floor
+    step = (block.gradient[i] - block.gradient[j]) / max(curvature, _LEAST_CURVATURE)
+    step = min(step, min(room_i, room_j)) if step > 0 else 0.0
+    # A coefficient that reaches its bound must land on it exactly.
+    coefs[i] = ceiling if step >= room_i * (1 - 1e-14) else coefs[i] + step
+    coefs[j] = floor if step >= room_j * (1 - 1e-14) else coefs[j] - step
+    mark_room(block, i)
+    mark_room(block, j)
+    return step

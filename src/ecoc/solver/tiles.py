@@ -1,0 +1,212 @@
+"""Kernel values between a list of query rows and a run of target rows."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ecoc._compile import compiled_loop, compiled_step
+from ecoc._typing import Array
+from ecoc.solver.frame import (
+    AS_IS,
+    DIFFERENCES,
+    EXP_OF_DISTANCE,
+    EXP_OF_PRODUCT,
+    GIVEN,
+    PRODUCTS,
+    SPARSE_PRODUCTS,
+    Formula,
+    Rows,
+    aligned,
+)
+from ecoc.solver.simd import (
+    PADDING,
+    add_squared_difference,
+    exp2,
+    fma,
+    full,
+    lanes,
+    load,
+    maximum,
+    store,
+)
+
+#: Queries that meet one vector of targets at a time: their sums fill twelve AVX2 registers.
+_ABREAST = 6
+
+
+class Targets(NamedTuple):
+    """Rows in the order in which their kernel values are wanted."""
+
+    ids: Array
+    norms: Array
+    #: For dense rows: a vector of targets per feature, then the same for the next targets.
+    panels: Array
+
+
+def empty_targets(formula: Formula, rows: Rows, capacity: int) -> Targets:
+    dtype = rows.norms.dtype
+    n_features = rows.values.shape[1] if formula.pairing in (DIFFERENCES, PRODUCTS) else 0
+    panels = aligned(capacity * n_features, dtype)
+    return Targets(np.zeros(capacity, np.int32), aligned(capacity, dtype), panels)
+
+
+def empty_spread(formula: Formula, rows: Rows) -> Array:
+    """One thread's zeroed room for a vector of sparse queries per feature, and one more."""
+    n_features = rows.values.shape[1] if formula.pairing == SPARSE_PRODUCTS else 0
+    spread = aligned((n_features + 1) * PADDING, rows.norms.dtype)
+    spread[:] = 0
+    return spread
+
+
+@compiled_step
+def padded(count: int) -> int:
+    return (count + PADDING - 1) // PADDING * PADDING
+
+
+@compiled_loop
+def pack(rows: Rows, targets: Targets, count: int) -> None:
+    """Lay out the rows named by the first `count` ids, repeating the last to fill a vector."""
+    width, n_features = lanes(rows.norms), rows.values.shape[1]
+    for target in range(padded(count)):
+        row = targets.ids[min(target, count - 1)]
+        targets.ids[target] = row
+        targets.norms[target] = rows.norms[row]
+        if len(targets.panels):
+            lane = target % width
+            panel = targets.panels[(target - lane) * n_features + lane :]
+            for feature in range(n_features):
+                panel[feature * width] = rows.values[row, feature]
+
+
+@compiled_step
+def kernel_tile(
+    formula: Formula,
+    queries: Rows,
+    ids: Array,
+    target_rows: Rows,
+    targets: Targets,
+    start: int,
+    stop: int,
+    out: Array,
+    offsets: Array,
+    spread: Array,
+) -> None:
+    """Write k(query ids[i], targets start to stop) at ``out[offsets[i]:]``, for every i."""
+    # Narrow rows are finished while still in the cache; wide ones must reuse each panel.
+    batch = _ABREAST * min(8, 1 + queries.values.shape[1] // 32)
+    if formula.pairing == SPARSE_PRODUCTS:
+        batch = lanes(out)
+    for first in range(0, len(ids), batch):
+        some, places = ids[first : first + batch], offsets[first : first + batch]
+        if formula.pairing == SPARSE_PRODUCTS:
+            _pair_sparse(queries, some, target_rows, targets.ids[start:stop], out, places, spread)
+        elif formula.pairing == GIVEN:
+            _look_up(queries.values, some, targets.ids[start:stop], out, places)
+        else:
+            differences = formula.pairing == DIFFERENCES
+            _pair_dense(differences, queries.values, some, targets.panels, start, stop, out, places)
+        if formula.finish != AS_IS:
+            for i in range(len(some)):
+                _finish(formula, queries.norms[some[i]], targets.norms[start:stop], out, places[i])
+
+
+@compiled_step
+def _pair_dense(
+    differences: bool,
+    values: Array,
+    ids: Array,
+    panels: Array,
+    start: int,
+    stop: int,
+    out: Array,
+    offsets: Array,
+) -> None:
+    width, n_features, last = lanes(out), values.shape[1], len(ids) - 1
+    for target in range(start, stop, width):
+        panel = target * n_features
+        for i in range(0, len(ids), _ABREAST):
+            # Past the end, the last query stands in and is written again.
+            j, k, m = min(i + 1, last), min(i + 2, last), min(i + 3, last)
+            n, p = min(i + 4, last), min(i + 5, last)
+            xi, xj, xk = values[ids[i]], values[ids[j]], values[ids[k]]
+            xm, xn, xp = values[ids[m]], values[ids[n]], values[ids[p]]
+            si = sj = sk = sm = sn = sp = full(out, 0)
+            if differences:
+                for f in range(n_features):
+                    y = load(panels, panel + f * width)
+                    si = add_squared_difference(y, xi[f], si)
+                    sj = add_squared_difference(y, xj[f], sj)
+                    sk = add_squared_difference(y, xk[f], sk)
+                    sm = add_squared_difference(y, xm[f], sm)
+                    sn = add_squared_difference(y, xn[f], sn)
+                    sp = add_squared_difference(y, xp[f], sp)
+            else:
+                for f in range(n_features):
+                    y = load(panels, panel + f * width)
+                    si, sj, sk = fma(y, xi[f], si), fma(y, xj[f], sj), fma(y, xk[f], sk)
+                    sm, sn, sp = fma(y, xm[f], sm), fma(y, xn[f], sn), fma(y, xp[f], sp)
+            column = target - start
+            store(out, offsets[i] + column, si)
+            store(out, offsets[j] + column, sj)
+            store(out, offsets[k] + column, sk)
+            store(out, offsets[m] + column, sm)
+            store(out, offsets[n] + column, sn)
+            store(out, offsets[p] + column, sp)
+
+
+@compiled_step
+def _pair_sparse(
+    queries: Rows,
+    ids: Array,
+    rows: Rows,
+    targets: Array,
+    out: Array,
+    offsets: Array,
+    spread: Array,
+) -> None:
+    """Spread the queries over the lanes, so that one pass over a target serves them all."""
+    width = lanes(out)
+    products = spread[len(spread) - width :]
+    _spread_queries(queries, ids, spread, np.bool_(True))
+    for column in range(len(targets)):
+        entries = slice(rows.indptr[targets[column]], rows.indptr[targets[column] + 1])
+        features, data = rows.indices[entries], rows.data[entries]
+        total = full(out, 0)
+        for entry in range(len(data)):
+            total = fma(load(spread, features[entry] * width), data[entry], total)
+        store(products, 0, total)
+        for lane in range(len(ids)):
+            out[offsets[lane] + column] = products[lane]
+    _spread_queries(queries, ids, spread, np.bool_(False))
+
+
+@compiled_step
+def _spread_queries(queries: Rows, ids: Array, spread: Array, put: Any) -> None:
+    for lane in range(len(ids)):
+        for entry in range(queries.indptr[ids[lane]], queries.indptr[ids[lane] + 1]):
+            value = queries.data[entry] if put else 0
+            spread[queries.indices[entry] * lanes(spread) + lane] = value
+
+
+@compiled_step
+def _look_up(gram: Array, ids: Array, targets: Array, out: Array, offsets: Array) -> None:
+    for i in range(len(ids)):
+        given, values = gram[ids[i]], out[offsets[i] :]
+        for column in range(len(targets)):
+            values[column] = given[np.uint32(targets[column])]
+
+
+@compiled_step
+def _finish(formula: Formula, norm: Any, norms: Array, out: Array, offset: int) -> None:
+    for column in range(0, len(norms), lanes(out)):
+        value = load(out, offset + column)
+        if formula.finish == EXP_OF_DISTANCE:
+            value = exp2(value * -1)
+        elif formula.finish == EXP_OF_PRODUCT:
+            # Rounding may leave a distance below zero. Overflow leaves NaN, which exp2 floors.
+            value = exp2(maximum(0, fma(value, -2, load(norms, column) + norm)) * -1)
+        else:
+            base, value = value + formula.coef0, full(out, 1)
+            for _ in range(formula.degree):
+                value = value * base
+        store(out, offset + column, value)

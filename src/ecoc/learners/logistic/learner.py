@@ -60,7 +60,8 @@ class Logistic(BinaryLearner):
         self.n_jobs = n_jobs
 
     def prepare(self, X: Matrix, classes: Array, weights: Array | None, n_jobs: Jobs) -> Trainer:
-        check_scalar(self.tol, "tol", Real, min_val=0)
+        if not (isinstance(self.tol, Real) and float(self.tol) >= 0):
+            raise ValueError(f"tol must be a number of at least 0; got {self.tol!r}.")
         check_scalar(self.max_iter, "max_iter", Integral, min_val=1)
         return _LogisticTrainer(self, X, weights, thread_count(n_jobs))
 

@@ -79,6 +79,8 @@ def _newton_step(blocks: list[Block], ridge: Array, descent: Array, stop: Array)
     diagonal = np.zeros_like(descent)
     for block in blocks:
         block.add(block.rows.combine_squares(block.curvature), diagonal)
+    if not np.isfinite(diagonal).all():
+        return diagonal
     benign = diagonal.sum(axis=1).max() <= _FLOAT32_CONDITION * ridge[0]
     precision = np.float32 if benign and 1e-9 < ridge[0] < 1e9 else np.float64
     inverse = 1 / (ridge + _DIAGONAL_SHARE * diagonal + _TINY)

@@ -146,7 +146,7 @@ def _minimise(
         if gain <= tol * objective and steepest <= tol * total:
             return iteration, True
         if iteration == max_iter or stop[0]:
-            break
+            return iteration, False
         _fill_hessian(Z, work[CURVATURE], n, ridge, hessian)
         _solve(hessian, descent, step)
         gain = _dot(descent, step, d + 1)
@@ -292,7 +292,8 @@ def _solve(hessian: Array, descent: Array, step: Array) -> None:
             row[b] = (row[b] - _dot(row, hessian[b], b)) * hessian[b, b]
         pivot, least = row[a] - _dot(row, row, a), LEAST_PIVOT * row[a]
         pivot = pivot if pivot > least else least
-        row[a] = 1 / np.sqrt(pivot) if pivot != 0 else 0.0
+        # The diagonal keeps reciprocals, in a form that turns an overflow into NaN and not into 0.
+        row[a] = np.sqrt(pivot) / pivot if pivot != 0 else 0.0
         step[a] = (descent[a] - _dot(row, step, a)) * row[a]
     for a in range(size - 1, -1, -1):
         step[a] *= hessian[a, a]

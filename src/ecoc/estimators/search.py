@@ -1,0 +1,172 @@
+"""Score every candidate of a grid on every fold, sharing all the work that they can share."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import count
+from typing import Any, NoReturn
+
+import joblib
+import numpy as np
+from sklearn.utils.parallel import Parallel, delayed
+
+from ecoc._typing import Array, Progress
+from ecoc.codes import get_design
+from ecoc.codes.base import Design
+from ecoc.engine import Code, Task, make_task
+from ecoc.engine.folds import Folds
+from ecoc.estimators.classifier import ECOCClassifier
+from ecoc.estimators.grid import Grid
+from ecoc.learners.base import ColumnModel, Learner
+from ecoc.learners.foreign import as_learner, take_features, take_rows
+
+#: Called with (classifier, X, y, weights or None).
+Scorer = Callable[[ECOCClassifier, Any, Array, Array | None], float]
+
+_CALIBRATION_FOLDS = 3
+
+
+def with_learner(task: Task, estimator: Any) -> Task:
+    """Return the task for another setting of its learner: the same rows, and a new cache."""
+    fit_params = getattr(task.learner, "fit_params", None)
+    return replace(task, learner=as_learner(estimator, seed=task.seed, fit_params=fit_params))
+
+
+def designed(task: Task, code: Any) -> tuple[Design, Code]:
+    design = get_design(code)
+    result = design.fit_task(task)
+    result.check(task.labels)
+    return design, result
+
+
+class _LearnerNeeded(Exception):
+    pass
+
+
+class _NoLearner(Learner):
+    """Stands in a task to find out whether a design trains columns."""
+
+    def prepare(self, *_: Any, **__: Any) -> NoReturn:
+        raise _LearnerNeeded
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Search:
+    task: Task
+    grid: Grid
+    folds: Folds
+    decoder: Any
+    scorer: Scorer
+    #: The user's weights of the task's rows. Class weights shape a fit, but not its score.
+    score_weights: Array | None
+
+    def run(self, progress: Progress) -> Array:
+        """Return scores of shape (Cs, codes, gammas, folds)."""
+        per_gamma = len(self.folds) * len(self.grid.codes)
+        total, steps = len(self.grid.gammas) * per_gamma, count()
+
+        def tick() -> None:
+            progress("Tuning", next(steps), total)
+
+        tick()
+        codes = [list(self._codes_without_learner(train)) for train, _ in self.folds]
+        # Gammas take turns here, each with every thread and the only cache, unless the caller has
+        # configured joblib with workers.
+        if joblib.effective_n_jobs(None) == 1 or len(self.grid.gammas) == 1:
+            return np.stack([self._try(gamma, codes, tick) for gamma in self.grid.gammas], axis=2)
+        remote = replace(self, task=replace(self.task, n_jobs=1))
+        jobs = (delayed(remote._try)(gamma, codes) for gamma in self.grid.gammas)
+        scores = []
+        for result in Parallel(return_as="generator")(jobs):
+            scores.append(result)
+            progress("Tuning", len(scores) * per_gamma, total)
+        return np.stack(scores, axis=2)
+
+    def _codes_without_learner(self, train: Array) -> Iterator[Code | None]:
+        """Design each code on a fold, once for all candidates; None if it needs their learners."""
+        fold = replace(self._fold(train), learner=_NoLearner())
+        for option in self.grid.codes:
+            code = None
+            with suppress(_LearnerNeeded):
+                code = designed(fold, option)[1]
+            yield code
+
+    def _try(
+        self, gamma: Any, codes: list[list[Code | None]], tick: Callable[[], None] = lambda: None
+    ) -> Array:
+        """Return the scores at one gamma, of shape (Cs, codes, folds)."""
+        Cs = sorted(set(self.grid.Cs))
+        learners = [self.grid.learner(C, gamma) for C in Cs]
+        shared = with_learner(self.task, learners[0])
+        scores = np.empty((len(Cs), len(self.grid.codes), len(self.folds)))
+        for f, (train, test) in enumerate(self.folds):
+            fold, held_out = self._fold(train), self._held_out(train, test)
+            for k, code in enumerate(codes[f]):
+                if code is not None and self._can_share:
+                    models = shared.fit_path(_on_all_rows(code, fold, shared), Cs)
+                    fits = [(code, model) for model in models]
+                else:
+                    fits = [self._fit_alone(fold, learner, k, code) for learner in learners]
+                for c, (learner, fit) in enumerate(zip(learners, fits, strict=True)):
+                    scores[c, k, f] = self._score(fold, learner, *fit, held_out)
+                tick()
+        return scores[[Cs.index(C) for C in self.grid.Cs]]
+
+    @property
+    def _can_share(self) -> bool:
+        built_in = isinstance(self.grid.estimator, Learner)
+        return built_in and not self.task.pairwise and self.grid.Cs != [None]
+
+    def _fit_alone(
+        self, fold: Task, learner: Any, k: int, code: Code | None
+    ) -> tuple[Code, ColumnModel]:
+        task = with_learner(fold, learner)
+        code = code or designed(task, self.grid.codes[k])[1]
+        return code, task.fit(code)
+
+    def _fold(self, train: Array) -> Task:
+        """Return a task that knows only these rows, and only their classes."""
+        task = self.task
+        weights = np.zeros(len(task.y))
+        weights[train] = task.weights_of(train)
+        fold = make_task(
+            task.X,
+            task.labels[task.y],
+            self.grid.estimator,
+            sample_weight=weights,
+            seed=task.seed,
+            n_jobs=task.n_jobs,
+            fit_params=getattr(task.learner, "fit_params", None),
+        )
+        return fold if task.weights is not None else replace(fold, weights=None)
+
+    def _held_out(self, train: Array, test: Array) -> tuple[Any, Array, Array | None]:
+        task = self.task
+        X = take_rows(task.X, test)
+        X = take_features(X, np.unique(train)) if task.pairwise else X
+        weights = None if self.score_weights is None else self.score_weights[test]
+        return X, task.labels[task.y[test]], weights
+
+    def _score(
+        self, fold: Task, learner: Any, code: Code, model: ColumnModel, held_out: tuple[Any, ...]
+    ) -> float:
+        task = with_learner(fold, learner)
+        candidate = ECOCClassifier(learner, decoder=self.decoder, n_jobs=task.n_jobs)
+        candidate.n_features_in_, candidate.kernel_columns_ = task.X.shape[1], None
+        if hasattr(task.X, "columns") and all(isinstance(name, str) for name in task.X.columns):
+            candidate.feature_names_in_ = task.X.columns.to_numpy(dtype=object)
+        try:
+            return self.scorer(candidate._adopt(task, None, code, model), *held_out)
+        except AttributeError as error:
+            if "predict_proba" not in str(error):
+                raise
+        # Calibration costs several more fits, so it is done only for a score that needs it.
+        candidate.calibration_cv = _CALIBRATION_FOLDS
+        return self.scorer(candidate._adopt(task, None, code, model), *held_out)
+
+
+def _on_all_rows(code: Code, fold: Task, whole: Task) -> Code:
+    """Restate a fold's code for the whole task, with the other samples held out."""
+    sample_rows = np.full(len(whole.y), -1)
+    sample_rows[slice(None) if fold.kept is None else fold.kept] = code.sample_rows
+    return replace(code, sample_rows=sample_rows)

@@ -1,0 +1,204 @@
+"""The classifier that chooses its own C, gamma and code by cross-validation."""
+
+from dataclasses import replace
+from functools import partial
+from inspect import signature
+from typing import Any, Self
+
+import numpy as np
+from sklearn.metrics import get_scorer, log_loss, make_scorer
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from ecoc._typing import Array, Jobs, Progress
+from ecoc._validation import checked_weights
+from ecoc.decoding import get_decoder
+from ecoc.engine import Task
+from ecoc.estimators.base import CodeEstimator
+from ecoc.estimators.classifier import ECOCClassifier
+from ecoc.estimators.grid import Grid
+from ecoc.estimators.search import Scorer, Search, designed, with_learner
+
+
+def _has_probabilities(search: "ECOCClassifierCV") -> bool:
+    unfitted = ECOCClassifier(search.estimator, calibration_cv=search.calibration_cv)
+    return bool(getattr(search, "best_estimator_", unfitted).predict_proba)
+
+
+class ECOCClassifierCV(CodeEstimator):
+    """An `ECOCClassifier` whose C, gamma and code are chosen by cross-validation.
+
+    All folds, codes and values of C at one gamma share a kernel cache, and each C starts from the
+    solution for the one below. A code that depends on the data is designed inside each fold.
+
+    Parameters
+    ----------
+    estimator : classifier, default=None
+        ``SVM()``, ``Logistic()``, or a scikit-learn classifier or pipeline. None is ``SVM()``.
+    Cs : list of float, default=None
+        None is the powers of ten from 0.1 to 1000 for a learner with a kernel width, and from 0.01
+        to 100 for any other that has a C.
+    gammas : list of float, default=None
+        None is the learner's own gamma times 1/16, 1/4, 1 and 4 for an rbf kernel, and times 1/4
+        and 1 for a polynomial one.
+    codes : list, default=("hecoc",)
+        Each is anything that `ECOCClassifier` takes as its ``code``.
+    cv : int, splitter or iterable of splits, default=5
+        A number means shuffled, stratified folds, in which every class is always trained on.
+    scoring : str or callable, default=None
+        A scikit-learn scorer or its name. None is accuracy.
+    refit : bool, default=True
+        Whether to fit the best candidate on all rows, which prediction needs.
+    decoder, calibration_cv, class_weight, n_jobs, random_state, verbose
+        As in `ECOCClassifier`. `calibration_cv` applies to the refitted model.
+
+    Attributes
+    ----------
+    best_params_ : dict
+        Has "code", and "C" and "gamma" if they were searched. Ties go to the earliest candidate.
+    best_score_ : float
+        Its mean score over the folds. Being the best of several, this is optimistic.
+    best_index_ : int
+        Its place in `cv_results_`.
+    cv_results_ : dict
+        Parameters, scores by fold, means, deviations and ranks, named as in ``GridSearchCV``.
+    best_estimator_ : ECOCClassifier
+        Only with ``refit=True``.
+    classes_ : ndarray of shape (n_classes,)
+    n_splits_ : int
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Only if X had column names.
+    """
+
+    _splitter_option = "cv"
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        Cs: Any = None,
+        gammas: Any = None,
+        codes: Any = ("hecoc",),
+        cv: Any = 5,
+        scoring: Any = None,
+        refit: bool = True,
+        decoder: Any = "likelihood",
+        calibration_cv: Any = None,
+        class_weight: Any = None,
+        n_jobs: Jobs = "auto",
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        self.estimator = estimator
+        self.Cs = Cs
+        self.gammas = gammas
+        self.codes = codes
+        self.cv = cv
+        self.scoring = scoring
+        self.refit = refit
+        self.decoder = decoder
+        self.calibration_cv = calibration_cv
+        self.class_weight = class_weight
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        progress: Progress | None = None,
+        **params: Any,
+    ) -> Self:
+        """Score every candidate, then fit the best on all rows.
+
+        The arguments are those of `ECOCClassifier.fit`. `sample_weight` also weights the scores.
+        """
+        get_decoder(self.decoder)
+        task = self._task(X, y, sample_weight, progress, params)
+        grid = Grid.of(task, self.estimator, self.Cs, self.gammas, self.codes)
+        folds = task.folds(self.cv)
+        if not folds:
+            raise ValueError(
+                "There is nothing to validate on: every class has one row, or cv gave no test "
+                "rows. Use ECOCClassifier, which needs no folds."
+            )
+        weights = checked_weights(sample_weight, len(np.asarray(y)))
+        search = Search(
+            task=replace(task, progress=None),
+            grid=grid,
+            folds=folds,
+            decoder=self.decoder,
+            scorer=self._scorer(task.labels),
+            score_weights=weights if weights is None or task.kept is None else weights[task.kept],
+        )
+        self.cv_results_ = grid.results(search.run(task.progress or (lambda *_: None)))
+        self.best_index_ = int(self.cv_results_["rank_test_score"].argmin())
+        self.best_params_ = self.cv_results_["params"][self.best_index_]
+        self.best_score_ = float(self.cv_results_["mean_test_score"][self.best_index_])
+        self.classes_, self.n_splits_ = task.labels, len(folds)
+        self.__dict__.pop("best_estimator_", None)
+        if self.refit:
+            self.best_estimator_ = self._refitted(task, grid)
+        return self
+
+    def _scorer(self, labels: Array) -> Scorer:
+        if self.scoring is None or self.scoring == "accuracy":
+            return _accuracy
+        if self.scoring == "neg_log_loss":  # The named scorer fails on a fold that lacks a class.
+            options = {"greater_is_better": False, "response_method": "predict_proba"}
+            return partial(_apply, make_scorer(log_loss, labels=labels, **options))
+        if not (isinstance(self.scoring, str) or callable(self.scoring)):
+            raise ValueError(f"scoring must be one scorer or its name; got {self.scoring!r}.")
+        return partial(_apply, get_scorer(self.scoring))
+
+    def _refitted(self, task: Task, grid: Grid) -> ECOCClassifier:
+        learner = grid.learner(self.best_params_.get("C"), self.best_params_.get("gamma"))
+        best = ECOCClassifier(learner, code=self.best_params_["code"])
+        for name in best.get_params(deep=False).keys() - {"estimator", "code"}:
+            setattr(best, name, getattr(self, name))
+        for name in vars(self).keys() & {"n_features_in_", "feature_names_in_", "kernel_columns_"}:
+            setattr(best, name, getattr(self, name))
+        task = with_learner(task, learner)
+        design, code = designed(task, best.code)
+        return best._adopt(task, design, code, task.fit(code))
+
+    def _best(self) -> ECOCClassifier:
+        advice = "This %(name)s has no model to predict with. Call fit, with refit=True."
+        check_is_fitted(self, "best_estimator_", msg=advice)
+        return self.best_estimator_
+
+    def predict(self, X: Any) -> Array:
+        """Return the refitted classifier's label for each row."""
+        return self._best().predict(X)
+
+    def decision_function(self, X: Any) -> Array:
+        """Return the refitted classifier's `ECOCClassifier.decision_function`."""
+        return self._best().decision_function(X)
+
+    @available_if(_has_probabilities)
+    def predict_proba(self, X: Any) -> Array:
+        """Return the refitted classifier's class probabilities."""
+        return self._best().predict_proba(X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Score the refitted classifier by `scoring`."""
+        best = self._best()
+        if self.scoring is None or self.scoring == "accuracy":
+            return float(best.score(X, y, sample_weight))
+        return self._scorer(self.classes_)(best, X, y, sample_weight)
+
+
+def _accuracy(classifier: ECOCClassifier, X: Any, y: Array, weights: Array | None) -> float:
+    """On small folds, scikit-learn's scorer would take longer than the fit."""
+    return float(np.average(classifier.predict(X) == y, weights=weights))
+
+
+def _apply(scorer: Any, classifier: ECOCClassifier, X: Any, y: Any, weights: Any) -> float:
+    """Score with the weights, unless the scorer is a plain function that takes none."""
+    weighs = hasattr(scorer, "set_score_request") or "sample_weight" in signature(scorer).parameters
+    options = {"sample_weight": weights} if weighs and weights is not None else {}
+    return float(scorer(classifier, X, y, **options))

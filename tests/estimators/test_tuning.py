@@ -1,0 +1,217 @@
+import pickle
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn import config_context
+from sklearn.compose import make_column_transformer
+from sklearn.exceptions import NotFittedError
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, StratifiedKFold
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+from sklearn.utils.estimator_checks import parametrize_with_checks
+from support.samples import blobs
+
+from ecoc import SVM, ECOCClassifier, ECOCClassifierCV, Logistic, design_code
+from ecoc.codes.base import Design
+from ecoc.engine import Code
+
+X, y = blobs(4, 24, spread=0.9)
+FOLDS = StratifiedKFold(3, shuffle=True, random_state=0)
+CS = [10.0, 0.1, 1.0]
+
+
+@parametrize_with_checks(
+    [
+        ECOCClassifierCV(SVM(tol=1e-10), Cs=[1, 10], gammas=[0.1], codes=["ovo"], cv=2),
+        ECOCClassifierCV(Logistic(), Cs=[1, 10], codes=["ova"], cv=2),
+    ]
+)
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+def assert_same_as_grid_search(learner, X, y, *, gammas=None, codes=("ovo",), prefix="", **options):
+    """Compare with the plain search, which designs and fits every candidate from nothing."""
+    search_options = {"cv": options.pop("cv", FOLDS), "scoring": options.pop("scoring", None)}
+    ours = ECOCClassifierCV(learner, Cs=CS, gammas=gammas, codes=codes, **search_options, **options)
+    grid = [
+        {f"estimator__{prefix}C": [C], "code": [code]}
+        | ({f"estimator__{prefix}gamma": gammas} if gammas else {})
+        for C in CS
+        for code in codes
+    ]
+    theirs = GridSearchCV(ECOCClassifier(learner, **options), grid, **search_options)
+    ours.fit(X, y)
+    theirs.fit(X, y)
+    for name in ("split0_test_score", "mean_test_score", "std_test_score", "rank_test_score"):
+        assert_allclose(ours.cv_results_[name], theirs.cv_results_[name], atol=1e-4)
+    assert ours.best_index_ == theirs.best_index_
+    assert ours.best_params_["C"] == theirs.best_params_[f"estimator__{prefix}C"]
+    assert_allclose(ours.decision_function(X), theirs.decision_function(X), atol=1e-6)
+    assert ours.score(X, y) == pytest.approx(theirs.score(X, y))
+
+
+def test_svm_over_c_gamma_and_codes():
+    assert_same_as_grid_search(SVM(tol=1e-7), X, y, gammas=[0.1, 2.0], codes=["hecoc", "ova"])
+
+
+def test_sparse_rows_and_text_labels():
+    labels = np.array(list("dcba"))[y]
+    assert_same_as_grid_search(Logistic(tol=1e-9), sparse.csr_array(X), labels, scoring="f1_macro")
+
+
+def test_a_score_of_probabilities():
+    assert_same_as_grid_search(Logistic(tol=1e-9), X, y, scoring="neg_log_loss")
+
+
+@pytest.mark.parametrize("decoder", ["hamming", "performance-weighted"])
+def test_other_decoders_and_class_weights(decoder):
+    assert_same_as_grid_search(Logistic(tol=1e-9), X, y, decoder=decoder, class_weight={0: 5})
+
+
+@pytest.mark.parametrize("code", ["confusion", "subspace"])
+def test_codes_that_train_columns_or_mask_features(code):
+    assert_same_as_grid_search(Logistic(tol=1e-9), X, y, codes=[code])
+
+
+@pytest.mark.parametrize(
+    "learner", [SVM(kernel="precomputed", tol=1e-7), SVC(kernel="precomputed")]
+)
+def test_a_precomputed_kernel(learner):
+    assert_same_as_grid_search(learner, rbf_kernel(X), y)
+
+
+def test_a_pipeline_that_picks_columns_by_name():
+    learner = make_pipeline(make_column_transformer((StandardScaler(), ["a", "c"])), SVC())
+    frame = pd.DataFrame(X, columns=list("abc"))
+    assert_same_as_grid_search(learner, frame, y % 2, prefix="svc__", cv=KFold(2))
+
+
+def test_folds_that_train_without_some_class():
+    order = np.argsort(y)
+    assert_same_as_grid_search(Logistic(tol=1e-9), X[order], y[order], codes=["hecoc"], cv=KFold(3))
+
+
+def test_one_cache_per_gamma_and_one_design_per_fold(monkeypatch):
+    prepared, seen = [], []
+    prepare = SVM.prepare
+    monkeypatch.setattr(SVM, "prepare", lambda s, *a: prepared.append(s.gamma) or prepare(s, *a))
+
+    def code(X, y):
+        seen.append(X)
+        return design_code("ova", 4)
+
+    ECOCClassifierCV(Cs=CS, gammas=[0.1, 1], codes=[code], cv=FOLDS, refit=False).fit(X, y)
+    assert prepared == [0.1, 1]
+    for rows, (train, _) in zip(seen, FOLDS.split(X, y), strict=True):
+        assert_array_equal(rows, X[train])
+
+
+def test_a_design_that_trains_gets_each_candidate_and_only_training_rows():
+    seen = []
+
+    class Trains(Design):
+        def design(self, task):
+            code = Code.of_classes(design_code("ova", task.n_classes), task.y)
+            task.fit(code)
+            seen.append((task.learner.C, len(task.y)))
+            return code
+
+    ECOCClassifierCV(Logistic(), Cs=[1, 2], codes=Trains(), cv=2, refit=False).fit(X, y)
+    assert seen == [(1, 48), (2, 48)] * 2
+
+
+def test_gammas_on_joblib_workers_score_the_same():
+    search = ECOCClassifierCV(Cs=CS, gammas=[0.1, 1], cv=FOLDS, n_jobs=1)
+    local = search.fit(X, y).cv_results_["mean_test_score"]
+    with joblib.parallel_config(backend="threading", n_jobs=2):
+        assert_array_equal(search.fit(X, y).cv_results_["mean_test_score"], local)
+
+
+@pytest.mark.parametrize(
+    ("learner", "names"),
+    [
+        (None, {"C", "gamma", "code"}),
+        (SVM(kernel="linear"), {"C", "code"}),
+        (Logistic(), {"C", "code"}),
+        (GaussianNB(), {"code"}),
+    ],
+)
+def test_the_default_grid_has_the_options_that_matter(learner, names):
+    assert set(ECOCClassifierCV(learner, cv=2).fit(X, y).best_params_) == names
+
+
+def test_default_gammas_follow_the_scale_of_the_data():
+    results = ECOCClassifierCV(Cs=[1], cv=2).fit(1000 * X, y).cv_results_
+    assert_allclose(results["param_gamma"], np.array([1 / 16, 1 / 4, 1, 4]) / (3e6 * X.var()))
+
+
+@pytest.mark.parametrize("scoring", [None, "balanced_accuracy", "neg_log_loss"])
+def test_whole_weights_equal_repeated_rows(scoring):
+    counts = np.random.default_rng(0).integers(0, 4, len(y))
+    repeats = np.repeat(np.arange(len(y)), counts)
+    folds = list(FOLDS.split(X, y))
+    repeated_folds = [[np.flatnonzero(np.isin(repeats, part)) for part in fold] for fold in folds]
+    search = ECOCClassifierCV(Logistic(), Cs=CS, codes=["ovo"], scoring=scoring)
+    weighted = search.set_params(cv=folds).fit(X, y, counts).cv_results_
+    repeated = search.set_params(cv=repeated_folds).fit(X[repeats], y[repeats]).cv_results_
+    assert_allclose(weighted["mean_test_score"], repeated["mean_test_score"], rtol=1e-6)
+
+
+@pytest.mark.parametrize("scoring", [None, "neg_log_loss"])
+def test_rare_classes_and_calibration(scoring):
+    labels = np.r_[4, 5, 5, y[3:]]
+    search = ECOCClassifierCV(Cs=[1, 10], gammas=[0.5], scoring=scoring, calibration_cv=3)
+    search = pickle.loads(pickle.dumps(search.fit(X, labels)))
+    assert np.isfinite(search.cv_results_["mean_test_score"]).all()
+    plain = ECOCClassifier(SVM(C=search.best_params_["C"], gamma=0.5), calibration_cv=3)
+    assert_allclose(search.predict_proba(X), plain.fit(X, labels).predict_proba(X))
+
+
+def test_groups_reach_the_splitter():
+    groups = np.arange(len(y)) // 8
+    search = ECOCClassifierCV(Logistic(), Cs=CS, cv=list(GroupKFold(3).split(X, y, groups)))
+    expected = search.fit(X, y).cv_results_["mean_test_score"]
+    with config_context(enable_metadata_routing=True):
+        search.set_params(cv=GroupKFold(3)).fit(X, y, groups=groups)
+    assert_array_equal(search.cv_results_["mean_test_score"], expected)
+
+
+def test_progress_counts_up_to_its_total():
+    calls = []
+    search = ECOCClassifierCV(Cs=CS, gammas=[0.1, 1], cv=3, refit=False)
+    search.fit(X, y, progress=lambda *call: calls.append(call))
+    assert calls == [("Tuning", done, 6) for done in range(7)]
+
+
+def test_without_a_refit_no_old_model_answers():
+    search = ECOCClassifierCV(Logistic(), Cs=CS).fit(X, y)
+    with pytest.raises(NotFittedError, match="refit=True"):
+        search.set_params(refit=False).fit(X, y).predict(X)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"Cs": []}, "Cs must be a list"),
+        ({"Cs": 10}, "Cs must be a list"),
+        ({"Cs": [1, -1]}, "Cs must be a list"),
+        ({"gammas": ["wide"]}, "gammas must be a list"),
+        ({"estimator": Logistic(), "gammas": [1]}, "Logistic has no gamma"),
+        ({"codes": []}, "codes is empty"),
+        ({"codes": ["ovo", "nope"]}, "Unknown code"),
+        ({"scoring": ["accuracy"]}, "one scorer"),
+        ({"estimator": Logistic(), "scoring": lambda *_: np.nan}, "undefined"),
+        ({"cv": []}, "nothing to validate"),
+    ],
+)
+def test_bad_options_are_explained(options, message):
+    with pytest.raises(ValueError, match=message):
+        ECOCClassifierCV(**options).fit(X, y)

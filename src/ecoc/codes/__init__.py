@@ -8,6 +8,7 @@ from ecoc.codes.custom import Custom
 from ecoc.codes.decoc import DECOC, Forest
 from ecoc.codes.ecoc_one import ECOCOne
 from ecoc.codes.genetic import Genetic
+from ecoc.codes.hecoc import HECOC
 from ecoc.codes.random import Dense, Sparse
 from ecoc.codes.simple import OneVsAll, OneVsOne, Ordinal
 from ecoc.codes.subclass import Subclass
@@ -19,6 +20,7 @@ __all__ = [
     "BCH",
     "DECOC",
     "DESIGNS",
+    "HECOC",
     "Confusion",
     "Custom",
     "DataFreeDesign",

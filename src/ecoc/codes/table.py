@@ -14,6 +14,7 @@ from ecoc.codes.custom import Custom
 from ecoc.codes.decoc import DECOC, Forest
 from ecoc.codes.ecoc_one import ECOCOne
 from ecoc.codes.genetic import Genetic
+from ecoc.codes.hecoc import HECOC
 from ecoc.codes.random import Dense, Sparse
 from ecoc.codes.simple import OneVsAll, OneVsOne, Ordinal
 from ecoc.codes.subclass import Subclass
@@ -31,6 +32,7 @@ DESIGNS: dict[str, type[Design]] = {
     "hadamard": Hadamard,
     "bch": BCH,
     "minimal": Minimal,
+    "hecoc": HECOC,
     "decoc": DECOC,
     "forest": Forest,
     "ecoc-one": ECOCOne,

@@ -1,0 +1,197 @@
+"""Hierarchical codes from SVDD balls, after Lei, Wang, Luo and Song (2015)."""
+
+from collections.abc import Sequence
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils import check_scalar
+
+from ecoc._threads import single_threaded_blas, thread_count
+from ecoc._typing import Array, Matrix
+from ecoc.codes.base import Design, generator
+from ecoc.codes.features import class_sample, design_features
+from ecoc.codes.hecoc_balls import Group, Space, get_measure
+from ecoc.codes.hecoc_merging import departures, merges, repeats, separability_matrix
+from ecoc.codes.simple import pair_columns
+from ecoc.codes.tree import linkage_splits, split_columns
+from ecoc.engine import Code, Task, check_code_size
+
+#: The default gamma is one over this many times the features' total variance.
+_WIDTH = 8
+
+
+class HECOC(Design):
+    """A code from a tree of classes, in which those hardest to tell apart are split last.
+
+    Each class gets an SVDD ball. The least separable pair is merged and gets a ball of its own,
+    and so on until one group is left. Each node of that tree is a column: K - 1 for K classes.
+
+    Parameters
+    ----------
+    gamma : float, default=None
+        Of the balls' Gaussian kernel. None is a wide kernel: one over eight times the features'
+        total variance. A learner's precomputed kernel is used as given instead.
+    nu : float, default=0.5
+        The share of a group's rows that may lie outside its ball.
+    C : float, default=None
+        The balls' penalty, in place of `nu`. From 1 up, a ball holds all its rows.
+    separability : {"centres", "overlap"} or callable, default="centres"
+        "centres" is the distance between two balls' centres over the sum of their radii, and
+        "overlap" the share of rows outside the other ball. A function is given two groups, each
+        with ``X``, ``weights`` and ``ball``, and returns a number of 0 or more.
+    standardize : bool, default=True
+        Whether to design on standardised features. What the learner sees is never changed.
+    max_samples : int or None, default=256
+        The most rows that a ball is fitted on. None is all of them.
+    n_trees : int, default=1
+        How many trees to join. Each avoids the columns of those before it, so that the code
+        corrects errors.
+    n_neighbors : int, default=0
+        Each class also gets a column against each of its so many least separable classes.
+    random_state : int, RandomState instance or None, default=0
+        For the sampling of rows.
+
+    Attributes
+    ----------
+    separability_ : ndarray of shape (n_classes, n_classes)
+    linkage_ : ndarray of shape (n_classes - 1, 4)
+        The first tree in SciPy's layout, with separabilities as heights. A merge can be lower
+        than the one before it.
+    linkages_ : list of ndarray
+        Every tree.
+    balls_ : list of SVDD
+        Each class's ball, fitted on the features as designed on.
+
+    See Also
+    --------
+    Design : The attributes that every design has.
+    """
+
+    def __init__(
+        self,
+        *,
+        gamma: float | None = None,
+        nu: float = 0.5,
+        C: float | None = None,
+        separability: Any = "centres",
+        standardize: bool = True,
+        max_samples: int | None = 256,
+        n_trees: int = 1,
+        n_neighbors: int = 0,
+        random_state: Any = 0,
+    ) -> None:
+        self.gamma = gamma
+        self.nu = nu
+        self.C = C
+        self.separability = separability
+        self.standardize = standardize
+        self.max_samples = max_samples
+        self.n_trees = n_trees
+        self.n_neighbors = n_neighbors
+        self.random_state = random_state
+
+    @property
+    def linkage_(self) -> Array:
+        return self.linkages_[0]
+
+    def design(self, task: Task) -> Code:
+        trees = self._grow_trees(task)
+        pairs = self._neighbour_columns(np.arange(task.n_classes))
+        code = Code.of_classes(np.hstack([trees, pairs]), task.y)
+        return code if code.n_columns < task.n_classes else code.without_invalid_columns()
+
+    def extend(self, task: Task, code: Code) -> Code:
+        """Merge again, but so that the old classes keep their places in each tree."""
+        is_old = code.matrix.any(axis=1)
+        trees = self._grow_trees(task, self.linkages_, np.flatnonzero(is_old).tolist())
+        pairs = self._neighbour_columns(np.flatnonzero(~is_old))
+        matrix = np.hstack([_completed(code.matrix, trees, is_old), trees, pairs])
+        return Code.of_classes(matrix, task.y).without_invalid_columns()
+
+    def _check_options(self, n_classes: int) -> None:
+        check_scalar(self.n_trees, "n_trees", Integral, min_val=1)
+        check_scalar(self.n_neighbors, "n_neighbors", Integral, min_val=0)
+        if self.max_samples is not None:
+            check_scalar(self.max_samples, "max_samples", Integral, min_val=2)
+        if self.gamma is not None:
+            check_scalar(self.gamma, "gamma", Real, min_val=0, include_boundaries="neither")
+        n_columns = self.n_trees * (n_classes - 1) + min(self.n_neighbors, n_classes) * n_classes
+        check_code_size(n_classes, n_columns, alternative="fewer trees or neighbours")
+
+    def _grow_trees(
+        self, task: Task, old_trees: Sequence[Array] = (), old_classes: Sequence[int] = ()
+    ) -> Array:
+        """Set the fitted attributes, and return the trees' columns."""
+        self._check_options(task.n_classes)
+        measure = get_measure(self.separability)
+        n_merges = task.n_classes - 1
+        trees: list[Array] = []
+        with single_threaded_blas():
+            leaves = self._leaves(task)
+            self.separability_ = separability_matrix(leaves, measure)
+            for index in range(self.n_trees):
+                penalty = repeats(trees) if trees else None
+                if old_trees:
+                    penalty = departures(old_trees[index], old_classes, penalty)
+                linkage = np.empty((n_merges, 4))
+                for step, merge in enumerate(merges(leaves, self.separability_, measure, penalty)):
+                    linkage[step] = merge
+                    if task.progress is not None:
+                        done = index * n_merges + step + 1
+                        task.progress("Designing the code", done, self.n_trees * n_merges)
+                trees.append(linkage)
+        self.balls_ = [leaf.ball for leaf in leaves]
+        self.linkages_: list[Array] = trees
+        splits = [split for tree in trees for split in linkage_splits(tree)]
+        return split_columns(splits, task.n_classes)
+
+    def _leaves(self, task: Task) -> list[Group]:
+        sample = class_sample(task.y, self.max_samples, generator(self.random_state, task.seed))
+        ranks = np.lexsort([sample, task.y[sample]])
+        sample = sample[ranks]
+        X = design_features(task, sample, standardize=self.standardize)
+        weights = None if task.weights is None else task.weights[sample]
+        options = {"kernel": "precomputed", "nu": self.nu, "C": self.C, "n_jobs": task.n_jobs}
+        if not task.pairwise:
+            options.update(kernel="rbf", gamma=self.gamma or _wide_gamma(X, weights))
+        space = Space(
+            X=X,
+            weights=weights,
+            ranks=ranks,
+            max_samples=self.max_samples,
+            svdd_options=options,
+            n_threads=thread_count(task.n_jobs),
+        )
+        rows = np.split(np.arange(len(sample)), np.cumsum(np.bincount(task.y[sample]))[:-1])
+        return [Group(space, 1 << index, its_rows) for index, its_rows in enumerate(rows)]
+
+    def _neighbour_columns(self, classes: Array) -> Array:
+        n_classes = len(self.separability_)
+        values = self.separability_[classes]
+        values[np.arange(len(classes)), classes] = np.inf
+        nearest = np.argsort(values, kind="stable")[:, : min(self.n_neighbors, n_classes - 1)]
+        first, second = np.repeat(classes, nearest.shape[1]), nearest.ravel()
+        return pair_columns(n_classes, np.minimum(first, second), np.maximum(first, second))
+
+
+def _wide_gamma(X: Matrix, weights: Array | None) -> float:
+    shares = np.full(X.shape[0], 1 / X.shape[0]) if weights is None else weights / weights.sum()
+    mean = shares @ X
+    if sparse.issparse(X):
+        variance = np.sum(shares @ X.power(2)) - mean @ mean
+    else:
+        centred = X - mean
+        variance = shares @ np.einsum("ij,ij->i", centred, centred)
+    return float(1 / (_WIDTH * variance)) if variance > 0 else 1.0
+
+
+def _completed(matrix: Array, columns: Array, is_old: Array) -> Array:
+    """Replace each column of `matrix` by the one of `columns` that splits the old rows alike."""
+    by_old_rows = {
+        signed[is_old].tobytes(): signed
+        for column in columns.T[::-1]
+        for signed in (column, -column)
+    }
+    return np.column_stack([by_old_rows.get(old[is_old].tobytes(), old) for old in matrix.T])

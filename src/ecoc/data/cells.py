@@ -77,13 +77,13 @@ def find_decimal(cells: Iterable[str], sep: str | None) -> tuple[str, list[str]]
     if len(commas) > len(points):
         return ",", [f"Read the comma in {quoted(commas[0])} as a decimal mark (--decimal)."]
     either = [cell for cell, both in readings.items() if all(both)]
-    grouped = [cell for cell in either if "," in cell]
+    grouped = [cell for cell, (point, _) in readings.items() if point and "," in cell]
     # The separator hints at the locale: commas go with decimal points, semicolons often do not.
     doubtful = either if sep == ";" else [] if sep == "," else grouped
     if doubtful and not points:
         raise ValueError(
             f"the mark in {quoted(doubtful[0])} could set off decimals or thousands. "
-            "Name the decimal mark with --decimal . or --decimal ,"
+            "Name the decimal mark with '--decimal .' or '--decimal ,'."
         )
     return ".", [f"Read the comma in {quoted(c)} as thousands (--decimal)." for c in grouped[:1]]
 
@@ -96,8 +96,10 @@ def to_numbers(column: pd.Series, decimal: str) -> tuple[Array, Array]:
         codes, values = pd.factorize(column.to_numpy(object))
         numbers, stray = _parse(values, decimal)
         if stray.any():  # A column pasted from elsewhere may use the other mark throughout.
-            other = _parse(values, "," if decimal == "." else ".", give_up=True)
-            numbers, stray = (numbers, stray) if other[1].any() else other
+            other, unread = _parse(values, "," if decimal == "." else ".", give_up=True)
+            n_changed = np.count_nonzero(np.isfinite(numbers) & (other != numbers))
+            if not unread.any() and n_changed < stray.sum():
+                numbers, stray = other, unread
         numbers, stray = np.append(numbers, np.nan)[codes], np.append(stray, False)[codes]
     return np.where(np.isinf(numbers), np.nan, numbers), stray
 
@@ -130,9 +132,10 @@ def as_text(value: Any) -> str:
 def to_text(column: pd.Series, blanks: Collection[str] = BLANKS) -> pd.Series:
     """Return a column as strings, NaN where null or blank."""
     codes, values = pd.factorize(column.to_numpy(object))
-    texts = [np.nan if text in blanks else text for text in map(as_text, values)]
-    distinct = pd.Series([*texts, np.nan])
-    if all(text is np.nan for text in texts):
+    is_plain = pd.api.types.infer_dtype(values) == "string" and "".join(values).isascii()
+    texts = map(str.strip if is_plain else as_text, values)
+    distinct = pd.Series([*(np.nan if text in blanks else text for text in texts), np.nan])
+    if distinct.dtype == float:
         distinct = distinct.astype(object)
     return distinct.take(codes).set_axis(column.index).rename(column.name)
 

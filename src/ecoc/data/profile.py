@@ -9,6 +9,8 @@ import pandas as pd
 from ecoc._typing import Array
 from ecoc.data.cells import to_numbers, to_text
 
+_SAMPLE = 500
+
 
 @dataclass(frozen=True, eq=False)
 class Column:
@@ -40,11 +42,21 @@ class Column:
         return bool((self.numbers == np.rint(self.numbers)).all())
 
     @cached_property
+    def number_share(self) -> float:
+        """The share of numbers among numbers and words, from a sample: words parse slowly."""
+        if self.cells.dtype.kind in "biuf":
+            return 1.0
+        filled = self.cells.dropna()
+        numbers, is_word = to_numbers(filled.iloc[:: len(filled) // _SAMPLE + 1], self.decimal)
+        n_numbers = np.count_nonzero(~np.isnan(numbers))
+        return n_numbers / (n_numbers + np.count_nonzero(is_word)) if is_word.any() else 1.0
+
+    @cached_property
     def is_numeric(self) -> bool:
         """Whether the column is numbers. A few words among measurements are faults in it."""
-        if self.declared_text:
+        if self.declared_text or self.number_share < 0.5:
             return False
-        n_words = np.count_nonzero(self.parsed[1])
+        n_words = int(self.parsed[1].sum())
         if n_words == 0:
             return len(self.numbers) > 0
         # Among a few whole numbers, a word such as "5+" is one more category.
@@ -61,6 +73,11 @@ class Column:
     def n_distinct(self) -> int:
         """How many different values there are."""
         return len(self.counts)
+
+    @property
+    def n_labels(self) -> int:
+        """How many classes the column would give, in which 1.1 and 1.10 differ."""
+        return self.text.nunique()
 
     @property
     def n_filled(self) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ecoc._typing import Array
-from ecoc.data.cells import to_numbers
+from ecoc.data.cells import is_number, to_numbers
 from ecoc.data.formats import Source
 from ecoc.data.wording import counted, quoted
 
@@ -52,4 +52,26 @@ def refuse_words(cells: pd.Series, is_word: Array, remedy: str = "") -> None:
         raise ValueError(
             f"column {quoted(cells.name)} holds numbers, but data row {words.index[0]} has "
             f"{quoted(words.iloc[0])}{others}. Correct or empty that cell{remedy}."
+        )
+
+
+def labelled_rows(labels: pd.Series, notes: list[str]) -> Array:
+    """A mask of the rows that have a label."""
+    labelled = labels.notna().to_numpy()
+    if not labelled.any():
+        raise ValueError(f"no row has a label in {quoted(labels.name)}.")
+    if not labelled.all():
+        notes.append(f"Left out {counted((~labelled).sum(), 'row')} without a label.")
+    return labelled
+
+
+def refuse_cut_label(labels: pd.Series) -> None:
+    """Stop if the file's last label occurs nowhere else and is the start of another."""
+    last = labels.iloc[-1]
+    if pd.isna(last) or is_number(last) or (labels == last).sum() > 1:
+        return
+    if whole := [x for x in labels.dropna().unique() if x != last and x.startswith(last)]:
+        raise ValueError(
+            f"it ends in {quoted(last)}, which looks like {quoted(whole[0])} cut short. "
+            "Complete the last line, or end it with a line break if it is right."
         )

@@ -46,6 +46,8 @@ def read_chunks(
     ------
     Chunk
     """
+    if header is None and not layout.named and not layout.numeric:
+        header = False  # Among words alone, nothing tells a header from a row to be scored.
     known = layout.columns if layout.named else ()
     options = Options(
         header=header, sep=sep, encoding=encoding, decimal=decimal, sheet=sheet, known=known

@@ -30,7 +30,7 @@ def find_target(columns: list[Column], usual: str | None) -> tuple[Column, str]:
         return last, "it stands last and its name suggests so"
     if chosen := _by_content(first, last, columns[1:-1]):
         place = "last" if chosen is last else "first"
-        return chosen, f"it stands {place} and has {counted(chosen.n_distinct, 'value')}"
+        return chosen, f"it stands {place} and has {counted(chosen.n_labels, 'value')}"
     ends = [column for column in dict.fromkeys([last, first]) if _might_hold_classes(column)]
     inner = [column for column in columns[1:-1] if _holds_classes(column)]
     raise _ask(ends + sorted(inner, key=lambda column: column.is_numeric))
@@ -69,15 +69,17 @@ def _is_continuous(column: Column) -> bool:
 
 
 def _might_hold_classes(column: Column) -> bool:
-    return column.n_distinct > 1 and not _is_continuous(column)
+    return (column.n_distinct > 1 or column.n_labels > 1) and not _is_continuous(column)
 
 
 def _holds_classes(column: Column) -> bool:
     """Whether the values are repeated words, a few numbers, or classes numbered from 0 or 1."""
     if not _might_hold_classes(column):
         return False
-    if not column.is_numeric or column.n_distinct <= _FEW:
+    if column.n_distinct <= _FEW:
         return True
+    if not column.is_numeric:
+        return 2 * column.n_distinct <= column.n_filled
     low, high = column.numbers.min(), column.numbers.max()
     numbered = low in (0, 1) and high <= 1.1 * column.n_distinct
     # Counts and scores thin out towards their extremes; numbered classes mostly do not.
@@ -87,7 +89,7 @@ def _holds_classes(column: Column) -> bool:
 def _ask(candidates: list[Column]) -> ValueError:
     if not candidates:
         return ValueError("no column looks like classes. Name the target with --target.")
-    shown = [f"{quoted(c.name)} ({counted(c.n_distinct, 'value')})" for c in candidates[:6]]
+    shown = [f"{quoted(c.name)} ({counted(c.n_labels, 'value')})" for c in candidates[:6]]
     return ValueError(
         f"the target is unclear: it may be {' or '.join(shown)}. "
         f"Name it, as in --target {shlex.quote(quoted(candidates[0].name)[1:-1])}"

@@ -8,8 +8,8 @@ from functools import cached_property
 
 import pandas as pd
 
-from ecoc.data.cells import NO_NUMBER, find_decimal, is_number
-from ecoc.data.formats.header import Row, extent, find_start, usual_width
+from ecoc.data.cells import find_decimal, is_number
+from ecoc.data.formats.header import Row, find_start, usual_width
 from ecoc.data.formats.source import Options, Source, block_rows, wrong_width
 from ecoc.data.formats.text import TextFile
 
@@ -17,8 +17,8 @@ from ecoc.data.formats.text import TextFile
 _SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "pipe", ",": "comma", " ": "space"}
 _SPELLINGS = {name: sep for sep, name in _SEPARATORS.items()} | {"\\t": "\t", "\\s+": " "}
 
-#: The usual spellings, for pandas to recognise at full speed.
-_MARKERS = sorted({*NO_NUMBER, *map(str.upper, NO_NUMBER), "NaN", "None"})
+#: The commonest spellings of a missing number, for pandas to recognise at full speed.
+_MARKERS = ["", "?", "NA", "NaN"]
 
 
 def open_delimited(file: TextFile, head: list[str], options: Options) -> Source:
@@ -38,7 +38,7 @@ def open_delimited(file: TextFile, head: list[str], options: Options) -> Source:
         decimal=decimal,
         skip=ends[start.first - 1] if start.first else 0,
         names=start.names,
-        least=min(len(start.names), max(1, *map(extent, data))),
+        least=start.least,
     )
     return Source(
         format=f"{_SEPARATORS.get(sep, repr(sep))}-separated text",

@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
-from itertools import pairwise
+
+import numpy as np
 
 from ecoc.data.cells import is_missing, is_number, plain_number
 from ecoc.data.columns import TARGET_NAMES, default_name, name_key, unique_names
 from ecoc.data.formats.source import Options
 from ecoc.data.limits import MAX_COLUMNS, check_limit
-from ecoc.data.wording import counted, quoted
+from ecoc.data.wording import counted, listed, quoted
 
 Row = list[str]
 
@@ -19,11 +20,12 @@ _MAX_PREAMBLE = 50
 
 @dataclass(frozen=True)
 class Start:
-    """The top of a table. ``first`` indexes the first row of data."""
+    """The top of a table: data begins at row ``first``, and whole rows have ``least`` cells."""
 
     names: list[str]
     named: bool
     first: int
+    least: int
     wordy: list[str]
     notes: list[str]
 
@@ -82,10 +84,10 @@ class _Head:
         """Whether a row is words about the table rather than a row of it."""
         if self.has_known_names(row):
             return True
-        if len(self.rows) == 1 or not self.fits(row):
-            return sum(map(self.is_word, row)) > (
-                len(row) // 2 if len(self.rows) > 1 else len(row) - 1
-            )
+        if len(self.rows) == 1:
+            return not self.known and all(map(self.is_word, row))
+        if not self.fits(row):
+            return 2 * sum(map(self.is_word, row)) > len(row)
         cells = list(enumerate(row[: self.width]))
         words = sum(self.is_word(cell) for j, cell in cells if self.numeric[j])
         numbers = [cell for j, cell in cells if self.numeric[j] and self.is_number(cell)]
@@ -97,16 +99,21 @@ class _Head:
             return words > len(numbers) or self._is_scale(numbers, novel)
         if words:
             return words > sum(seen)
-        return 2 * sum(seen) < len(seen) or not (seen or any(self.numeric))
+        if any(self.numeric):  # Dashes alone are a rule or a row of units.
+            return not "".join(row).strip("-:")
+        return 2 * sum(seen) < len(seen) or not seen
 
     def _is_scale(self, cells: list[str], beside_names: bool) -> bool:
         """Whether numbers head columns: pandas' 0, 1, 2, or years or wavelengths beside a name."""
-        if len(self.rows) > 5 and len(cells) > 2 and cells == [str(j) for j in range(self.width)]:
-            return True
-        values = [float(plain_number(cell, ".") or "nan") for cell in cells]
-        steps = [b - a for a, b in pairwise(values)]
-        ordered = all(step > 0 for step in steps) or all(step < 0 for step in steps)
-        return beside_names and ((ordered and len(steps) >= 7) or steps[:2] == [1, 1] == steps[-2:])
+        if len(self.rows) < 6 or len(cells) < 3:
+            return False
+        if cells == [str(j) for j in range(len(cells))]:
+            return beside_names or len(cells) == self.width
+        values = np.array([float(plain_number(cell, ".") or "nan") for cell in cells])
+        steps = np.diff(values)
+        is_even = steps[0] != 0 and np.allclose(steps, steps[0], rtol=0.2)
+        are_years = 1900 <= values[0] <= 2100 and (steps == 1).all()
+        return beside_names and bool(are_years or (is_even and len(cells) >= 8))
 
     def spans(self, row: Row) -> bool:
         """Whether a heading has enough names, and not too many, to be the header."""
@@ -135,7 +142,7 @@ def find_start(cells: list[Row], options: Options, *, spaced: bool = False) -> S
         guess = "Found no header, so the first row is data (--header)."
     else:
         names = _names(head, head.rows[header], notes)
-        guess = f"Took the row that begins {quoted(names[0])} as the header (--no-header)."
+        guess = f"Took {listed(filter(None, head.rows[header]), 2)} as the header (--no-header)."
         notes += [
             f"Skipped a row of units or remarks below the header: {quoted(' '.join(row).strip())}."
             for row in head.rows[header + 1 : first]
@@ -143,7 +150,8 @@ def find_start(cells: list[Row], options: Options, *, spaced: bool = False) -> S
     if options.header is None and not (options.known and header is not None):
         notes.append(guess)
     wordy = [name for name, numeric in zip(names, head.numeric, strict=True) if not numeric]
-    return Start(names, header is not None, filled[first], wordy, notes)
+    least = min(head.width, max(map(extent, head.rows[len(titles) :])))
+    return Start(names, header is not None, filled[first], least, wordy, notes)
 
 
 def _locate(head: _Head, has_header: bool | None) -> tuple[int | None, int]:

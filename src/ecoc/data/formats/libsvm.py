@@ -13,7 +13,8 @@ from ecoc.data.cells import to_text
 from ecoc.data.formats.text import TextFile
 from ecoc.data.limits import MAX_SPARSE_FEATURES, check_limit
 
-_PAIR = re.compile(r"(?:^|\s)(?:0|[1-9]\d*):[-+.\d]")
+_PAIR = re.compile(r"(?:0|[1-9]\d*|qid):[-+.\d]")
+_FIRST = re.compile(r"[^,;|]+|[\d,]+")
 _LINE = re.compile(r"\s*([^\s:]+(?=\s|$))?(.*)", re.DOTALL)
 _BLOCK_CHARACTERS = 4_000_000
 
@@ -21,10 +22,8 @@ _BLOCK_CHARACTERS = 4_000_000
 def is_libsvm(head: list[str]) -> bool:
     """Whether these first lines are, for the most part, a label and then only pairs."""
     lines = [words for line in head if (words := line.partition("#")[0].split(maxsplit=20)[:20])]
-    is_table = bool(lines) and any(sep in lines[0][0] for sep in ",;|") and len(lines[0]) == 1
-    paired = sum(all(_PAIR.match(w) or w.startswith("qid:") for w in ws[1:]) for ws in lines)
-    has_pairs = any(_PAIR.match(words[-1]) for words in lines)
-    return has_pairs and not is_table and 2 * paired > len(lines)
+    paired = sum(bool(_FIRST.fullmatch(ws[0])) and all(map(_PAIR.match, ws[1:])) for ws in lines)
+    return 2 * paired > len(lines) and any(_PAIR.match(words[-1]) for words in lines)
 
 
 @dataclass(frozen=True)

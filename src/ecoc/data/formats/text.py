@@ -15,10 +15,10 @@ from charset_normalizer import from_bytes
 from ecoc.data.formats.source import HEAD_ROWS
 from ecoc.data.limits import MAX_LINE, check_limit
 
-_COMPRESSIONS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh9": bz2, b"\xfd7zXZ": lzma}
+_COMPRESSIONS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh": bz2, b"\xfd7zXZ": lzma}
 _ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
 _SAMPLE_BYTES = 8_000_000
-_HEAD_CHARACTERS = 500_000
+_HEAD_CHARACTERS = 150_000
 
 
 def open_bytes(path: Path) -> IO[bytes]:

@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -19,7 +20,8 @@ def open_workbook(path: Path, options: Options) -> Source:
     try:
         _check_size(path)
         with path.open("rb") as file:
-            sheet, notes = _choose_sheet(CalamineWorkbook.from_filelike(file), options.sheet)
+            book = CalamineWorkbook.from_filelike(file)
+        sheet, notes = _choose_sheet(book, options.sheet)
     except (CalamineError, zipfile.BadZipFile) as error:
         raise ValueError(
             "it is an archive or a damaged workbook, not a table. Unpack it or save it again."
@@ -58,13 +60,14 @@ def _check_size(path: Path) -> None:
 
 
 def _choose_sheet(book: CalamineWorkbook, name: str | None) -> tuple[CalamineSheet, list[str]]:
+    load = partial(book.get_sheet_by_name, load_merged_cells=False)
     if name is not None:
         if name not in book.sheet_names:
             raise ValueError(f"it has no sheet {quoted(name)}, only {listed(book.sheet_names)}.")
-        return book.get_sheet_by_name(name), []
+        return load(name), []
     names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-    tables = (s for s in map(book.get_sheet_by_name, names) if s.height > 1 and s.width > 1)
-    sheet = next(tables, None) or book.get_sheet_by_index(0)
+    tables = (s for s in map(load, names) if s.height > 1 and s.width > 1)
+    sheet = next(tables, None) or load(book.sheet_names[0])
     others = [other for other in names if other != sheet.name]
     note = f"Read the sheet {quoted(sheet.name)}, not {listed(others)} (--sheet)."
     return sheet, [note] if others else []

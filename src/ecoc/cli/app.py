@@ -13,8 +13,10 @@ from ecoc.cli.terminal import note
 
 #: In the order of ``ecoc --help``. Each is the function of that name in the module of that name.
 COMMANDS: list[str] = [
-    # one name a line
     "inspect",
+    "fit",
+    "predict",
+    "compare",
 ]
 
 

@@ -1,6 +1,19 @@
 """A classifier with everything around it that a table needs, and the model file."""
 
+from ecoc.tabular.assessment import Assessment
 from ecoc.tabular.encoder import TableEncoder
 from ecoc.tabular.learners import LEARNERS, make_learner
+from ecoc.tabular.model import TableModel
+from ecoc.tabular.model_file import load, save
+from ecoc.tabular.spelling import Tally
 
-__all__ = ["LEARNERS", "TableEncoder", "make_learner"]
+__all__ = [
+    "LEARNERS",
+    "Assessment",
+    "TableEncoder",
+    "TableModel",
+    "Tally",
+    "load",
+    "make_learner",
+    "save",
+]

@@ -42,9 +42,9 @@ class NumericColumns:
     def learn(cls, frame: pd.DataFrame) -> Self:
         values = _numbers(frame)
         gaps = ~np.isfinite(values)
-        had_gaps = gaps.any(axis=0)
+        had_gaps = gaps.any(axis=0) & ~gaps.all(axis=0)
         fill = np.zeros(values.shape[1])
-        for column in np.flatnonzero(had_gaps & ~gaps.all(axis=0)):
+        for column in np.flatnonzero(had_gaps):
             fill[column] = np.median(values[~gaps[:, column], column])
         np.copyto(values, fill, where=gaps)
         low, high = values.min(axis=0), values.max(axis=0)
@@ -66,8 +66,7 @@ class NumericColumns:
             values -= self.centre
             values /= self.scale
         np.clip(values, -_FAR, _FAR, out=values)
-        marked = self.had_gaps & np.isfinite(self.scale)
-        return np.hstack([values, gaps[:, marked]]) if marked.any() else values
+        return np.hstack([values, gaps[:, self.had_gaps]]) if self.had_gaps.any() else values
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -122,6 +121,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             peaks = abs(_sparse_numbers(X)).max(axis=0).toarray().ravel()
             self.sparse_factors_ = np.divide(1, peaks, out=np.zeros_like(peaks), where=peaks > 0)
             self.features_: list[str] = []
+            self.text_: list[TextColumn] = []
             return self
         frame = as_frame(X).infer_objects()
         if frame.empty:
@@ -131,6 +131,13 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         self.numeric_ = NumericColumns.learn(frame.loc[:, is_number])
         self.text_ = [TextColumn.learn(frame[name]) for name in frame.columns[~is_number]]
         return self
+
+    @property
+    def n_outputs_(self) -> int:
+        if self.sparse_factors_ is not None:
+            return len(self.sparse_factors_)
+        n_indicators = sum(len(column.categories) for column in self.text_)
+        return len(self.numeric_.names) + int(self.numeric_.had_gaps.sum()) + n_indicators
 
     def transform(self, X: Matrix, tally: Tally | None = None) -> Matrix:
         """Return float64 rows, dense or CSR, counting in `tally` the cells not taken as given."""

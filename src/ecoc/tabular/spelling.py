@@ -1,5 +1,6 @@
 """Matching text to the values seen in training, and counting what did not match as typed."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
@@ -11,7 +12,7 @@ from ecoc._typing import Array
 
 _SENTENCES = {
     "filled": "{cells} empty or infinite, and took a typical value",
-    "respelled": "{cells} matched despite case or spacing, such as {example}",
+    "respelled": "{cells} matched despite the spelling, such as {example}",
     "unseen": "{cells} never seen in training, such as {example}",
     "rare": "{cells} rare or never seen in training, such as {example}",
 }
@@ -30,14 +31,14 @@ class Tally:
         self.counts[kind, column] += count
         self._examples.setdefault((kind, column), example)
 
-    def notes(self) -> list[str]:
-        """Return a sentence for each of the largest counts, and a total for the rest."""
+    def notes(self, *kinds: str) -> list[str]:
+        """Return a sentence for each of the largest counts, of these kinds or of all."""
         lines = []
-        for kind, sentence in _SENTENCES.items():
+        for kind in kinds or _SENTENCES:
             found = [(key[1], n) for key, n in self.counts.most_common() if key[0] == kind]
             for column, count in found[:_MOST_LINES]:
                 cells = f"{count:,} cells were" if count > 1 else "1 cell was"
-                what = sentence.format(cells=cells, example=self._examples[kind, column])
+                what = _SENTENCES[kind].format(cells=cells, example=self._examples[kind, column])
                 lines.append(f"Column {column!r}: {what}.")
             if rest := found[_MOST_LINES:]:
                 lines.append(f"Likewise {sum(n for _, n in rest):,} in {len(rest)} more columns.")
@@ -73,4 +74,6 @@ class Spellings:
 
 
 def _loosened(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    words = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    # A column of whole numbers comes back from many tools as 1.0, 2.0 and so on.
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", words)

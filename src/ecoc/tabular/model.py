@@ -1,0 +1,259 @@
+"""From a labelled table to a tuned, calibrated and assessed model."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from ecoc._typing import Array, Jobs, Matrix, Progress
+from ecoc.codes import HECOC, get_design
+from ecoc.data import Table
+from ecoc.data.wording import counted
+from ecoc.decoding import get_decoder
+from ecoc.tabular.encoder import TableEncoder
+from ecoc.tabular.learners import make_learner
+from ecoc.tabular.recipe import Recipe
+from ecoc.tabular.spelling import Tally
+from ecoc.tabular.training import TrainingRows, labelled_features
+
+#: Encoded cells or probabilities that are held at a time while predicting.
+_BATCH_CELLS = 2**22
+#: Rows from which a kernel learner on noisy data takes many minutes.
+_MANY_ROWS = 200_000
+
+
+class TableModel(ClassifierMixin, BaseEstimator):
+    """Impute, encode and scale a table, then tune, calibrate and assess a classifier on it.
+
+    The accuracy in `assessment_` comes from rows that none of those steps saw. The model that
+    predicts is then fitted on all rows.
+
+    Parameters
+    ----------
+    code, decoder : default="hecoc" and "likelihood"
+        As in `ECOCClassifier`.
+    learner : str or classifier, default="svm"
+        "svm", "poly-svm", "linear-svm", "logistic", "structured", or a classifier.
+    tune : bool, default=True
+        Whether to choose C and gamma by cross-validation.
+    reject : float, default=None
+        Answer `unknown_label_` for rows unlike the training rows, at the price of doing so for
+        about this share of the rows of known classes.
+    keep : list of str, default=()
+        A DataFrame's columns to use as features although they look like identifiers.
+    n_jobs, random_state
+        As in `ECOCClassifier`.
+
+    Attributes
+    ----------
+    classes_, class_counts_ : ndarray of shape (n_classes,)
+        The sorted labels, and how many rows each had.
+    assessment_ : Assessment or None
+        Held-out accuracy and confusions; None if no class had a row to spare.
+    notes_ : list of str
+        What was guessed, left out or could not be done.
+    settings_ : dict
+        The code, decoder and learner by name, and the C and gamma in use.
+    unknown_label_ : str
+        "unknown", with question marks added if a class is called that.
+    layout_ : Layout
+        The role of each column.
+    encoder_ : TableEncoder
+    classifier_ : ECOCClassifier
+        It works on the encoder's output.
+    rule_ : DecisionRule or None
+        With `reject`, what decides that a row is unknown.
+    separability_, linkage_ : ndarray
+        HECOC's view of the classes, whichever code is in use.
+    """
+
+    def __init__(
+        self,
+        *,
+        code: Any = "hecoc",
+        learner: Any = "svm",
+        decoder: Any = "likelihood",
+        tune: bool = True,
+        reject: float | None = None,
+        keep: Sequence[str] = (),
+        n_jobs: Jobs = "auto",
+        random_state: Any = None,
+    ) -> None:
+        self.code = code
+        self.learner = learner
+        self.decoder = decoder
+        self.tune = tune
+        self.reject = reject
+        self.keep = keep
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None, *, progress: Progress | None = None) -> Self:
+        """Assess the whole recipe on held-out rows, then follow it on all rows.
+
+        Parameters
+        ----------
+        X : DataFrame, Table, array or sparse matrix
+            Numbers and text, with or without gaps.
+        y : array-like of shape (n_rows,), or the name of a column of X
+            Rows without a label are left out. A `Table` needs no y.
+        progress : callable, default=None
+            Called with (what is being done, steps finished, steps in all).
+        """
+        recipe, notes = self._recipe(), list[str]()
+        features, labels, layout = labelled_features(X, y, self.keep, notes)
+        rows = TrainingRows.of(features, labels, recipe.seed, notes)
+        _warn_if_slow(recipe.learner, len(rows.classes))
+        assessment, recipe = recipe.assessed(rows, progress)
+        encoder = TableEncoder().fit(rows.X)
+        encoded = encoder.transform(rows.X)
+        self.classifier_, self.rule_ = recipe.followed(encoded, rows, progress, self.reject)
+
+        tree = self.classifier_.code_
+        if not isinstance(tree, HECOC):
+            tree = HECOC().fit(encoded, rows.classes)
+        self.separability_, self.linkage_ = tree.separability_, tree.linkage_
+        self.classes_, self.class_counts_ = rows.labels, np.bincount(rows.classes)
+        self.layout_, self.encoder_, self.assessment_ = layout, encoder, assessment
+        self.notes_ = notes + _rare_value_notes(encoder)
+        return self
+
+    def _recipe(self) -> Recipe:
+        get_design(self.code)
+        get_decoder(self.decoder)
+        if self.reject is not None and not (isinstance(self.reject, Real) and 0 < self.reject < 1):
+            raise ValueError(f"reject must lie between 0 and 1, such as 0.05; got {self.reject!r}.")
+        seed = self.random_state or 0
+        return Recipe(
+            learner=make_learner(self.learner)
+            if isinstance(self.learner, str)
+            else clone(self.learner),
+            code=self.code,
+            decoder=self.decoder,
+            tune=self.tune,
+            n_jobs=self.n_jobs,
+            seed=seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31),
+        )
+
+    @property
+    def settings_(self) -> dict[str, Any]:
+        chosen = {"code": self.code, "decoder": self.decoder, "learner": self.learner}
+        settings: dict[str, Any] = {name: _in_words(value) for name, value in chosen.items()}
+        options = self.classifier_.estimator.get_params()
+        used = ["C", "gamma"] if options.get("kernel") in ("rbf", "poly") else ["C"]
+        settings |= {name: _in_words(options[name]) for name in used if name in options}
+        return settings if self.reject is None else settings | {"reject": self.reject}
+
+    @property
+    def column_accuracy_(self) -> Array:
+        return np.asarray(self.classifier_.column_accuracy_)
+
+    @property
+    def unknown_label_(self) -> str:
+        label, taken = "unknown", {str(name).casefold() for name in self.classes_}
+        while label in taken:
+            label += "?"
+        return label
+
+    def answers(self, X: Any, *, top: int = 1, tally: Tally | None = None) -> pd.DataFrame:
+        """Return the columns ``prediction`` and ``probability``, with a row for each of X.
+
+        Parameters
+        ----------
+        X : DataFrame, Table, array or sparse matrix
+            A DataFrame's columns are matched by name, and its index is kept.
+        top : int, default=1
+            Add ``prediction_2``, ``probability_2`` and so on, up to the number of classes.
+        tally : Tally, default=None
+            Counts cells that were missing, respelled or never seen. Without one, values never
+            seen give a warning.
+
+        Returns
+        -------
+        DataFrame
+            With `reject`, it also has ``best_guess``: the class that ``probability`` is of.
+        """
+        if not isinstance(top, Integral) or top < 1:
+            raise ValueError(f"top must be a whole number from 1 up; got {top!r}.")
+        parts = [self._answers(batch, top) for batch in self._batches(X, tally)]
+        answers = pd.concat(parts, ignore_index=True)
+        return answers.set_axis(X.index) if isinstance(X, pd.DataFrame) else answers
+
+    def predict(self, X: Any) -> Array:
+        """Return each row's likeliest label or, if it is rejected, `unknown_label_`."""
+        return np.array(self.answers(X)["prediction"])
+
+    def predict_proba(self, X: Any) -> Array:
+        """Return each row's probabilities, in the order of `classes_`."""
+        return np.vstack([self._probabilities(batch) for batch in self._batches(X, None)])
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the share of rows answered with their label; a rejected row counts as wrong."""
+        return float(np.average(self.predict(X) == np.ravel(y), weights=sample_weight))
+
+    def _answers(self, batch: Matrix, top: int) -> pd.DataFrame:
+        probabilities, columns = self._probabilities(batch), {}
+        everyone = np.arange(len(probabilities))
+        for rank in range(1, min(top, len(self.classes_)) + 1):
+            best, suffix = probabilities.argmax(axis=1), f"_{rank}" if rank > 1 else ""
+            columns[f"prediction{suffix}"] = self.classes_[best]
+            columns[f"probability{suffix}"] = probabilities[everyone, best]
+            probabilities[everyone, best] = -1
+        if self.rule_ is not None:
+            columns["best_guess"] = columns["prediction"]
+            columns["prediction"] = columns["prediction"].astype(object)
+            if len(everyone):
+                columns["prediction"][self.rule_.rejected(batch)] = self.unknown_label_
+        return pd.DataFrame(columns)
+
+    def _probabilities(self, batch: Matrix) -> Array:
+        if batch.shape[0] == 0:
+            return np.empty((0, len(self.classes_)))
+        return np.asarray(self.classifier_.predict_proba(batch))
+
+    def _batches(self, X: Any, tally: Tally | None) -> Iterator[Matrix]:
+        """Encode X a part at a time; even no rows make one part."""
+        check_is_fitted(self, "classifier_")
+        X = X.X if isinstance(X, Table) else X
+        if sparse.issparse(X):
+            rows, width = sparse.csr_matrix(X), 0
+        else:
+            rows = X.iloc if isinstance(X, pd.DataFrame) else np.asarray(X, dtype=object)
+            width = self.classifier_.n_features_in_
+        step, counts = _BATCH_CELLS // max(width, len(self.classes_)) + 1, tally or Tally()
+        for start in range(0, max(np.shape(X)[0], 1), step):
+            yield self.encoder_.transform(rows[start : start + step], counts)
+        if tally is None and (unseen := counts.notes("unseen")):
+            warnings.warn(" ".join(unseen), stacklevel=3)
+
+
+def _in_words(option: Any) -> str:
+    if isinstance(option, float):
+        return f"{option:.4g}"
+    if isinstance(option, str | Integral | BaseEstimator):
+        return " ".join(str(option).split())
+    return str(getattr(option, "__name__", getattr(option, "name", "given")))
+
+
+def _warn_if_slow(learner: Any, n_rows: int) -> None:
+    if n_rows >= _MANY_ROWS and getattr(learner, "kernel", None):
+        warnings.warn(
+            f"An SVM can take hours on {n_rows:,} rows if the classes overlap. "
+            "The learner logistic takes time in proportion to the rows.",
+            stacklevel=3,
+        )
+
+
+def _rare_value_notes(encoder: TableEncoder) -> list[str]:
+    return [
+        f"Column {column.name!r}: {counted(column.n_rare, 'value')} too rare to learn from."
+        for column in encoder.text_
+        if column.n_rare
+    ]

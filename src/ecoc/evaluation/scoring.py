@@ -1,0 +1,133 @@
+"""Fitting one method on one fold and measuring it. This is what a worker runs."""
+
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numba.core.event import install_timer
+from sklearn import clone
+from sklearn.exceptions import ConvergenceWarning
+
+from ecoc._threads import single_threaded_blas
+from ecoc._typing import Array, Matrix
+from ecoc.estimators import ECOCClassifier
+from ecoc.evaluation.diversity import mean_yule_q
+from ecoc.evaluation.grid import Dataset, Method
+from ecoc.evaluation.tuning import fit_tuned
+from ecoc.learners.foreign import take_rows
+from ecoc.tabular import TableEncoder
+
+Figures = dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """Training and test rows, encoded and scaled by what the training rows alone show."""
+
+    X: Matrix
+    y: Array
+    X_test: Matrix
+    y_test: Array
+
+    @classmethod
+    def of(cls, dataset: Dataset, test: Array) -> Self:
+        train = np.delete(np.arange(len(dataset.y)), test)
+        encoder = TableEncoder().fit(take_rows(dataset.X, train))
+        X = encoder.transform(dataset.X)
+        return cls(X[train], dataset.y[train], X[test], dataset.y[test])
+
+    def copy(self) -> Self:
+        return type(self)(self.X.copy(), self.y.copy(), self.X_test.copy(), self.y_test)
+
+
+def score_method(method: Method, fold: Fold, tune: bool, seed: int) -> dict[str, Figures]:
+    """Return the figures under each of the method's decoders, or the error that stopped it.
+
+    A fit uses one thread and a cache of its own, so neither its result nor its time depends on
+    where it runs or on what ran before.
+    """
+    fold = fold.copy()  # A user's code or learner may write to the rows.
+    score = _score_baseline if method.code is None else _score_code
+    with single_threaded_blas(), warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # They are counted instead.
+        try:
+            return score(method, fold, tune, seed)
+        except Exception as error:
+            return dict.fromkeys(method.decoders, _failure(error))
+
+
+def _score_code(method: Method, fold: Fold, tune: bool, seed: int) -> dict[str, Figures]:
+    model = ECOCClassifier(method.learner, code=method.code, n_jobs=1, random_state=seed)
+    model, shared = _fit(model, fold, tune, seed)
+    with _timed(shared, "predict_time"):
+        scores = model.column_scores(fold.X_test)
+
+    classes = np.searchsorted(model.classes_, fold.y_test)
+    targets = model.code_book_[model.readout_.likeliest_rows(scores, classes)]
+    has_wrong_column = np.where(scores > 0, targets < 0, targets > 0).any(axis=1)
+    shared["yule_q"], shared["q_pairs"] = mean_yule_q(targets, scores)
+    shared["length"] = model.code_.n_columns_
+    shared["min_distance"] = model.code_.min_distance_
+    shared["unconverged"] = int((~model.model_.converged).sum())
+
+    def decoded(decoder: Any) -> Figures:
+        figures = dict(shared)
+        try:
+            with _timed(figures, "fit_time"):
+                twin = model.with_decoder(decoder, fold.X, fold.y)
+            with _timed(figures, "predict_time"):
+                right = twin.predict_from_scores(scores.copy()) == fold.y_test
+        except Exception as error:
+            return _failure(error)
+        if has_wrong_column.any():
+            figures["repaired"] = right[has_wrong_column].mean()
+        return figures | _accuracies(right, classes)
+
+    return {name: decoded(decoder) for name, decoder in method.decoders.items()}
+
+
+def _score_baseline(method: Method, fold: Fold, tune: bool, seed: int) -> dict[str, Figures]:
+    model, figures = _fit(clone(method.learner), fold, tune, seed)
+    with _timed(figures, "predict_time"):
+        right = model.predict(fold.X_test) == fold.y_test
+    figures["unconverged"] = int(np.sum(model.n_iter_ == model.max_iter))
+    figures |= _accuracies(right, np.searchsorted(model.classes_, fold.y_test))
+    return dict.fromkeys(method.decoders, figures)
+
+
+def _fit(model: Any, fold: Fold, tune: bool, seed: int) -> tuple[Any, Figures]:
+    figures: Figures = {}
+    with _timed(figures, "fit_time"):
+        if tune:
+            model, figures["tuned"] = fit_tuned(model, fold.X, fold.y, seed)
+        else:
+            model.fit(fold.X, fold.y)
+    return model, figures
+
+
+def _accuracies(right: Array, classes: Array) -> Figures:
+    sizes = np.bincount(classes)
+    recalls = np.bincount(classes, right)[sizes > 0] / sizes[sizes > 0]
+    return {"accuracy": right.mean(), "balanced_accuracy": recalls.mean()}
+
+
+def _failure(error: Exception) -> Figures:
+    return {"error": f"{type(error).__name__}: {' '.join(str(error).split())}"}
+
+
+@contextmanager
+def _timed(figures: Figures, name: str) -> Iterator[None]:
+    """Add the block's seconds to a figure, less those that only a process's first fit spends.
+
+    Those are Numba's, compiling or loading compiled code.
+    """
+    compiling: list[float] = []
+    with install_timer("numba:compiler_lock", compiling.append):
+        start = time.perf_counter()
+        yield
+        seconds = time.perf_counter() - start
+    figures[name] = figures.get(name, 0.0) + max(0.0, seconds - sum(compiling))

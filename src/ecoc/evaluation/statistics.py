@@ -1,0 +1,92 @@
+"""Intervals over folds, and tests over data sets."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from ecoc._typing import Array
+
+#: Scores closer than this are equal: they differ by the order of a sum, not by a prediction.
+TIE_TOLERANCE = 1e-9
+
+
+def t_margin(deviation: Array, n_scores: Array) -> Array:
+    """Half the width of the 95% t interval of a mean of `n_scores` independent scores."""
+    return stats.t.ppf(0.975, n_scores - 1) * deviation / np.sqrt(n_scores)
+
+
+def corrected_margin(deviation: Array, n_scores: Array, n_folds: Array) -> Array:
+    """`t_margin` widened for the overlap of the training sets (Nadeau and Bengio, 2003)."""
+    return t_margin(deviation, n_scores) * np.sqrt(1 + n_scores / (n_folds - 1))
+
+
+def win_tie_loss(scores: pd.DataFrame) -> pd.DataFrame:
+    """Count the rows on which each column of `scores` beats, equals and trails each other one.
+
+    The result is indexed by (method, rival). A row counts only where both have a score.
+    """
+    gaps = _gaps(scores)
+    counts = {
+        "win": gaps > TIE_TOLERANCE,
+        "tie": abs(gaps) <= TIE_TOLERANCE,
+        "loss": gaps < -TIE_TOLERANCE,
+    }
+    pairs = pd.MultiIndex.from_product([scores.columns] * 2, names=["method", "rival"])
+    return pd.DataFrame({name: hits.sum(axis=0).ravel() for name, hits in counts.items()}, pairs)
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """Friedman's test and Nemenyi's critical difference, as Demšar (2006) gives them."""
+
+    #: Each method's mean rank, best first. The best possible is 1.
+    mean_ranks: pd.Series
+    n_datasets: int
+    #: Friedman's statistic, without a correction for ties.
+    chi_square: float
+    #: Iman and Davenport's form of it, from which the p-value comes.
+    f_statistic: float
+    p_value: float
+    alpha: float
+    #: Two methods differ at level `alpha` if their mean ranks are at least this far apart.
+    critical_difference: float
+
+    def groups(self) -> list[tuple[int, int]]:
+        """The first and last positions of each longest run of methods that do not differ."""
+        ranks = self.mean_ranks.to_numpy()
+        lasts = np.searchsorted(ranks, ranks + self.critical_difference) - 1
+        longest = np.diff(lasts, prepend=0) > 0
+        return [(i, int(last)) for i, last in enumerate(lasts) if longest[i] and last > i]
+
+
+def friedman(scores: pd.DataFrame, *, alpha: float = 0.05) -> Ranking:
+    """Rank the methods (columns) within each data set (row); a higher score is better."""
+    n, k = scores.shape
+    if n < 2 or k < 2 or scores.isna().any(axis=None):
+        raise ValueError("Friedman's test needs the scores of 2 or more methods on 2 or more sets.")
+    gaps = _gaps(scores)
+    ranks = (gaps < -TIE_TOLERANCE).sum(axis=2) + ((abs(gaps) <= TIE_TOLERANCE).sum(axis=2) + 1) / 2
+    means = ranks.mean(axis=0)
+    chi_square = 12 * n / (k * (k + 1)) * ((means - (k + 1) / 2) ** 2).sum()
+    slack = n * (k - 1) - chi_square  # Zero when every set ranks the methods alike.
+    f_statistic = (n - 1) * chi_square / slack if slack > TIE_TOLERANCE else np.inf
+    # There F is infinite, but the chance of such agreement is known exactly, and is not zero.
+    least_p_value = np.exp((1 - n) * np.log(np.arange(1, k + 1)).sum())
+    q = stats.studentized_range.ppf(1 - alpha, k, np.inf) / np.sqrt(2)
+    return Ranking(
+        mean_ranks=pd.Series(means, scores.columns).sort_values(kind="stable"),
+        n_datasets=n,
+        chi_square=float(chi_square),
+        f_statistic=float(f_statistic),
+        p_value=float(max(stats.f.sf(f_statistic, k - 1, (k - 1) * (n - 1)), least_p_value)),
+        alpha=alpha,
+        critical_difference=float(q * np.sqrt(k * (k + 1) / (6 * n))),
+    )
+
+
+def _gaps(scores: pd.DataFrame) -> Array:
+    """Each method's lead over each other, of shape (sets, methods, methods)."""
+    values = scores.to_numpy(dtype=float)
+    return values[:, :, None] - values[:, None, :]

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
+from sklearn.dummy import DummyClassifier
 from sklearn.utils import check_scalar
 
 from ecoc._threads import single_threaded_blas, thread_count
@@ -17,6 +18,9 @@ from ecoc.codes.hecoc_merging import departures, merges, repeats, separability_m
 from ecoc.codes.simple import pair_columns
 from ecoc.codes.tree import linkage_splits, split_columns
 from ecoc.engine import Code, Task, check_code_size
+from ecoc.learners import SVDD
+from ecoc.learners.kernel_options import check_positive
+from ecoc.solver import Kernel
 
 #: The default gamma is one over this many times the features' total variance.
 _WIDTH = 8
@@ -96,6 +100,16 @@ class HECOC(Design):
     def linkage_(self) -> Array:
         return self.linkages_[0]
 
+    @property
+    def balls_(self) -> list[SVDD]:
+        return [ball.as_svdd(nu=self.nu, C=self.C) for ball in self.class_balls_]
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, estimator: Any = None) -> Self:
+        """Design the code. `estimator` matters only if it takes X as a precomputed kernel."""
+        # No column is trained, so X need not be fit for the default learner.
+        estimator = DummyClassifier() if estimator is None else estimator
+        return super().fit(X, y, sample_weight, estimator=estimator)
+
     def design(self, task: Task) -> Code:
         trees = self._grow_trees(task)
         pairs = self._neighbour_columns(np.arange(task.n_classes))
@@ -115,8 +129,11 @@ class HECOC(Design):
         check_scalar(self.n_neighbors, "n_neighbors", Integral, min_val=0)
         if self.max_samples is not None:
             check_scalar(self.max_samples, "max_samples", Integral, min_val=2)
-        if self.gamma is not None:
-            check_scalar(self.gamma, "gamma", Real, min_val=0, include_boundaries="neither")
+        for name, value in (("gamma", self.gamma), ("C", self.C)):
+            if value is not None:
+                check_positive(value, name)
+        if not (isinstance(self.nu, Real) and 0 < self.nu <= 1):
+            raise ValueError(f"nu must be above 0 and at most 1; got {self.nu!r}.")
         n_columns = self.n_trees * (n_classes - 1) + min(self.n_neighbors, n_classes) * n_classes
         check_code_size(n_classes, n_columns, alternative="fewer trees or neighbours")
 
@@ -142,7 +159,7 @@ class HECOC(Design):
                         done = index * n_merges + step + 1
                         task.progress("Designing the code", done, self.n_trees * n_merges)
                 trees.append(linkage)
-        self.balls_ = [leaf.ball for leaf in leaves]
+        self.class_balls_ = [leaf.fitted for leaf in leaves]
         self.linkages_: list[Array] = trees
         splits = [split for tree in trees for split in linkage_splits(tree)]
         return split_columns(splits, task.n_classes)
@@ -153,15 +170,18 @@ class HECOC(Design):
         sample = sample[ranks]
         X = design_features(task, sample, standardize=self.standardize)
         weights = None if task.weights is None else task.weights[sample]
-        options = {"kernel": "precomputed", "nu": self.nu, "C": self.C, "n_jobs": task.n_jobs}
+        kernel = Kernel("precomputed")
         if not task.pairwise:
-            options.update(kernel="rbf", gamma=self.gamma or _wide_gamma(X, weights))
+            kernel = Kernel("rbf", self.gamma or _wide_gamma(X, weights))
         space = Space(
             X=X,
             weights=weights,
             ranks=ranks,
             max_samples=self.max_samples,
-            svdd_options=options,
+            kernel=kernel,
+            nu=self.nu,
+            C=self.C,
+            single=self.standardize and self.gamma is None,
             n_threads=thread_count(task.n_jobs),
         )
         rows = np.split(np.arange(len(sample)), np.cumsum(np.bincount(task.y[sample]))[:-1])

@@ -6,10 +6,20 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from ecoc._typing import Array, Matrix
 from ecoc.learners import SVDD
+from ecoc.learners.ball import Ball, small_ball
+from ecoc.solver import Kernel
+from ecoc.solver.kernel import squared_norms
 
+#: Up to this many rows, a ball is solved from its whole kernel matrix.
+_SMALL_BALL = 400
+#: Up to about this many multiplications, NumPy is done before compiled code is set up.
+_SMALL_SUM = 4_000_000
+#: What an exponential costs, in multiplications.
+_EXP_COST = 64
 #: Radii that add up to less than this share of the centres' norms are rounding noise.
 _LEAST_RADIUS = 1e-6
 
@@ -24,12 +34,16 @@ class Space:
     #: When a group has more than `max_samples` rows, those of the lowest rank stand for it.
     ranks: Array
     max_samples: int | None
-    svdd_options: dict[str, Any]
+    kernel: Kernel
+    nu: float
+    C: float | None
     n_threads: int
+    #: Whether float32 is exact enough for sums of kernel values.
+    single: bool
 
     @property
     def pairwise(self) -> bool:
-        return bool(self.svdd_options["kernel"] == "precomputed")
+        return self.kernel.name == "precomputed"
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,11 +76,21 @@ class Group:
 
     @cached_property
     def ball(self) -> SVDD:
-        return SVDD(**self.space.svdd_options).fit(self.X, sample_weight=self.weights)
+        return self.fitted.as_svdd(nu=self.space.nu, C=self.space.C)
+
+    @cached_property
+    def fitted(self) -> Ball:
+        X, kernel, nu, C = self.X, self.space.kernel, self.space.nu, self.space.C
+        weights = np.ones(len(self.rows)) if self.weights is None else self.weights
+        if len(self.rows) > _SMALL_BALL:
+            svdd = SVDD(nu=nu, C=C, kernel=kernel.name, gamma=kernel.gamma)
+            return Ball.of(svdd.fit(X, sample_weight=weights))
+        gram = X if self.space.pairwise else _gaussian(X, X, kernel.gamma)
+        return small_ball(kernel, X, gram, weights * (C or 1 / (nu * weights.sum())))
 
     @cached_property
     def support(self) -> Array:
-        return np.asarray(self.rows[self.ball.support_])
+        return np.asarray(self.rows[self.fitted.support])
 
     def merged(self, other: "Group") -> "Group":
         rows = np.concatenate([self.rows, other.rows])
@@ -75,8 +99,24 @@ class Group:
 
     def products(self, rows: Array) -> Array:
         """Return the inner products of the ball's centre with these rows of the space."""
-        X = self.space.X[np.ix_(rows, self.rows)] if self.space.pairwise else self.space.X[rows]
-        return np.asarray(self.ball.centre_.evaluate(X, self.space.n_threads)[:, 0])
+        space, ball = self.space, self.fitted
+        if space.pairwise:
+            return np.asarray(space.X[np.ix_(rows, self.support)] @ ball.coef)
+        if len(rows) * (ball.vectors.size + _EXP_COST * len(ball.coef)) <= _SMALL_SUM:
+            return np.asarray(ball.coef @ _gaussian(ball.vectors, space.X[rows], ball.kernel.gamma))
+        return ball.centre(single=space.single).evaluate(space.X[rows], space.n_threads)[:, 0]
+
+
+def _gaussian(A: Matrix, B: Matrix, gamma: float) -> Array:
+    if sparse.issparse(A):
+        exponents = (A @ B.T).toarray()
+    else:
+        A, B = A - A[0], B - A[0]  # An offset would take the products' digits.
+        exponents = A @ B.T
+    exponents *= 2 * gamma
+    exponents -= gamma * squared_norms(A)[:, None]
+    exponents -= gamma * squared_norms(B)
+    return np.asarray(np.exp(np.minimum(exponents, 0, out=exponents), out=exponents))
 
 
 #: The separability of one group from each of some others.
@@ -87,10 +127,10 @@ def centres(group: Group, others: Sequence[Group]) -> Array:
     """The distance between two balls' centres over the sum of their radii."""
     supports = [other.support for other in others]
     terms = group.products(np.concatenate(supports))
-    terms *= np.concatenate([other.ball.dual_coef_[0] for other in others])
+    terms *= np.concatenate([other.fitted.coef for other in others])
     inner = np.add.reduceat(terms, np.cumsum([0, *map(len, supports[:-1])]))
-    norms = group.ball.centre_norm_ + np.array([other.ball.centre_norm_ for other in others])
-    radii = group.ball.radius_ + np.array([other.ball.radius_ for other in others])
+    norms = group.fitted.centre_norm + np.array([other.fitted.centre_norm for other in others])
+    radii = group.fitted.radius + np.array([other.fitted.radius for other in others])
     least = _LEAST_RADIUS * np.sqrt(np.abs(norms)) + np.finfo(np.float32).tiny
     return np.asarray(np.sqrt(np.maximum(norms - 2 * inner, 0)) / np.maximum(radii, least))
 
@@ -104,8 +144,8 @@ def overlap(first: Group, second: Group) -> float:
 
 def _outside(group: Group, rows: Array) -> Array:
     norms = group.space.X[rows, rows] if group.space.pairwise else 1
-    squared_distances = norms - 2 * group.products(rows) + group.ball.centre_norm_
-    return np.asarray(squared_distances > group.ball.radius_**2 + _LEAST_RADIUS * norms)
+    squared_distances = norms - 2 * group.products(rows) + group.fitted.centre_norm
+    return np.asarray(squared_distances > group.fitted.boundary)
 
 
 def get_measure(separability: Any) -> Measure:

@@ -26,6 +26,7 @@ _HOMES = {
     "calibration": "ecoc.engine.calibration:Calibration",
     "svm": "ecoc.learners:SVM",
     "svdd": "ecoc.learners:SVDD",
+    "ball": "ecoc.learners.ball:Ball",
     "logistic": "ecoc.learners:Logistic",
     "structured-svm": "ecoc.learners:StructuredSVM",
     "kernel": "ecoc.solver:Kernel",

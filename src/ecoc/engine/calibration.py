@@ -1,10 +1,21 @@
-"""Calibration of column scores, fitted out of fold."""
+"""Calibration: a sigmoid per column, then a monotone map of the class losses.
 
+Multiplying the columns' probabilities counts shared evidence many times over. One temperature
+cannot undo that for both near and far classes, so the map has a logarithmic term as well.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.optimize import minimize, minimize_scalar
+from scipy.sparse import csr_array
+from scipy.special import log_softmax
 
 from ecoc._typing import Array
+
+_LEAST_SLOPE = 1e-3
+_NEWTON_STEPS = 30
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -12,8 +23,19 @@ class Calibration:
     #: Per column, ``slopes * score + offsets`` is the calibrated score, on the learner's scale.
     slopes: Array
     offsets: Array
-    #: Multiplies the likelihood decoder's class losses.
-    sharpness: float
+    #: Per column, the share of held-out samples on the right side; NaN if none applied.
+    column_accuracy: Array
+    #: The rest concerns the likelihood decoder. See `Readout.likelihood` for the sharpening.
+    sharpening: float = 1.0
+    #: A class loss becomes ``linear * loss + logarithmic * log(1 + loss)``.
+    linear: float = 1.0
+    logarithmic: float = 0.0
+    #: Whether answers follow the calibrated scores, rather than the learner's own.
+    decides: bool = False
+
+    def __post_init__(self) -> None:
+        if not self.slopes.shape == self.offsets.shape == self.column_accuracy.shape:
+            raise ValueError("The calibration's columns do not match one another.")
 
     def apply(self, scores: Array) -> Array:
         calibrated: Array = scores * self.slopes
@@ -21,20 +43,99 @@ class Calibration:
         return calibrated
 
     def temper(self, losses: Array) -> Array:
-        return losses * self.sharpness
+        return np.asarray(self.linear * losses + self.logarithmic * np.log1p(losses))
 
 
-def fit_calibration(
-    matrix: Array, row_classes: Array, scores: Array, scale: float, rows: Array, weights: Array
-) -> Calibration:
-    """Fit one slope for all columns, by their logistic loss on held-out scores."""
-    from scipy.optimize import minimize_scalar
+def calibrate_columns(signs: Array, scores: Array, scale: float, weights: Array) -> Calibration:
+    """Fit Platt's sigmoid to each column, drawn towards one slope that is fitted to them all.
 
-    signs = matrix[rows]
-    margins = (scale * scores * signs)[signs != 0]
-    shares = np.broadcast_to(weights[:, None], signs.shape)[signs != 0]
-    slope = minimize_scalar(
-        lambda slope: shares @ np.logaddexp(0, -slope * margins), bounds=(0.01, 4)
-    ).x
-    n_columns = matrix.shape[1]
-    return Calibration(slopes=np.full(n_columns, slope), offsets=np.zeros(n_columns), sharpness=1.0)
+    `signs` holds each sample's code word. The shared slope carries columns with few samples.
+    """
+    columns, samples = np.nonzero(signs.T)
+    positive, values = signs[samples, columns] > 0, scores[samples, columns]
+    sums = _weighted_sums(columns, signs.shape[1], weights[samples])
+    plus, total = sums(positive), sums(np.ones(len(values)))
+    accuracy = sums((values > 0) == positive) / np.where(total > 0, total, np.nan)
+    # Platt's targets stop short of 0 and 1, so a faultless column keeps a finite slope.
+    targets = np.where(positive, 1 - 1 / (plus + 2)[columns], 1 / (total - plus + 2)[columns])
+    unit = float(np.median(np.abs(values))) or 1.0
+    shared = _shared_slope(values / unit, targets, weights[samples]) / unit
+
+    # On standardised scores, one prior suits columns of any spread.
+    means = sums(values) / np.maximum(total, 1e-300)
+    values -= means[columns]
+    spreads = np.sqrt(sums(values**2) / np.maximum(total, 1e-300)) + 1e-3 * unit
+    prior = shared * np.array([spreads, means])
+    slopes, offsets = _fit_sigmoids(columns, sums, values / spreads[columns], targets, prior)
+    slopes /= spreads
+    return Calibration(
+        slopes=slopes / scale, offsets=(offsets - slopes * means) / scale, column_accuracy=accuracy
+    )
+
+
+def _weighted_sums(columns: Array, n_columns: int, weights: Array) -> Callable[[Array], Array]:
+    """Return a function that sums terms by their sorted `columns`."""
+    starts = np.searchsorted(columns, np.arange(n_columns + 1))
+    return csr_array((weights, np.arange(len(weights)), starts)).dot
+
+
+def _softplus(logits: Array) -> Array:
+    return np.asarray(np.maximum(logits, 0) + np.log1p(np.exp(-np.abs(logits))))
+
+
+def _shared_slope(values: Array, targets: Array, weights: Array) -> float:
+    def cost(log_slope: float) -> float:
+        logits = np.exp(log_slope) * values
+        return float(weights @ (_softplus(logits) - targets * logits))
+
+    return float(np.exp(minimize_scalar(cost, bounds=(-5, 4), options={"xatol": 0.03}).x))
+
+
+def _fit_sigmoids(
+    columns: Array, sums: Callable[[Array], Array], values: Array, targets: Array, prior: Array
+) -> Array:
+    """Return each column's slope and offset, under a unit Gaussian prior around `prior`.
+
+    All columns take Newton steps together; one that overshoots halves its step.
+    """
+
+    def cost_and_step(point: Array) -> tuple[Array, Array]:
+        logits = point[0][columns] * values + point[1][columns]
+        softplus = _softplus(logits)
+        chances, pull = np.exp(logits - softplus), point - prior
+        cost = sums(softplus - targets * logits) + (pull**2).sum(axis=0) / 2
+        errors, curvature = chances - targets, chances * (1 - chances)
+        by_slope, by_offset = sums(errors * values) + pull[0], sums(errors) + pull[1]
+        a, b, c = sums(curvature * values**2) + 1, sums(curvature * values), sums(curvature) + 1
+        step = np.array([c * by_slope - b * by_offset, a * by_offset - b * by_slope])
+        return cost, step / (a * c - b**2)
+
+    point = prior.copy()
+    cost, step = cost_and_step(point)
+    for _ in range(_NEWTON_STEPS):
+        if np.abs(step).max() < 0.01:
+            break
+        trial = point - step
+        trial[0] = np.maximum(trial[0], _LEAST_SLOPE * prior[0])
+        trial_cost, trial_step = cost_and_step(trial)
+        better = trial_cost < cost
+        point, cost = np.where(better, trial, point), np.where(better, trial_cost, cost)
+        step = np.where(better, trial_step, step / 2)
+    return point
+
+
+def fit_tempering(losses: Array, classes: Array, weights: Array) -> tuple[float, float, float]:
+    """Return the log loss reached, and the `linear` and `logarithmic` factors that reach it."""
+    terms = np.stack([losses, np.log1p(losses)])
+    own, unchanged = (np.arange(len(classes)), classes), np.array([1.0, 0.0])
+
+    def cost_and_gradient(factors: Array) -> tuple[float, Array]:
+        logs = log_softmax(-np.tensordot(factors, terms, 1), axis=1)
+        errors, pull = np.exp(logs), factors - unchanged
+        errors[own] -= 1
+        errors *= weights[:, None]
+        return pull @ pull / 2 - weights @ logs[own], pull - np.tensordot(terms, errors, 2)
+
+    bounds = [(_LEAST_SLOPE, None), (0, None)]
+    found = minimize(cost_and_gradient, unchanged, jac=True, bounds=bounds, tol=1e-5)
+    return float(found.fun), float(found.x[0]), float(found.x[1])

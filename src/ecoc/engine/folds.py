@@ -1,9 +1,11 @@
 """Cross-validation folds that cope with rare classes."""
 
+from collections.abc import Iterator
 from numbers import Integral
 from typing import Any, TypeAlias
 
 import numpy as np
+from sklearn.model_selection import PredefinedSplit
 
 from ecoc._typing import Array, Matrix
 
@@ -11,8 +13,13 @@ from ecoc._typing import Array, Matrix
 Folds: TypeAlias = list[tuple[Array, Array]]
 
 
-def make_folds(cv: Any, X: Matrix, y: Array, seed: int, groups: Any = None) -> Folds:
-    """Turn a number of folds, a splitter or a list of (train, test) pairs into folds."""
+def make_folds(
+    cv: Any, X: Matrix, y: Array, seed: int, groups: Any = None, kept: Array | None = None
+) -> Folds:
+    """Turn a number of folds, a splitter or a list of (train, test) pairs into folds.
+
+    X holds those of the user's rows that the mask `kept` marks, while fixed splits count them all.
+    """
     if isinstance(cv, Integral) and int(cv) >= 2:
         return stratified_folds(y, int(cv), seed)
     if isinstance(cv, str) or not (hasattr(cv, "split") or np.iterable(cv)):
@@ -22,7 +29,13 @@ def make_folds(cv: Any, X: Matrix, y: Array, seed: int, groups: Any = None) -> F
         )
     pairs = cv.split(X, y, groups) if hasattr(cv, "split") else cv
     samples = np.arange(len(y))
-    return [(samples[train], samples[test]) for train, test in pairs if len(test)]
+    if kept is not None and (pairs is cv or isinstance(cv, PredefinedSplit)):
+        samples = np.where(kept, np.cumsum(kept) - 1, -1)
+    renumbered = ((samples[train], samples[test]) for train, test in pairs)
+    folds = [(train[train >= 0], test[test >= 0]) for train, test in renumbered if any(test >= 0)]
+    if not folds and isinstance(cv, Iterator):
+        raise ValueError("The generator of folds is used up. Pass a list or a splitter instead.")
+    return folds
 
 
 def stratified_folds(y: Array, n_folds: int, seed: int) -> Folds:

@@ -40,15 +40,15 @@ def make_task(
     weights = row_weights(checked_weights(sample_weight, n_samples), class_weight, labels, classes)
     groups = None if groups is None else np.asarray(groups)
 
-    kept = None
+    mask = None
     if weights is not None and not weights.all():
-        kept = np.flatnonzero(weights)
+        mask, kept = weights > 0, np.flatnonzero(weights)
         X = take_features(take_rows(X, kept), kept) if pairwise else take_rows(X, kept)
         labels, classes = np.unique(y[kept], return_inverse=True)
         weights, groups = weights[kept], None if groups is None else groups[kept]
         fit_params = take_params(fit_params or {}, kept, n_samples)
     if len(labels) < 2:
-        among = "" if kept is None else " among the rows of non-zero weight"
+        among = "" if mask is None else " among the rows of non-zero weight"
         raise ValueError(f"y has only one class{among}. A classifier needs at least two.")
     check_code_size(len(labels), 1)
     return Task(
@@ -61,7 +61,7 @@ def make_task(
         seed=seed,
         n_jobs=n_jobs,
         progress=progress,
-        kept=kept,
+        kept=mask,
         groups=groups,
     )
 

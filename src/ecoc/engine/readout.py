@@ -9,11 +9,15 @@ from scipy.special import softmax
 
 from ecoc._typing import Array
 from ecoc.decoding import Decoder, get_decoder
+from ecoc.decoding.likelihood import Likelihood
 from ecoc.engine.calibration import Calibration
 
 # Losses this close are tied, and the margins decide. Closer still, the order of precedence does.
 _TIE = 1e-7
 _EXACT_TIE = 1e-14
+
+#: Log-odds are multiplied by this before the likelihood of a code of pairs is summed.
+PAIR_SHARPENING = 4.0
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -51,7 +55,7 @@ class Readout:
     def losses(self, scores: Array) -> Array:
         """Return one loss per sample and class, with ties settled; least is best."""
         if self.decoder.probabilistic:
-            return self._ranked(self._log_losses(scores))
+            return self._ranked(self._log_losses(scores, self._deciding))
         return self._settled(self._per_class(self.decoder.losses(scores)), scores)
 
     def classify(self, scores: Array) -> Array:
@@ -67,25 +71,44 @@ class Readout:
 
     def probabilities(self, scores: Array) -> Array:
         """Return class probabilities whose largest is that of the class `classify` gives."""
-        losses = self._ranked(self._log_losses(scores))
-        winners = losses.argmin(axis=1) if self.decoder.probabilistic else self.classify(scores)
+        losses = self._ranked(self._log_losses(scores, self.calibration))
+        same = self.decoder.probabilistic and self._deciding is self.calibration
+        winners = losses.argmin(axis=1) if same else self.classify(scores)
         return _with_winners_on_top(softmax(-losses, axis=1), winners)
+
+    def likelihood(self, scores: Array, sharpening: float) -> Array:
+        """Return ``likelihood(sharpening * scores) / sharpening`` for each class.
+
+        In a code of pairs, a row's small losses against many far-off rows add up to drown the
+        few that matter. Sharpening shrinks small losses and leaves large ones as they are.
+        """
+        if sharpening == 1:
+            return self._per_class(self._likelihood.losses(scores))
+        return self._per_class(self._likelihood.losses(scores * sharpening)) / sharpening
 
     def likeliest_rows(self, scores: Array, classes: Array) -> Array:
         """Place each sample of a known class in the subclass that suits its scores best."""
         if self._rows_are_classes:
             return classes
         own = self.row_classes == classes[:, None]
-        return np.asarray(np.where(own, self._odds.losses(scores), np.inf).argmin(axis=1))
+        return np.asarray(np.where(own, self._likelihood.losses(scores), np.inf).argmin(axis=1))
 
-    def _log_losses(self, scores: Array) -> Array:
+    @cached_property
+    def is_pairwise(self) -> bool:
+        """Whether there are several columns, and each opposes just two rows."""
+        n_columns = self.decoder.code_book.shape[1]
+        return n_columns > 1 and int(np.count_nonzero(self.decoder.code_book)) == 2 * n_columns
+
+    def _log_losses(self, scores: Array, calibration: Calibration | None) -> Array:
         """Return minus the classes' log-probabilities, up to a constant per sample."""
-        if self.calibration is not None:
-            scores = self.calibration.apply(scores)
-        losses = self._per_class(self._odds.losses(scores))
-        if self.calibration is not None and self._odds_are_likelihood:
-            losses = self.calibration.temper(losses)
-        return losses
+        if calibration is not None:
+            scores = calibration.apply(scores)
+        if self._couples:
+            return self._per_class(self.decoder.losses(scores))
+        if calibration is not None:
+            return calibration.temper(self.likelihood(scores, calibration.sharpening))
+        sharpening = max(1.0, PAIR_SHARPENING / self.decoder.scale) if self.is_pairwise else 1.0
+        return self.likelihood(scores, sharpening)
 
     def _per_class(self, row_losses: Array) -> Array:
         if self._rows_are_classes:
@@ -94,7 +117,7 @@ class Readout:
         return np.minimum.reduceat(row_losses.take(order, axis=1), starts, axis=1)
 
     def _settled(self, losses: Array, scores: Array) -> Array:
-        doubt = self._log_losses(scores)
+        doubt = self._log_losses(scores, self._deciding)
         doubt -= doubt.min(axis=1, keepdims=True)
         # A user's decoder may give tiny losses, whose differences are still not ties.
         size = np.abs(losses).max(axis=1, keepdims=True)
@@ -110,15 +133,21 @@ class Readout:
         return self.precedence * _EXACT_TIE
 
     @cached_property
-    def _odds(self) -> Decoder:
-        """The decoder that probabilities come from."""
-        if self.decoder.probabilistic:
+    def _likelihood(self) -> Decoder:
+        if isinstance(self.decoder, Likelihood):
             return self.decoder
-        return get_decoder("likelihood").bind(self.decoder.code_book, self.decoder.scale)
+        return Likelihood().bind(self.decoder.code_book, self.decoder.scale)
 
     @cached_property
-    def _odds_are_likelihood(self) -> bool:
-        return type(self._odds) is type(get_decoder("likelihood"))
+    def _couples(self) -> bool:
+        """Whether the decoder makes class probabilities in a way of its own."""
+        return self.decoder.probabilistic and not isinstance(self.decoder, Likelihood)
+
+    @cached_property
+    def _deciding(self) -> Calibration | None:
+        """The calibration, if answers follow it."""
+        follows = self.calibration is not None and (self.calibration.decides or self._couples)
+        return self.calibration if follows else None
 
     @cached_property
     def _rows_are_classes(self) -> bool:

@@ -48,7 +48,7 @@ class Task:
     seed: int = 0
     n_jobs: Jobs = "auto"
     progress: Progress | None = None
-    #: Which of the user's rows these are, if some were dropped for having no weight.
+    #: A mask of the user's rows that these are, if some were dropped for having no weight.
     kept: Array | None = None
     #: Each row's group, for splitters that need one.
     groups: Array | None = None
@@ -84,7 +84,7 @@ class Task:
 
     def folds(self, cv: Any) -> Folds:
         """Split the samples; a number means `stratified_folds`, which cope with rare classes."""
-        return make_folds(cv, self.X, self.y, self.seed, self.groups)
+        return make_folds(cv, self.X, self.y, self.seed, self.groups, self.kept)
 
     def out_of_fold(self, code: Code, folds: Folds) -> HeldOut:
         """Score each fold's test samples with columns fitted on its training samples."""

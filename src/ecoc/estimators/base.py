@@ -74,7 +74,8 @@ class CodeEstimator(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         if type(X) is not np.ndarray:
             validate_data(self, X, skip_check_array=True)
         self.n_features_in_ = rows.shape[1]
-        self.kernel_columns_ = task.kept if task.pairwise else None
+        dropped = task.pairwise and task.kept is not None
+        self.kernel_columns_ = np.flatnonzero(np.asarray(task.kept)) if dropped else None
         return task
 
     def _rows(self, X: Any) -> Matrix:

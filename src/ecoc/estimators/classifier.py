@@ -14,16 +14,14 @@ from ecoc._typing import Array, Jobs, Progress
 from ecoc.codes import get_design
 from ecoc.decoding import get_decoder
 from ecoc.engine import Code, Readout, Task, make_task
-from ecoc.engine.calibration import fit_calibration
 from ecoc.engine.chunks import read_scores, read_tiles
 from ecoc.engine.columns import estimators_of
 from ecoc.engine.inputs import checked_labels, row_weights
+from ecoc.engine.teaching import fit_readout
+from ecoc.estimators.adding import extend_columns
 from ecoc.estimators.base import CodeEstimator
 from ecoc.learners.base import ColumnModel
 from ecoc.learners.foreign import as_learner
-
-# For a decoder that learns from held-out scores, when calibration_cv names no folds.
-_DECODER_FOLDS = 3
 
 
 def _has_probabilities(classifier: "ECOCClassifier") -> bool:
@@ -76,6 +74,8 @@ class ECOCClassifier(CodeEstimator):
         The fitted design.
     model_ : ColumnModel
         The fitted columns; ``model_.converged`` has a flag for each.
+    column_accuracy_ : ndarray of shape (n_columns,)
+        With ``calibration_cv``, each column's out-of-fold accuracy; NaN if no row applied.
     estimators_ : list of classifiers
         For a scikit-learn learner, its fitted clone for each column; class 1 is the +1 side.
     n_features_in_ : int
@@ -136,9 +136,29 @@ class ECOCClassifier(CodeEstimator):
             code.check(task.labels)
             return self._adopt(task, design, code, task.fit(code))
 
+    def add_classes(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Extend the code to new classes, and fit only the columns that they take part in.
+
+        The old columns keep their places, and those that leave the new classes out score as
+        before. A calibration, or a decoder that learns, is fitted again.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or DataFrame of shape (n_samples, n_features)
+            Rows of every known class and of the new ones.
+        y : array-like of shape (n_samples,)
+        sample_weight : array-like of shape (n_samples,), default=None
+        """
+        self._rows(X)
+        twin, design = copy.copy(self), copy.copy(self.code_)  # An error leaves self as it was.
+        task = twin._task(X, y, sample_weight, None, {})
+        code, model = extend_columns(task, design, self.model_, self.readout_, self.feature_masks_)
+        vars(self).update(vars(twin._adopt(task, design, code, model)))
+        return self
+
     def _adopt(self, task: Task, design: Any, code: Code, model: ColumnModel) -> Self:
         """Fit whatever decodes these columns, and make them this classifier's."""
-        self.readout_ = self._fit_readout(task, code, model)
+        self.readout_ = fit_readout(task, code, model, self.decoder, self.calibration_cv)
         self.classes_ = task.labels
         self.code_ = design
         self.code_book_ = code.matrix
@@ -147,25 +167,6 @@ class ECOCClassifier(CodeEstimator):
         self.model_ = model
         self.n_samples_fit_ = len(task.y)
         return self
-
-    def _fit_readout(self, task: Task, code: Code, model: ColumnModel) -> Readout:
-        readout = task.readout(code, model.scale, self.decoder)
-        learns_from = readout.decoder.learns_from
-        if learns_from == "training":
-            readout = readout.learn(task.scores(model), code.sample_rows, task.weights)
-        if self.calibration_cv is None and learns_from != "held-out":
-            return readout
-        cv = _DECODER_FOLDS if self.calibration_cv is None else self.calibration_cv
-        held_out = task.out_of_fold(code, task.folds(cv))
-        rows, weights = code.sample_rows[held_out.samples], task.weights_of(held_out.samples)
-        if learns_from == "held-out":
-            readout = readout.learn(held_out.scores, rows, weights)
-        if self.calibration_cv is None:
-            return readout
-        calibration = fit_calibration(
-            code.matrix, code.row_classes, held_out.scores, model.scale, rows, weights
-        )
-        return replace(readout, calibration=calibration)
 
     def predict(self, X: Any) -> Array:
         """Return the label of each row."""
@@ -242,9 +243,21 @@ class ECOCClassifier(CodeEstimator):
             X, y, self.estimator, sample_weight=weights, seed=self._seed(), n_jobs=self.n_jobs
         )
         code = Code(self.code_book_, self.readout_.row_classes, rows, self.feature_masks_)
-        held_out = task.out_of_fold(code, task.folds(_DECODER_FOLDS))
-        samples = held_out.samples
-        return self.readout_.learn(held_out.scores, rows[samples], task.weights_of(samples))
+        taught = fit_readout(task, code, self.model_, self.decoder)
+        return replace(self.readout_, decoder=taught.decoder)
+
+    def _check_loaded(self) -> None:
+        decoded = self.readout_.decoder.code_book.shape
+        if not decoded == self.code_book_.shape == (len(self.row_classes_), self.model_.n_columns):
+            raise ValueError("The code book does not match the fitted columns.")
+        if self.classes_.shape != self.readout_.precedence.shape:
+            raise ValueError("The classes do not match the code book.")
+
+    @property
+    def column_accuracy_(self) -> Array:
+        if self.readout_.calibration is None:
+            raise AttributeError("column_accuracy_ needs a fit with calibration_cv set.")
+        return self.readout_.calibration.column_accuracy
 
     @property
     def estimators_(self) -> list[Any]:

@@ -1,0 +1,78 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
+from ecoc import decode, design_code
+from ecoc.decoding import DECODERS, get_decoder
+from ecoc.engine import Readout
+
+PLAIN = [name for name, decoder in DECODERS.items() if decoder.learns_from is None]
+
+
+def readout_of(matrix, decoder, precedence=None, row_classes=None):
+    row_classes = np.arange(len(matrix)) if row_classes is None else np.array(row_classes)
+    return Readout(
+        decoder=get_decoder(decoder).bind(np.array(matrix, np.int8), 5.0),
+        row_classes=row_classes,
+        precedence=np.arange(row_classes.max() + 1) if precedence is None else precedence,
+    )
+
+
+@pytest.mark.parametrize("decoder", PLAIN)
+def test_answers_losses_and_probabilities_agree(decoder):
+    matrix = design_code("ovo", 5)
+    scores = np.random.default_rng(0).normal(size=(200, 10)).round()
+    readout = readout_of(matrix, decoder)
+    answers, probabilities = readout.classify(scores), readout.probabilities(scores)
+    assert_array_equal(readout.losses(scores).argmin(axis=1), answers)
+    assert_array_equal(probabilities.argmax(axis=1), answers)
+    assert_allclose(probabilities.sum(axis=1), 1)
+    assert_allclose(readout.losses(scores), decode(matrix, scores, decoder, 5.0), atol=1e-6)
+
+
+@given(
+    st.sampled_from(["likelihood", "hamming", "vote", "loss-weighted:hamming", "euclidean"]),
+    st.sampled_from(["ovo", "ova"]),
+    st.permutations(range(5)),
+    st.booleans(),
+)
+def test_renaming_classes_moves_no_answer(decoder, code, order, signs_only):
+    matrix, order = design_code(code, 5), np.array(order)
+    scores = np.random.default_rng(0).normal(size=(200, matrix.shape[1]))
+    scores = np.sign(scores) if signs_only else scores
+    renamed = readout_of(matrix[order], decoder, precedence=order)
+    assert_array_equal(
+        order[renamed.classify(scores)], readout_of(matrix, decoder).classify(scores)
+    )
+
+
+def test_a_cycle_of_votes_goes_to_the_widest_margin():
+    scores = np.array([[2, -0.1, 0.1], [0.1, -0.1, 2], [0.1, -2, 0.1]])
+    assert readout_of(design_code("ovo", 3), "vote").classify(scores).tolist() == [0, 1, 2]
+
+
+def test_tiny_losses_are_not_ties():
+    readout = readout_of(design_code("ova", 3), lambda book, scores: 1e-30 * (scores @ book.T))
+    assert readout.classify(np.array([[3.0, -2.0, 1.0]])).tolist() == [1]
+
+
+def test_a_class_loses_as_little_as_its_best_subclass():
+    matrix, scores = design_code("ova", 4), np.random.default_rng(0).normal(size=(20, 4))
+    readout = readout_of(matrix, "likelihood", row_classes=[1, 0, 1, 2])
+    rows = decode(matrix, scores, scale=5.0)
+    assert_allclose(readout.losses(scores).T, [rows[:, 1], rows[:, [0, 2]].min(1), rows[:, 3]])
+    placed = readout.likeliest_rows(scores, np.ones(20, int))
+    assert_array_equal(placed, np.where(scores[:, 0] > scores[:, 2], 0, 2))
+
+
+@pytest.mark.parametrize(("code", "sharpening"), [("ovo", 4), ("ova", 1)])
+def test_log_odds_are_sharpened_in_codes_of_pairs(code, sharpening):
+    matrix, scores = design_code(code, 3), np.random.default_rng(0).normal(size=(9, 3))
+    readout = Readout(
+        decoder=get_decoder("likelihood").bind(matrix, 1.0),
+        row_classes=np.arange(3),
+        precedence=np.arange(3),
+    )
+    assert_allclose(readout.losses(scores), decode(matrix, scores, scale=sharpening) / sharpening)

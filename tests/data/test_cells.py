@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from ecoc.data.cells import find_decimal, to_numbers
@@ -45,7 +45,6 @@ def test_one_mistyped_mark_does_not_turn_a_column_into_thousands():
     assert is_word.tolist() == [False, False, True]
 
 
-@settings(max_examples=60, derandomize=True, deadline=None)
 @given(
     st.lists(st.integers(-(10**11), 10**11), min_size=1, max_size=5),
     st.sampled_from([".,", ",.", ", ", ".'"]),

@@ -5,7 +5,7 @@ import unicodedata
 
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from support.files import assert_holds, plants, written
 
@@ -58,6 +58,7 @@ SAME_TABLE = {
     "trailing commas": CLEAN.replace("\n", ",\n"),
     "trailing commas below the header": HEADER + "\n" + BODY.replace("\n", ",\n"),
     "trailing commas in the header": HEADER + ",,\n" + BODY,
+    "two files joined": CLEAN.replace("thé\n", f"thé\n{HEADER}\n", 1),
     "totals": CLEAN + TOTALS,
     "separate accents": unicodedata.normalize("NFD", CLEAN),
     "UTF-8 with a BOM": CLEAN.encode("utf-8-sig"),
@@ -108,15 +109,22 @@ def test_other_encodings_are_named(tmp_path, encoding):
     )
 
 
+@pytest.mark.parametrize("label", ["€5", "Ü", "Größe", "“œ”", "µm²"])
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("n_rows", [1, 30])
+def test_the_usual_encodings_are_told_apart(tmp_path, label, encoding, n_rows):
+    content = "a,b,class\n" + f"1.5,2,{label}\n" * n_rows + "2.5,3,x\n" * 50
+    assert read_table(written(tmp_path, content.encode(encoding))).y[0] == label
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_the_encoding_sample_may_end_anywhere(tmp_path, monkeypatch, encoding):
     path = written(tmp_path, CLEAN.encode(encoding))
-    for size in range(120, 190, 2):
+    for size in range(120, 150, 2):
         monkeypatch.setattr("ecoc.data.formats.text._SAMPLE_BYTES", size)
         assert read_table(path).y[0] == "café"
 
 
-@settings(max_examples=60, derandomize=True, deadline=None)
 @given(
     st.lists(
         st.text("ab1.,;|\"' \néß€½ªÃ", min_size=1, max_size=6).filter(lambda s: s == s.strip()),

@@ -17,19 +17,33 @@ _TOTAL = re.compile(r"(grand )?totals?:?|sum", re.IGNORECASE)
 def data_blocks(
     source: Source, verbatim: Collection[str], notes: list[str]
 ) -> Iterator[pd.DataFrame]:
-    """The source's blocks without empty rows, indexed by row number from 1."""
+    """The source's rows of data in blocks, indexed by row number from 1."""
     n_rows = 0
     for block in source.blocks(verbatim):
-        if block.iloc[:, 0].isna().any():
-            empty = block.isna().all(axis=1)
-            if empty.any():
-                notes.append(f"Skipped {counted(int(empty.sum()), 'empty row')}.")
-                block = block[~empty]
+        block = _without_fillers(block, notes)
         if len(block):
             yield block.set_axis(pd.RangeIndex(n_rows + 1, n_rows + 1 + len(block)))
         n_rows += len(block)
     if not n_rows:
         raise ValueError("it has no rows of data.")
+
+
+def _without_fillers(block: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    """Leave out empty rows, and the headers that joining files puts among the rows."""
+    first = block.iloc[:, 0]
+    suspects = block[first.isna() | first.isin(block.columns[:1])]
+    if suspects.empty:
+        return block
+    n_names = (suspects.to_numpy(object) == block.columns.to_numpy(object)).sum(axis=1)
+    fillers = {
+        "empty row": suspects.index[suspects.isna().all(axis=1)],
+        "repeated header": suspects.index[n_names >= max(2, block.shape[1] - 1)],
+    }
+    for kind, rows in fillers.items():
+        if len(rows):
+            notes.append(f"Skipped {counted(len(rows), kind)}.")
+            block = block.drop(index=rows)
+    return block
 
 
 def without_totals(cells: pd.DataFrame, decimal: str, notes: list[str]) -> pd.DataFrame:

@@ -112,7 +112,7 @@ def _match_names(source: Source, layout: Layout, notes: list[str]) -> dict[str, 
     if missing := [name for name in layout.features if name not in found]:
         raise ValueError(
             f"it lacks the model's column{'s' * (len(missing) > 1)} {listed(missing)}. "
-            f"Its own are {listed(source.names)}."
+            f"Its header has {listed(source.names)}."
         )
     if twice := [n for n in layout.features if repeat_name(found[n], 2) in theirs - ours]:
         raise ValueError(f"it has more than one column {listed(twice)}. Rename or remove one.")

@@ -31,9 +31,16 @@ def find_target(columns: list[Column], usual: str | None) -> tuple[Column, str]:
     if chosen := _by_content(first, last, columns[1:-1]):
         place = "last" if chosen is last else "first"
         return chosen, f"it stands {place} and has {counted(chosen.n_labels, 'value')}"
-    ends = [column for column in dict.fromkeys([last, first]) if _might_hold_classes(column)]
-    inner = [column for column in columns[1:-1] if _holds_classes(column)]
-    raise _ask(ends + sorted(inner, key=lambda column: column.is_numeric))
+    raise _ask(_candidates(first, last, columns[1:-1]))
+
+
+def _candidates(first: Column, last: Column, inner: list[Column]) -> list[Column]:
+    """The columns worth offering, the likeliest first."""
+    ends = [column for column in (last, first) if _might_hold_classes(column)]
+    likely_ends = sorted(filter(_holds_classes, ends), key=lambda column: column.is_numeric)
+    others = [c for c in inner if _holds_classes(c) and not (likely_ends and c.is_numeric)]
+    others.sort(key=lambda column: column.is_numeric)
+    return list(dict.fromkeys(likely_ends + others[:4] + ends))
 
 
 def _by_content(first: Column, last: Column, inner: list[Column]) -> Column | None:
@@ -64,7 +71,7 @@ def _twins(column: Column, others: list[Column]) -> int:
 
 
 def _is_continuous(column: Column) -> bool:
-    many = 2 * column.n_distinct > column.n_filled
+    many = 2 * column.n_distinct > column.n_filled + 1
     return column.is_numeric and (many or (not column.is_whole and column.n_distinct > _FEW))
 
 

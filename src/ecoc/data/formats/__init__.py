@@ -37,7 +37,8 @@ def open_file(path: Path, options: Options) -> Source | LibsvmFile:
         raise ValueError("it is empty.")
     if _DOCUMENT.match(opening) or len(_CONTROL.findall(opening)) > 1 + len(opening) // 50:
         raise ValueError(
-            "it is not a table. Use CSV, TSV, a workbook, ARFF, KEEL, LIBSVM or Parquet."
+            "it is not a table in CSV, TSV, workbook, ARFF, KEEL, LIBSVM or Parquet form. "
+            "Convert it, or name its --encoding."
         )
     if is_arff(head):
         return open_arff(file)

@@ -16,7 +16,7 @@ from ecoc.data.formats.source import HEAD_ROWS
 from ecoc.data.limits import MAX_LINE, check_limit
 
 _COMPRESSIONS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh": bz2, b"\xfd7zXZ": lzma}
-_ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SAMPLE_BYTES = 8_000_000
 _HEAD_CHARACTERS = 150_000
 
@@ -36,15 +36,14 @@ def _find_encoding(path: Path) -> str:
         sample = file.read(_SAMPLE_BYTES)
         if rest := file.readline(MAX_LINE):  # End the sample on a whole character.
             sample += rest[: len(rest) // 2 * 2]
-    match = from_bytes(
-        sample, cp_isolation=list(_ENCODINGS), threshold=100, preemptive_behaviour=False
-    ).best()
-    if match is None:
+    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
+    if not matches:
         raise ValueError(
             "it is not a table, or not text in UTF-8, UTF-16 or Windows-1252. "
             "Name any other encoding with --encoding."
         )
-    return match.encoding
+    # The library's own ranking can prefer Windows-1252 for valid UTF-8 such as "€5".
+    return min((match.encoding for match in matches), key=_ENCODINGS.index)
 
 
 @dataclass(frozen=True)
@@ -60,7 +59,7 @@ class TextFile:
         """Open ``path`` in the given encoding, or in the usual one that it is in."""
         if encoding is None:
             encoding = _find_encoding(path)
-            guess = f"Decoded the text as {_ENCODINGS[encoding]} (--encoding)."
+            guess = "Decoded the text as Windows-1252 (--encoding)."
             return cls(path, encoding, [guess] if encoding == "cp1252" else [])
         try:
             "".encode(encoding)

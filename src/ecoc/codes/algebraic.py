@@ -8,7 +8,7 @@ from scipy.linalg import hadamard
 from ecoc._typing import Array
 from ecoc.codes.base import DataFreeDesign
 from ecoc.codes.complete import digits
-from ecoc.engine import Code, check_code_size
+from ecoc.engine import Code
 
 #: For each BCH length 2^m - 1, the bits of a primitive polynomial of degree m.
 _PRIMITIVE = {7: 0b1011, 15: 0b10011, 31: 0b100101, 63: 0b1000011, 127: 0b10001001, 255: 0x11D}
@@ -18,7 +18,6 @@ class Minimal(DataFreeDesign):
     """The shortest code: class k's row is k in binary, in ceil(log2 K) columns."""
 
     def _matrix(self, n_classes: int, rng: np.random.Generator) -> Array:
-        check_code_size(n_classes, fewest_columns(n_classes))
         return 2 * _counting(n_classes)[:, ::-1] - 1
 
 
@@ -30,7 +29,6 @@ class Hadamard(DataFreeDesign):
 
     def _matrix(self, n_classes: int, rng: np.random.Generator) -> Array:
         order = 2 ** fewest_columns(n_classes)
-        check_code_size(n_classes, order - 1)
         matrix: Array = hadamard(order, dtype=np.int8)[:n_classes, 1:]
         return matrix
 
@@ -52,7 +50,6 @@ class BCH(DataFreeDesign):
         length = 2 ** min(max(n_bits, 3), 7) - 1 if self.n_columns is None else self.n_columns
         if length not in _PRIMITIVE:
             raise ValueError(f"BCH's n_columns must be one of {list(_PRIMITIVE)}; got {length!r}.")
-        check_code_size(n_classes, length)
         shortest = min(n for n in _PRIMITIVE if n - n.bit_length() >= n_bits)
         if length < shortest:
             raise ValueError(

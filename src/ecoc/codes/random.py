@@ -16,7 +16,7 @@ from ecoc.engine import Code, check_code_size
 # Rows are further apart in a draw that happens to have few zeros, so the best of many draws is
 # this many standard deviations short of half zeros. The search starts from as many.
 _LUCK = 3.0
-# With so few entries it has hardly any zeros, so the fullest of three times the columns are kept.
+# With so few entries it has hardly any zeros, so more columns are drawn and the fullest kept.
 _TINY = 80
 
 
@@ -51,7 +51,6 @@ class _RandomDesign(DataFreeDesign):
                 f"A code of {length} columns is too short for {n_classes} classes. "
                 f"Set n_columns to at least {fewest}."
             )
-        check_code_size(n_classes, fewest)
         capped = min(int(length), count_columns(n_classes, zeros=self._zeros))
         check_code_size(n_classes, capped, alternative="a smaller n_columns")
         return capped
@@ -60,7 +59,7 @@ class _RandomDesign(DataFreeDesign):
         """Add random columns to the matrix until it has `length` valid ones."""
         n_classes = len(matrix)
         n_possible = count_columns(n_classes, zeros=self._zeros)
-        wanted = min(n_possible, 3 * length) if n_classes * length <= _TINY else length
+        wanted = min(n_possible, 2 * length + 20) if n_classes * length <= _TINY else length
         while matrix.shape[1] < wanted:
             if n_possible <= 2 * wanted:
                 drawn = rng.permutation(every_column(n_classes, zeros=self._zeros), axis=1)

@@ -29,7 +29,6 @@ class OneVsAll(DataFreeDesign):
     """A column for each class, which sets it against all the others."""
 
     def _matrix(self, n_classes: int, rng: np.random.Generator) -> Array:
-        check_code_size(n_classes, n_classes, alternative='"dense"')
         return 2 * np.eye(n_classes, dtype=np.int8) - 1
 
     def extend(self, task: Task, code: Code) -> Code:
@@ -67,7 +66,6 @@ class Ordinal(DataFreeDesign):
         return matrix[ranks]
 
     def _matrix(self, n_classes: int, rng: np.random.Generator) -> Array:
-        check_code_size(n_classes, n_classes - 1, alternative='"dense"')
         return 2 * np.tri(n_classes, n_classes - 1, -1, dtype=np.int8) - 1
 
 

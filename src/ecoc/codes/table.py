@@ -20,6 +20,7 @@ from ecoc.codes.simple import OneVsAll, OneVsOne, Ordinal
 from ecoc.codes.subclass import Subclass
 from ecoc.codes.subclass_pairs import SubclassPairs
 from ecoc.codes.subspace import Subspace
+from ecoc.engine import check_code_size
 
 DESIGNS: dict[str, type[Design]] = {
     "ovo": OneVsOne,
@@ -90,6 +91,7 @@ def design_code(code: Any, n_classes: int, *, random_state: Any = None, **option
         )
     if not isinstance(n_classes, Integral) or n_classes < 2:
         raise ValueError(f"n_classes must be an integer of at least 2; got {n_classes!r}.")
+    check_code_size(n_classes, 1)
     if random_state is not None and hasattr(design, "random_state"):
         options["random_state"] = random_state
     matrix: Array = design.set_params(**options).matrix(int(n_classes))

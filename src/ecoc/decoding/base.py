@@ -12,6 +12,7 @@ from ecoc.decoding.sums import RowSums
 
 #: Scores are clipped to this size, so that no sum, square or product with zero overflows.
 LARGEST_SCORE = 1e30
+_MOST_LEARNT_ENTRIES = 2**25
 _CHUNK_CELLS = 2**15
 _LEAST_CHUNK_ROWS = 16
 
@@ -35,6 +36,12 @@ class Decoder(ABC):
 
     def bind(self, code_book: Array, scale: float = 1.0) -> Self:
         """Return this decoder for a code book of -1, 0 and +1 and scores on that scale."""
+        if self.learns_from is not None and code_book.size > _MOST_LEARNT_ENTRIES:
+            raise ValueError(
+                f"A decoder that learns keeps a number for each of the code's {code_book.size:,} "
+                f'entries, past the limit of {_MOST_LEARNT_ENTRIES:,}. Use "likelihood" or a '
+                "shorter code."
+            )
         return replace(self, code_book=code_book, scale=float(scale))
 
     def fit(self, scores: Array, rows: Array, weights: Array | None = None) -> Self:
@@ -44,17 +51,15 @@ class Decoder(ABC):
     def losses(self, scores: Array) -> Array:
         """Map float64 scores of shape (n, columns) to losses of shape (n, rows); least is best."""
         losses = np.empty((len(scores), len(self.code_book)))
-        for chunk in self._chunks(len(scores)):
+        step = max(_LEAST_CHUNK_ROWS, _CHUNK_CELLS // max(self.code_book.shape))
+        for start in range(0, len(scores), step):
+            chunk = slice(start, start + step)
             losses[chunk] = self._losses(bounded(scores[chunk]))
         return losses
 
     @abstractmethod
     def _losses(self, scores: Array) -> Array:
         """Decode one chunk of bounded scores, which may be overwritten."""
-
-    def _chunks(self, n_samples: int) -> list[slice]:
-        step = max(_LEAST_CHUNK_ROWS, _CHUNK_CELLS // max(self.code_book.shape))
-        return [slice(start, start + step) for start in range(0, n_samples, step)]
 
     @cached_property
     def _sums(self) -> RowSums:

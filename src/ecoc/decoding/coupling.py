@@ -28,6 +28,8 @@ class _Coupling(Decoder):
     probabilistic = True
 
     def _losses(self, scores: Array) -> Array:
+        if self._is_tree:
+            return self._product.losses(self.scale * scores)
         odds = (self.scale * scores).clip(-_LARGEST_LOG_ODDS, _LARGEST_LOG_ODDS)
         posteriors = softmax(-self._product.losses(odds), axis=1)
         beliefs = np.ascontiguousarray(expit(np.hstack([odds, -odds])))
@@ -38,6 +40,12 @@ class _Coupling(Decoder):
     @cached_property
     def _product(self) -> Decoder:
         return Likelihood(code_book=self.code_book)
+
+    @cached_property
+    def _is_tree(self) -> bool:
+        """A valid code of K - 1 columns is a tree if its rows cover every pattern of signs."""
+        n_rows, n_columns = self.code_book.shape
+        return n_columns == n_rows - 1 and bool(np.sum(0.5**self._sums.counts) == 1)
 
     @abstractmethod
     def _improve(self, *arrays: Array) -> None: ...

@@ -8,6 +8,9 @@ import numpy as np
 from ecoc._typing import Array
 from ecoc.decoding.base import Decoder
 
+# An infinite loss rules a row out; a finite stand-in keeps later arithmetic free of NaN.
+_LARGEST_LOSS = 1e300
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class FunctionDecoder(Decoder):
@@ -27,4 +30,4 @@ class FunctionDecoder(Decoder):
             )
         if np.isnan(losses).any():
             raise ValueError("The decoder function returned NaN. Every loss must be a number.")
-        return losses
+        return losses.clip(-_LARGEST_LOSS, _LARGEST_LOSS)

@@ -29,6 +29,8 @@ class Likelihood(Decoder):
         if not self._walks:
             return super().losses(scores)
         n_rows, n_columns = self.code_book.shape
+        if scores.shape[1] != n_columns:  # The compiled loop checks no index.
+            raise ValueError(f"scores has {scores.shape[1]} columns; the code has {n_columns}.")
         losses = np.empty((len(scores), n_rows))
         scores = np.require(scores, np.float64, "CW")  # One layout is one compilation.
         _walk_entries(scores, self.scale, *self._sums.entries, np.empty((2, 2 * n_columns)), losses)

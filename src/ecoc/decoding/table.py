@@ -11,6 +11,7 @@ from ecoc.decoding.base import Decoder
 from ecoc.decoding.binary_losses import BINARY_LOSSES, LossBased, LossWeighted
 from ecoc.decoding.coupling import KullbackLeibler, LeastSquares
 from ecoc.decoding.custom import FunctionDecoder
+from ecoc.decoding.learned import Learned
 from ecoc.decoding.likelihood import Likelihood
 from ecoc.decoding.performance import PerformanceWeighted, Recoded
 
@@ -30,6 +31,8 @@ DECODERS: dict[str, Decoder] = {
     "kl": KullbackLeibler(),
     "qp": LeastSquares(),
     "recoded": Recoded(),
+    "learned": Learned(),
+    "learned:perceptron": Learned(objective="perceptron"),
 }
 
 

@@ -1,0 +1,147 @@
+"""A real-valued code book, fitted to column scores that the columns were not trained on."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self
+
+import numpy as np
+from scipy.sparse.linalg import aslinearoperator
+
+from ecoc._compile import compiled_loop, compiled_step
+from ecoc._typing import Array
+from ecoc.decoding.base import Decoder, bounded
+
+#: The price of a margin error, for outputs scaled to a mean squared length of 1.
+_C = 3.0
+_TOLERANCE = 0.05
+_FEWEST_PASSES, _MOST_PASSES = 5, 300
+# Both count multiplications. A call is kept short so that Ctrl-C is heard.
+_BUDGET = 2 * 10**10
+_WORK_PER_CALL = 2 * 10**8
+_GRADIENT_STEPS = 500
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Learned(Decoder):
+    """Minus the product of each real-valued row with the columns' outputs, 2 P(+1) - 1."""
+
+    learns_from = "held-out"
+
+    objective: Literal["crammer-singer", "perceptron"] = "crammer-singer"
+    #: The learnt code book, shaped like `code_book`.
+    real_book: Array | None = field(default=None, repr=False)
+
+    def fit(self, scores: Array, rows: Array, weights: Array | None = None) -> Self:
+        weights = np.ones(len(rows)) if weights is None else weights / weights.mean()
+        outputs = self._outputs(bounded(scores))
+        solve = crammer_singer if self.objective == "crammer-singer" else perceptron
+        n_rows = len(self.code_book)
+        # A row that is too rare to hold out learns from its own code word, so that it can win.
+        unseen = np.setdiff1d(np.arange(n_rows), rows)
+        outputs = np.vstack([outputs, self.code_book[unseen]])
+        rows, weights = np.append(rows, unseen), np.append(weights, np.ones(len(unseen)))
+        return replace(self, real_book=solve(outputs, rows, weights, n_rows))
+
+    def _losses(self, scores: Array) -> Array:
+        assert self.real_book is not None, "fit comes first"
+        losses: Array = -(self._outputs(scores) @ self.real_book.T)
+        return losses
+
+    def _outputs(self, scores: Array) -> Array:
+        return np.asarray(np.tanh(self.scale / 2 * scores))
+
+
+def perceptron(outputs: Array, rows: Array, weights: Array, n_rows: int) -> Array:
+    """Minimise the weighted squares of W f - t over W in [-1, 1], with t a +-1 row indicator.
+
+    The method is projected gradient descent with Nesterov's momentum.
+    """
+    weighted = outputs * weights[:, None]
+    wanted = np.tile(-weighted.sum(axis=0), (n_rows, 1))
+    np.add.at(wanted, rows, 2 * weighted)
+    if len(outputs) >= outputs.shape[1]:
+        gram = weighted.T @ outputs
+    else:
+        gram = aslinearoperator(weighted.T) @ aslinearoperator(outputs)
+    trace = np.vdot(weighted, outputs) or 1.0
+    book = ahead = np.zeros_like(wanted.T)
+    for step in range(_GRADIENT_STEPS):
+        previous, book = book, (ahead - (gram @ ahead - wanted.T) / trace).clip(-1, 1)
+        ahead = book + step / (step + 3) * (book - previous)
+    return np.ascontiguousarray(book.T)
+
+
+def crammer_singer(outputs: Array, rows: Array, weights: Array, n_rows: int) -> Array:
+    """Fit the multiclass SVM without intercept, by ascent on one sample's duals at a time."""
+    lengths = np.einsum("ij,ij->i", outputs, outputs)
+    costs = _C * weights / (lengths.mean() or 1.0)
+    book = np.zeros((outputs.shape[1], n_rows))
+    duals = np.zeros((len(rows), n_rows))
+    duals[np.arange(len(rows)), rows] = costs
+    scratch, rng = np.empty(n_rows), np.random.default_rng(0)
+    work = len(rows) * book.size
+    for _ in range(min(max(_BUDGET // work, _FEWEST_PASSES), _MOST_PASSES)):
+        order = rng.permutation(np.flatnonzero(lengths > 1e-12))
+        violations = [
+            _ascend(part, outputs, rows, lengths, costs, duals, book, scratch)
+            for part in np.array_split(order, 1 + work // _WORK_PER_CALL)
+        ]
+        if max(violations) < _TOLERANCE:
+            break
+    return np.ascontiguousarray(book.T)
+
+
+@compiled_loop
+def _ascend(
+    samples: Array,
+    outputs: Array,
+    rows: Array,
+    lengths: Array,
+    costs: Array,
+    duals: Array,
+    book: Array,
+    slopes: Array,
+) -> float:
+    """Optimise each sample's duals in turn, and return the worst violation of optimality met.
+
+    A sample shares its cost out among the rows. Row k of the code book, a column of `book`, is
+    the sum over samples of (cost if k is the true row, less k's share) times the outputs.
+    """
+    worst = 0.0
+    for sample in samples:
+        output, shares = outputs[sample], duals[sample]
+        for row in range(len(slopes)):
+            slopes[row] = row != rows[sample]
+        for column in range(len(output)):
+            value = output[column]
+            for row in range(len(slopes)):
+                slopes[row] += value * book[column, row]
+        highest, lowest = -np.inf, np.inf
+        for row in range(len(slopes)):
+            highest = max(highest, slopes[row])
+            lowest = min(lowest, slopes[row] if shares[row] > 0 else np.inf)
+            slopes[row] = shares[row] + slopes[row] / lengths[sample]
+        if highest <= lowest:
+            continue
+        worst = max(worst, highest - lowest)
+        level = _water_level(slopes, costs[sample])
+        for row in range(len(slopes)):
+            share = max(slopes[row] - level, 0.0)
+            change, shares[row] = shares[row] - share, share
+            if change != 0:
+                for column in range(len(output)):
+                    book[column, row] += change * output[column]
+    return worst
+
+
+@compiled_step
+def _water_level(values: Array, volume: float) -> float:
+    """Return the level above which the values' excesses add up to `volume`."""
+    level = -np.inf
+    while True:
+        total, count = -volume, 0
+        for value in values:
+            if value >= level:
+                total, count = total + value, count + 1
+        if count == 0 or not total / count > level:
+            return level
+        level = total / count

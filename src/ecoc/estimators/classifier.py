@@ -128,13 +128,20 @@ class ECOCClassifier(CodeEstimator):
         **params
             With metadata routing on, metadata for the learner's fit or the splitter.
         """
+        self._fit(X, y, sample_weight, progress, **params)
+        return self
+
+    def _fit(
+        self, X: Any, y: Any, sample_weight: Any = None, progress: Any = None, **params: Any
+    ) -> tuple[Task, Code]:
         get_decoder(self.decoder)
         design = get_design(self.code)
         with self._all_or_nothing():
             task = self._task(X, y, sample_weight, progress, params)
             code = design.fit_task(task)
             code.check(task.labels)
-            return self._adopt(task, design, code, task.fit(code))
+            self._adopt(task, design, code, task.fit(code))
+        return task, code
 
     def add_classes(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Extend the code to new classes, and fit only the columns that they take part in.
@@ -149,12 +156,13 @@ class ECOCClassifier(CodeEstimator):
         y : array-like of shape (n_samples,)
         sample_weight : array-like of shape (n_samples,), default=None
         """
+        if self.__sklearn_tags__().input_tags.pairwise:
+            raise ValueError("Columns fitted on one precomputed kernel suit no other. Call fit.")
         self._rows(X)
-        twin, design = copy.copy(self), copy.copy(self.code_)  # An error leaves self as it was.
-        task = twin._task(X, y, sample_weight, None, {})
-        code, model = extend_columns(task, design, self.model_, self.readout_, self.feature_masks_)
-        vars(self).update(vars(twin._adopt(task, design, code, model)))
-        return self
+        design, fitted = copy.copy(self.code_), (self.model_, self.readout_, self.feature_masks_)
+        with self._all_or_nothing():
+            task = self._task(X, y, sample_weight, None, {})
+            return self._adopt(task, design, *extend_columns(task, design, *fitted))
 
     def _adopt(self, task: Task, design: Any, code: Code, model: ColumnModel) -> Self:
         """Fit whatever decodes these columns, and make them this classifier's."""

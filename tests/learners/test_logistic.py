@@ -146,6 +146,24 @@ def test_collinear_features_that_the_penalty_cannot_separate(solver, size, C):
 
 
 @pytest.mark.parametrize("solver", SOLVERS)
+@pytest.mark.parametrize("size", [1e6, 1e12, 1e20])
+def test_one_far_value_on_its_own_side_changes_nothing(solver, size):
+    X, y = blobs(2, 100, 3, spread=2.0)
+    expected = reference(X, y)
+    far = [size * np.sign(expected.coef_[0, 0]), 0, 0]
+    assert_column_equals(fit_with(solver, np.vstack([X, far]), np.append(y, 1)), 0, expected, 1e-3)
+
+
+def test_long_columns_start_from_a_sample_and_end_at_the_same_answer(monkeypatch):
+    X, y = blobs(2, 4000, 3, spread=0.8)
+    sampled = fit_with(solvers.ExactSolver, X, y, Cs=[1.0, 10.0])
+    assert_column_equals(sampled[0], 0, reference(X, y), 1e-4)
+    assert_column_equals(sampled[1], 0, reference(X, y, C=10), 1e-4)
+    monkeypatch.setattr(solvers, "_LONG_COLUMN", np.inf)
+    assert sampled[0].n_iter < fit_with(solvers.ExactSolver, X, y).n_iter
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
 def test_separable_classes(solver):
     X, y = blobs(2, 40, 4, spread=0.1)
     assert_column_equals(fit_with(solver, X, y, C=1e5), 0, reference(X, y, C=1e5), 1e-3)

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from ecoc._decay import VANISHES
 from ecoc._typing import Array, Matrix
 
 
@@ -71,8 +72,8 @@ class Block:
 
     def move(self, shift: Array | float) -> None:
         self.margins += shift
-        odds = np.exp(np.clip(self.margins, -64, 64))
-        chance = 1 / (1 + odds)
+        odds = np.exp(np.clip(self.margins, -VANISHES, VANISHES))
+        chance = (self.margins < VANISHES) / (1 + odds)
         self.miss = self.weights * chance
         self.curvature = self.miss * chance * odds
 

@@ -34,7 +34,8 @@ def minimise(blocks: list[Block], coef: Array, C: float, problem: Problem) -> tu
     n_iter, converged = np.zeros(len(coef), dtype=int), np.zeros(len(coef), dtype=bool)
     ridge = np.append(np.full(coef.shape[1] - 1, 1 / C), 0)
     active, w = np.arange(len(coef)), coef.copy()
-    gain, total = np.full(len(coef), np.inf), np.zeros(len(coef))
+    gain = last_gain = np.full(len(coef), np.inf)
+    total = np.zeros(len(coef))
     warm = coef.any()
     for block in blocks:
         block.add(block.weights.sum(axis=1), total)
@@ -43,17 +44,17 @@ def minimise(blocks: list[Block], coef: Array, C: float, problem: Problem) -> tu
     for iteration in range(problem.max_iter + 1):
         descent, objective = _survey(blocks, w, ridge)
         flat = np.abs(descent).max(axis=1) <= problem.tol * total
-        done = gain <= (flat * problem.tol + NEGLIGIBLE_GAIN) * (
-            objective + LEAST_OBJECTIVE * total
-        )
+        objective += LEAST_OBJECTIVE * total
+        done = flat & (gain <= problem.tol * objective)
+        done |= (last_gain / 2 <= gain) & (gain <= NEGLIGIBLE_GAIN * objective)
         coef[active], n_iter[active], converged[active] = w, iteration, done
         if done.all() or iteration == problem.max_iter or problem.stop[0]:
             break
         if done.any():
             blocks = [block.keep(~done) for block in blocks if not done[block.columns].all()]
-            active, w, descent, total = (part[~done] for part in (active, w, descent, total))
+            active, w, descent, total, gain = (v[~done] for v in (active, w, descent, total, gain))
         step = _newton_step(blocks, ridge, descent, problem.stop)
-        gain = np.abs(_dots(descent, step))
+        gain, last_gain = np.abs(_dots(descent, step)), gain
         if not np.isfinite(gain).all():
             break
         w += _line_search(blocks, w, step, ridge, gain)[:, None] * step

@@ -5,9 +5,9 @@ for the intercept, so that every loop runs along the samples and vectorises.
 """
 
 import numpy as np
-from numba import njit
 
-from ecoc._compile import compiled_loop, compiled_step
+from ecoc._compile import compiled_loop, compiled_step, compiled_sums
+from ecoc._decay import decay
 from ecoc._typing import Array
 from ecoc.learners.logistic.problem import (
     FLAT_ENOUGH,
@@ -15,14 +15,7 @@ from ecoc.learners.logistic.problem import (
     MOST_TRIALS,
     NEGLIGIBLE_GAIN,
 )
-
-compiled_sums = njit(
-    error_model="numpy",
-    _nrt=False,
-    no_cpython_wrapper=True,
-    no_cfunc_wrapper=True,
-    fastmath={"reassoc", "contract", "nsz"},
-)
+from ecoc.solver.simd import prefetch
 
 #: Columns are padded with weightless samples to a multiple of this, so loops have no scalar tail.
 LANES = 16
@@ -68,9 +61,11 @@ def fit_columns(
     hessian: Array,
     vectors: Array,
 ) -> None:
-    """Fit the columns from `first` on, a row of `signs` each; every C starts from the last."""
+    """Improve `coef` for the columns from `first` on, which have a row of `signs` each."""
     for j in range(len(signs)):
         n, total = _pack(X, centre, weights, order, starts, signs[j], Z, work)
+        _project(Z, coef[0, first + j], n, work[SHIFT])
+        _move(work, n, 1.0)
         for c in range(len(Cs)):
             w = coef[c, first + j]
             if c:
@@ -98,7 +93,13 @@ def _pack(
         if signs[k] == 0:
             continue
         sign = np.float64(signs[k])
-        for i in order[starts[k] : starts[k + 1]]:
+        for place in range(starts[k], starts[k + 1]):
+            i = order[place]
+            # A class's rows lie scattered, so each would otherwise wait for main memory.
+            ahead = order[place + 8 if place + 8 < len(order) else place]
+            prefetch(weights, ahead)
+            for a in range(0, d + 7, 8):
+                prefetch(X, ahead * d + a)
             for a in range(d):
                 Z[a, n] = sign * (X[i, a] - centre[a])
             Z[d, n], work[WEIGHT, n], work[MARGIN, n] = sign, weights[i], 0.0
@@ -109,9 +110,6 @@ def _pack(
             Z[a, n] = 0.0
         work[WEIGHT, n] = work[MARGIN, n] = 0.0
         n += 1
-    for i in range(n):
-        work[SHIFT, i], work[MISS, i] = 0.0, work[WEIGHT, i] / 2
-        work[CURVATURE, i] = work[WEIGHT, i] / 4
     return n, total
 
 
@@ -131,7 +129,7 @@ def _minimise(
 ) -> tuple[int, bool]:
     """Improve `w` in place, and return the iterations taken and whether it converged."""
     descent, step, d = vectors[0], vectors[1], len(w) - 1
-    gain = np.inf
+    gain = last_gain = np.inf
     for iteration in range(max_iter + 1):
         steepest = 0.0
         for a in range(d + 1):
@@ -141,7 +139,7 @@ def _minimise(
         # The weighted misses bound the loss from below, and need no logarithm.
         objective = _total(work[MISS], n) + ridge / 2 * _dot(w, w, d)
         objective += LEAST_OBJECTIVE * total
-        if gain <= NEGLIGIBLE_GAIN * objective:
+        if last_gain / 2 <= gain <= NEGLIGIBLE_GAIN * objective:
             return iteration, True
         if gain <= tol * objective and steepest <= tol * total:
             return iteration, True
@@ -149,7 +147,7 @@ def _minimise(
             return iteration, False
         _fill_hessian(Z, work[CURVATURE], n, ridge, hessian)
         _solve(hessian, descent, step)
-        gain = _dot(descent, step, d + 1)
+        gain, last_gain = abs(_dot(descent, step, d + 1)), gain
         if not gain < np.inf:
             return iteration, False
         _project(Z, step, n, work[SHIFT])
@@ -170,7 +168,7 @@ def _line_search(work: Array, n: int, gain: float, ridge_slope: float, ridge_ben
         slope, bend = _move(work, n, trial - length)
         length = trial
         slope += ridge_slope + length * ridge_bend
-        if abs(slope) <= FLAT_ENOUGH * gain or gain <= 0:
+        if abs(slope) <= FLAT_ENOUGH * gain:
             break
         if slope < 0:
             low = length
@@ -191,7 +189,7 @@ def _move(work: Array, n: int, distance: float) -> tuple[float, float]:
     for i in range(n):
         u = shift[i]
         m = margin[i] + distance * u
-        odds = _exp_minus(abs(m))
+        odds = decay(abs(m))
         likelier = 1 / (1 + odds)
         wrong = weight[i] * likelier * (odds if m > 0 else 1.0)
         curved = weight[i] * odds * likelier * likelier
@@ -199,22 +197,6 @@ def _move(work: Array, n: int, distance: float) -> tuple[float, float]:
         slope -= wrong * u
         bend += curved * u * u
     return slope, bend
-
-
-@compiled_sums
-def _exp_minus(x: float) -> float:
-    """Return exp(-x) for 0 <= x <= 64 by a series and six squarings, which vectorise."""
-    r = (x if x < 64 else 64.0) / -64
-    y = 1 / 720 + r * (
-        1 / 5040 + r * (1 / 40320 + r * (1 / 362880 + r * (1 / 3628800 + r / 39916800)))
-    )
-    y = 1 + r * (1 + r * (1 / 2 + r * (1 / 6 + r * (1 / 24 + r * (1 / 120 + r * y)))))
-    y *= y
-    y *= y
-    y *= y
-    y *= y
-    y *= y
-    return y * y
 
 
 @compiled_sums

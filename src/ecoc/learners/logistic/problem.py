@@ -9,7 +9,7 @@ which is scikit-learn's rule, and its last Newton step promised less than ``tol`
 objective, which holds the answer to the same accuracy however the features are scaled.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -18,13 +18,16 @@ import numpy as np
 from ecoc._typing import Array
 from ecoc.learners.linear import LinearColumns
 
-#: A gain below this share of the objective is lost in rounding, so it ends a fit whatever `tol` is.
+#: A gain below this share of the objective that has stopped shrinking is rounding error, and ends
+#: a fit whatever `tol` is. One that still shrinks may be a far outlier's, which hides all others.
 NEGLIGIBLE_GAIN = 1e-16
 #: The objective counts as at least this share of the total weight, as with C = inf it can vanish.
 LEAST_OBJECTIVE = 1e-10
 #: A line search ends when the slope has shrunk to this share of its start, or after so many trials.
 FLAT_ENOUGH = 0.1
 MOST_TRIALS = 30
+
+_THINNING = 16
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,14 @@ class Problem:
         keys = sample_rows.astype(np.int16) if len(matrix) < 2**15 else sample_rows
         order = np.argsort(keys, kind="stable")[counts[0] :]
         return cls(matrix, order, np.cumsum(counts) - counts[0], Cs, tol, max_iter)
+
+    @cached_property
+    def thinned(self) -> Self:
+        """A rough version of the problem at the first C, on a sample of every code row."""
+        parts = [part[::_THINNING] for part in np.split(self.order, self.starts[1:-1])]
+        starts = np.cumsum([0, *map(len, parts)])
+        Cs = self.Cs[:1] * _THINNING
+        return replace(self, order=np.concatenate(parts), starts=starts, Cs=Cs, tol=0.03)
 
     @property
     def n_columns(self) -> int:

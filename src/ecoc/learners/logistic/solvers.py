@@ -1,5 +1,6 @@
 """Three ways to lay out the rows, cut the columns into batches and fit a batch."""
 
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from itertools import pairwise
@@ -14,10 +15,15 @@ from ecoc.learners.logistic.problem import Problem, Solution
 
 #: The multiply-adds per iteration in one batch of exact Newton: enough to hide the cost of a call.
 _BATCH_WORK = 4e6
+#: From this many samples per feature on, a column is first fitted on a sample.
+_LONG_COLUMN = 600
 #: The most samples and coefficients, over its columns, in a lockstep batch. Each takes ten floats.
 _BATCH_VALUES = 2**21
 #: A dense block of this many values stays in cache between its two products.
 _BLOCK_VALUES = 2**18
+#: Sparse columns with fewer stored values than this go several to a batch.
+_TINY_SPARSE_COLUMN = 8000
+_TINY_SPARSE_BATCH = 8
 
 
 class Solver(ABC):
@@ -49,8 +55,9 @@ class ExactSolver(Solver):
     def __init__(self, X: Matrix, weights: Array) -> None:
         X = X.toarray() if sparse.issparse(X) else X
         # One type of array means one compilation, and read-only arrays count as another type.
-        self.X, self.weights = (np.require(part, np.float64, "CW") for part in (X, weights))
-        self.centre = _mean(self.X, self.weights)
+        self.X, self.weights = (np.require(part, np.float64, ["C", "W"]) for part in (X, weights))
+        self.centre = _centre(self.X, self.weights)
+        self.per_thread = threading.local()
 
     @staticmethod
     def work(problem: Problem, n_features: int) -> Array:
@@ -61,21 +68,33 @@ class ExactSolver(Solver):
         return _runs(np.diff(batch_numbers), problem.n_columns)
 
     def solve(self, problem: Problem, columns: slice, solution: Solution) -> None:
+        longest = problem.column_sizes[columns].max(initial=0)
         signs = np.array(problem.matrix[:, columns].T, dtype=np.int8, order="C")
-        newton.fit_columns(
-            *(self.X, self.centre, self.weights),
-            *(problem.order, problem.starts, signs),
-            *(problem.Cs, problem.tol, problem.max_iter, problem.stop),
-            *(int(columns.start), solution.coef, solution.n_iter, solution.converged),
-            *newton.workspace(problem.column_sizes[columns].max(initial=0), self.X.shape[1]),
-        )
+        # Long columns get near their answer on a sample of the rows, at a fraction of the cost.
+        is_long = longest >= _LONG_COLUMN * (self.X.shape[1] + 8)
+        for stage in (problem.thinned, problem) if is_long else (problem,):
+            newton.fit_columns(
+                *(self.X, self.centre, self.weights),
+                *(stage.order, stage.starts, signs),
+                *(stage.Cs, stage.tol, stage.max_iter, stage.stop),
+                *(int(columns.start), solution.coef, solution.n_iter, solution.converged),
+                *self._workspace(longest),
+            )
+
+    def _workspace(self, n_samples: int) -> tuple[Array, ...]:
+        """Keep it between a thread's batches: first touching memory costs as much as filling it."""
+        held = vars(self.per_thread)
+        if held.get("n_samples", -1) < n_samples:
+            held.clear()
+            held.update(n_samples=n_samples, arrays=newton.workspace(n_samples, self.X.shape[1]))
+        return tuple(held["arrays"])
 
 
 class DenseSolver(Solver):
     """Each class's rows meet all of that class's columns in one product, whatever the code."""
 
     def __init__(self, X: Matrix, weights: Array) -> None:
-        self.X, self.weights, self.centre = X, weights, _mean(X, weights)
+        self.X, self.weights, self.centre = X, weights, _centre(X, weights)
 
     def batches(self, problem: Problem, n_threads: int) -> list[slice]:
         return _even_batches(problem, self.X.shape[1], n_threads)
@@ -111,12 +130,10 @@ class SparseSolver(Solver):
     def batches(self, problem: Problem, n_threads: int) -> list[slice]:
         if problem.column_sizes.mean() >= len(problem.order) / 4:
             return _even_batches(problem, min(self.X.shape[1], self.X.nnz), n_threads)
-        # Such columns share few samples, so they are batched only to hide the cost of calls.
+        # Such columns share few samples, so only tiny ones are batched, to hide the cost of calls.
         values = problem.column_sizes.mean() * self.X.nnz / self.X.shape[0]
-        size = int(np.sqrt(1e5 / values)) + 1
-        return [
-            slice(j, min(j + size, problem.n_columns)) for j in range(0, problem.n_columns, size)
-        ]
+        width = _TINY_SPARSE_BATCH if values < _TINY_SPARSE_COLUMN else 1
+        return _runs(np.diff(np.arange(problem.n_columns) // width), problem.n_columns)
 
     def solve(self, problem: Problem, columns: slice, solution: Solution) -> None:
         signs, counts = problem.matrix[:, columns], np.diff(problem.starts)
@@ -128,8 +145,12 @@ class SparseSolver(Solver):
         _follow_path([block], problem, columns, features, solution)
 
 
-def _mean(X: Array, weights: Array) -> Array:
-    return np.einsum("i,ij->j", weights / weights.sum(), X)
+def _centre(X: Array, weights: Array) -> Array:
+    """Return the mean, kept among the bulk of each feature's values however far some stray."""
+    sample = np.sort(X[:: len(X) // 128 + 1], axis=0)
+    tenth = len(sample) // 10
+    mean = np.einsum("i,ij->j", weights / weights.sum(), X)
+    return np.clip(mean, sample[tenth], sample[-1 - tenth])
 
 
 def _runs(changes: Array, length: int) -> list[slice]:

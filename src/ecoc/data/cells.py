@@ -62,16 +62,13 @@ def plain_number(cell: str, decimal: str) -> str | None:
 
 def is_number(cell: str) -> bool:
     """Whether a cell is a number under either decimal mark."""
-    return any(plain_number(cell, mark) for mark in ".,")
+    return bool(_NUMBER["."].fullmatch(cell) or plain_number(cell, ".") or plain_number(cell, ","))
 
 
 def find_decimal(cells: Iterable[str], sep: str | None) -> tuple[str, list[str]]:
     """Choose the decimal mark from cells that only one mark can read; return it with notes."""
-    readings = {
-        cell: (plain_number(cell, "."), plain_number(cell, ","))
-        for cell in cells
-        if "," in cell or "." in cell
-    }
+    marked = list(dict.fromkeys(cell for cell in cells if "," in cell or "." in cell))
+    readings = {cell: (plain_number(cell, "."), plain_number(cell, ",")) for cell in marked[:2000]}
     points = [cell for cell, (point, comma) in readings.items() if point and not comma]
     commas = [cell for cell, (point, comma) in readings.items() if comma and not point]
     if len(commas) > len(points):
@@ -101,7 +98,8 @@ def to_numbers(column: pd.Series, decimal: str) -> tuple[Array, Array]:
             if not unread.any() and n_changed < stray.sum():
                 numbers, stray = other, unread
         numbers, stray = np.append(numbers, np.nan)[codes], np.append(stray, False)[codes]
-    return np.where(np.isinf(numbers), np.nan, numbers), stray
+    infinite = np.isinf(numbers)
+    return np.where(infinite, np.nan, numbers) if infinite.any() else numbers, stray
 
 
 def _parse(values: Array, decimal: str, give_up: bool = False) -> tuple[Array, Array]:

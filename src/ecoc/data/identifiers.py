@@ -22,13 +22,12 @@ def why_identifier(column: Column, *, is_first: bool) -> str | None:
     """The reason to take a column for an identifier, or None."""
     if _ALWAYS.fullmatch(column.name.lower()):
         return "its name says so"
-    if column.is_numeric and not column.is_whole:
-        return None
+    if column.is_numeric:
+        top = column.numbers[:200]  # These settle most columns without counting every value.
+        if (top % 1).any() or 2 * len(np.unique(top)) < len(top) or not column.is_whole:
+            return None
     n = column.n_filled
-    # The first cells settle most columns without counting them all.
-    if n < 3 or (column.is_numeric and len(np.unique(column.numbers[:200])) < min(n, 200) / 2):
-        return None
-    if column.n_distinct < 0.9 * n:
+    if n < 3 or column.n_distinct < 0.9 * n:
         return None
     if is_identifier_name(column.name):
         return "its name says so and its values hardly repeat"

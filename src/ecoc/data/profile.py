@@ -29,7 +29,9 @@ class Column:
     @cached_property
     def numbers(self) -> Array:
         """The cells that are numbers."""
-        return self.parsed[0][~np.isnan(self.parsed[0])]
+        numbers, _ = self.parsed
+        missing = np.isnan(numbers)
+        return numbers[~missing] if missing.any() else numbers
 
     @cached_property
     def text(self) -> pd.Series:

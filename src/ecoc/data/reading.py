@@ -111,7 +111,8 @@ def _libsvm_table(source: LibsvmFile, name: str) -> Table:
 
 
 def _table(source: Source, name: str, wishes: Wishes) -> Table:
-    verbatim = {*source.wordy, *([wishes.target] if wishes.target else _likely_targets(source))}
+    targets = [wishes.target] if wishes.target else _likely_targets(source)
+    verbatim = {*source.labels_or_text, *targets}
     notes = list(source.notes)
     columns = _read_columns(source, verbatim, notes)
     layout = assign_roles(columns, source, wishes, notes)

@@ -31,9 +31,10 @@ def data_blocks(
 def _without_fillers(block: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     """Leave out empty rows, and the headers that joining files puts among the rows."""
     first = block.iloc[:, 0]
-    suspects = block[first.isna() | first.isin(block.columns[:1])]
-    if suspects.empty:
+    is_suspect = first.isna() | (first == first.name)
+    if not is_suspect.any():
         return block
+    suspects = block[is_suspect]
     n_names = (suspects.to_numpy(object) == block.columns.to_numpy(object)).sum(axis=1)
     fillers = {
         "empty row": suspects.index[suspects.isna().all(axis=1)],

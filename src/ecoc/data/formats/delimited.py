@@ -31,7 +31,7 @@ def open_delimited(file: TextFile, head: list[str], options: Options) -> Source:
     data = rows[start.first :]
     decimal, notes = options.decimal, list[str]()
     if decimal is None:
-        decimal, notes = find_decimal(dict.fromkeys(cell for row in data for cell in row), sep)
+        decimal, notes = find_decimal((cell for row in data for cell in row), sep)
     body = _Body(
         file,
         sep=sep,
@@ -48,7 +48,7 @@ def open_delimited(file: TextFile, head: list[str], options: Options) -> Source:
         decimal=decimal,
         notes=[*file.notes, *start.notes, *notes],
         parses_numbers=True,
-        wordy=start.wordy,
+        labels_or_text=start.labels_or_text,
         open_ended=file.is_open_ended(),
     )
 
@@ -106,8 +106,9 @@ class _Body:
 
     def blocks(self, verbatim: Collection[str]) -> Iterator[pd.DataFrame]:
         width = len(self.names)
-        # The first column is kept as typed so that a row of "?" is not taken for an empty one.
-        typed = {0, *(j for j, name in enumerate(self.names) if name in verbatim)}
+        typed = {j for j, name in enumerate(self.names) if name in verbatim}
+        # The first column keeps its markers, so that a row of "?" is not taken for an empty one.
+        markers = {j: [""] if j == 0 or j in typed else _MARKERS for j in range(width + 1)}
         with self.file.open() as text:
             for _ in range(self.skip):
                 text.readline()
@@ -117,7 +118,7 @@ class _Body:
                     sep=r"\s+" if self.sep == " " else self.sep,
                     names=range(width + 1),  # The spare column catches cells past the last.
                     dtype=dict.fromkeys(typed, object),
-                    na_values={j: [""] if j in typed else _MARKERS for j in range(width + 1)},
+                    na_values=markers,
                     keep_default_na=False,
                     decimal=self.decimal,
                     skipinitialspace=True,

@@ -26,7 +26,7 @@ class Start:
     named: bool
     first: int
     least: int
-    wordy: list[str]
+    labels_or_text: list[str]
     notes: list[str]
 
 
@@ -149,9 +149,11 @@ def find_start(cells: list[Row], options: Options, *, spaced: bool = False) -> S
         ]
     if options.header is None and not (options.known and header is not None):
         notes.append(guess)
-    wordy = [name for name, numeric in zip(names, head.numeric, strict=True) if not numeric]
+    typed = [name for name, numeric in zip(names, head.numeric, strict=True) if not numeric]
+    if 2 * len({row[0] for row in head.rows}) < len(head.rows):
+        typed.append(names[0])
     least = min(head.width, max(map(extent, head.rows[len(titles) :])))
-    return Start(names, header is not None, filled[first], least, wordy, notes)
+    return Start(names, header is not None, filled[first], least, typed, notes)
 
 
 def _locate(head: _Head, has_header: bool | None) -> tuple[int | None, int]:

@@ -55,8 +55,8 @@ class Source:
     usual_target: str | None = None
     #: Whether ``verbatim`` makes a difference.
     parses_numbers: bool = False
-    #: Columns that begin with words, so are best read verbatim from the start.
-    wordy: Collection[str] = ()
+    #: Columns that seem so from their first rows, and are best read verbatim from the start.
+    labels_or_text: Collection[str] = ()
     #: Whether the last line lacks its line end, as in a file cut short.
     open_ended: bool = False
 

@@ -76,3 +76,10 @@ def test_log_odds_are_sharpened_in_codes_of_pairs(code, sharpening):
         precedence=np.arange(3),
     )
     assert_allclose(readout.losses(scores), decode(matrix, scores, scale=sharpening) / sharpening)
+
+
+def test_margins_are_softened_in_trees_alone():
+    tree, scores = np.array([[1, 0], [-1, 1], [-1, -1]]), np.array([[0.3, -0.7]])
+    assert_allclose(readout_of(tree, "likelihood").losses(scores), decode(tree, scores, scale=3))
+    chain = design_code("ordinal", 3)
+    assert_allclose(readout_of(chain, "likelihood").losses(scores), decode(chain, scores, scale=5))

@@ -25,7 +25,7 @@ class Calibration:
     offsets: Array
     #: Per column, the share of held-out samples on the right side; NaN if none applied.
     column_accuracy: Array
-    #: The rest concerns the likelihood decoder. See `Readout.likelihood` for the sharpening.
+    #: The rest concerns the likelihood decoder. The sharpening multiplies its scale.
     sharpening: float = 1.0
     #: A class loss becomes ``linear * loss + logarithmic * log(1 + loss)``.
     linear: float = 1.0

@@ -11,13 +11,11 @@ from ecoc._typing import Array
 from ecoc.decoding import Decoder, get_decoder
 from ecoc.decoding.likelihood import Likelihood
 from ecoc.engine.calibration import Calibration
+from ecoc.engine.sharpening import likelihood_scale
 
 # Losses this close are tied, and the margins decide. Closer still, the order of precedence does.
 _TIE = 1e-7
 _EXACT_TIE = 1e-14
-
-#: Log-odds are multiplied by this before the likelihood of a code of pairs is summed.
-PAIR_SHARPENING = 4.0
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -77,27 +75,18 @@ class Readout:
         return _with_winners_on_top(softmax(-losses, axis=1), winners)
 
     def likelihood(self, scores: Array, sharpening: float) -> Array:
-        """Return ``likelihood(sharpening * scores) / sharpening`` for each class.
-
-        In a code of pairs, a row's small losses against many far-off rows add up to drown the
-        few that matter. Sharpening shrinks small losses and leaves large ones as they are.
-        """
-        if sharpening == 1:
-            return self._per_class(self._likelihood.losses(scores))
-        return self._per_class(self._likelihood.losses(scores * sharpening)) / sharpening
+        """Return ``likelihood(sharpening * scores) / sharpening`` for each class."""
+        losses = self._per_class(self._likelihood(sharpening).losses(scores))
+        return np.divide(losses, sharpening, out=losses) if sharpening > 1 else losses
 
     def likeliest_rows(self, scores: Array, classes: Array) -> Array:
         """Place each sample of a known class in the subclass that suits its scores best."""
         if self._rows_are_classes:
             return classes
         own = self.row_classes == classes[:, None]
-        return np.asarray(np.where(own, self._likelihood.losses(scores), np.inf).argmin(axis=1))
-
-    @cached_property
-    def is_pairwise(self) -> bool:
-        """Whether there are several columns, and each opposes just two rows."""
-        n_columns = self.decoder.code_book.shape[1]
-        return n_columns > 1 and int(np.count_nonzero(self.decoder.code_book)) == 2 * n_columns
+        return np.asarray(
+            np.where(own, self._likelihood(1.0).losses(scores), np.inf).argmin(axis=1)
+        )
 
     def _log_losses(self, scores: Array, calibration: Calibration | None) -> Array:
         """Return minus the classes' log-probabilities, up to a constant per sample."""
@@ -107,8 +96,13 @@ class Readout:
             return self._per_class(self.decoder.losses(scores))
         if calibration is not None:
             return calibration.temper(self.likelihood(scores, calibration.sharpening))
-        sharpening = max(1.0, PAIR_SHARPENING / self.decoder.scale) if self.is_pairwise else 1.0
-        return self.likelihood(scores, sharpening)
+        return self.likelihood(scores, self._sharpening)
+
+    def _likelihood(self, sharpening: float) -> Likelihood:
+        if sharpening not in self._likelihoods:
+            scale = self.decoder.scale * sharpening
+            self._likelihoods[sharpening] = Likelihood().bind(self.decoder.code_book, scale)
+        return self._likelihoods[sharpening]
 
     def _per_class(self, row_losses: Array) -> Array:
         if self._rows_are_classes:
@@ -133,10 +127,12 @@ class Readout:
         return self.precedence * _EXACT_TIE
 
     @cached_property
-    def _likelihood(self) -> Decoder:
-        if isinstance(self.decoder, Likelihood):
-            return self.decoder
-        return Likelihood().bind(self.decoder.code_book, self.decoder.scale)
+    def _likelihoods(self) -> dict[float, Likelihood]:
+        return {}
+
+    @cached_property
+    def _sharpening(self) -> float:
+        return likelihood_scale(self.decoder.code_book, self.decoder.scale) / self.decoder.scale
 
     @cached_property
     def _couples(self) -> bool:

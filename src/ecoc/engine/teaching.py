@@ -10,7 +10,8 @@ from ecoc._typing import Array
 from ecoc.engine.calibration import Calibration, calibrate_columns, fit_tempering
 from ecoc.engine.chunks import read_tiles
 from ecoc.engine.code import Code
-from ecoc.engine.readout import PAIR_SHARPENING, Readout
+from ecoc.engine.readout import Readout
+from ecoc.engine.sharpening import PAIR_SHARPENING, is_code_of_pairs
 from ecoc.engine.task import HeldOut, Task
 from ecoc.learners.base import ColumnModel
 
@@ -92,7 +93,7 @@ def _calibrate(task: Task, code: Code, plain: Readout, held_out: HeldOut) -> Cal
             calibration, sharpening=sharpening, linear=linear, logarithmic=logarithmic, decides=True
         )
 
-    choices = [1.0, PAIR_SHARPENING] if plain.is_pairwise else [1.0]
+    choices = [1.0, PAIR_SHARPENING] if is_code_of_pairs(code.matrix) else [1.0]
     _, best = min(map(tempered, choices), key=lambda result: result[0])
     right_before = read(plain.classify, scores) == classes
     right_after = read(replace(plain, calibration=best).classify, scores) == classes

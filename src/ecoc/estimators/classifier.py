@@ -254,13 +254,6 @@ class ECOCClassifier(CodeEstimator):
         taught = fit_readout(task, code, self.model_, self.decoder)
         return replace(self.readout_, decoder=taught.decoder)
 
-    def _check_loaded(self) -> None:
-        decoded = self.readout_.decoder.code_book.shape
-        if not decoded == self.code_book_.shape == (len(self.row_classes_), self.model_.n_columns):
-            raise ValueError("The code book does not match the fitted columns.")
-        if self.classes_.shape != self.readout_.precedence.shape:
-            raise ValueError("The classes do not match the code book.")
-
     @property
     def column_accuracy_(self) -> Array:
         if self.readout_.calibration is None:

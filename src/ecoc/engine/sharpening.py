@@ -1,0 +1,38 @@
+"""The scale at which the likelihood decoder does best, which depends on the shape of the code.
+
+A larger scale shrinks a row's small losses and leaves its large ones in proportion.
+"""
+
+import numpy as np
+
+from ecoc._typing import Array
+from ecoc.learners.base import MARGIN_SCALE
+
+#: In a code of pairs, small losses against many far-off rows would drown the few that matter.
+PAIR_SHARPENING = 4.0
+_LEAST_TREE_SCALE = 3.0
+
+
+def likelihood_scale(matrix: Array, scale: float) -> float:
+    """Adjust the scale of a learner's uncalibrated scores to a valid code."""
+    if is_code_of_pairs(matrix):
+        return max(scale, PAIR_SHARPENING)
+    if scale == MARGIN_SCALE and _is_tree(matrix):
+        # A soft scale lets the lower nodes overrule a doubtful turn near the root. But a leaf
+        # pays about exp(-scale) for each right turn too, which must not add up in a deep tree.
+        depth = np.count_nonzero(matrix, axis=1).max()
+        return max(_LEAST_TREE_SCALE, 0.8 * float(np.log(depth)))
+    return scale
+
+
+def is_code_of_pairs(matrix: Array) -> bool:
+    """Whether there are several columns, and each opposes just two rows."""
+    return matrix.shape[1] > 1 and int(np.count_nonzero(matrix)) == 2 * matrix.shape[1]
+
+
+def _is_tree(matrix: Array) -> bool:
+    """Whether n - 1 columns, several, oppose each pair of the n rows just once."""
+    n_rows, n_columns = matrix.shape
+    if not 1 < n_columns == n_rows - 1:
+        return False
+    return bool((matrix > 0).sum(axis=0) @ (matrix < 0).sum(axis=0) == n_rows * n_columns // 2)

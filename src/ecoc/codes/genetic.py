@@ -38,7 +38,7 @@ class Genetic(Design):
         The error that one more column must remove to be worth keeping.
     select_features : bool, default=False
         Whether each column's subset of the features evolves too (after Bagheri, Gao and Escalera).
-    max_samples : int or None, default=3000
+    max_samples : int or None, default=2000
         About how many rows the search uses. None is all of them.
     random_state : int, RandomState instance or None, default=None
         None takes the classifier's.
@@ -62,7 +62,7 @@ class Genetic(Design):
         n_generations: int = 40,
         length_penalty: float = 0.001,
         select_features: bool = False,
-        max_samples: int | None = 3000,
+        max_samples: int | None = 2000,
         random_state: Any = None,
     ) -> None:
         self.initial = initial

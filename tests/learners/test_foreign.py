@@ -9,14 +9,19 @@ from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.compose import make_column_transformer
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LinearRegression, LogisticRegression, SGDClassifier
+from sklearn.linear_model import (
+    LinearRegression,
+    LogisticRegression,
+    RidgeClassifier,
+    SGDClassifier,
+)
 from sklearn.model_selection import GridSearchCV
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
-from sklearn.svm import SVC
+from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 from support.samples import blobs
 
@@ -51,6 +56,23 @@ def test_margins_come_first():
     ]
 
 
+@pytest.mark.parametrize(
+    "learner", [LogisticRegression(), LinearSVC(fit_intercept=False), RidgeClassifier()]
+)
+def test_linear_columns_are_scored_together_and_still_refuse_nan(learner):
+    model = fitted(learner, code="ovo")
+    alone = np.column_stack([one.decision_function(X) for one in model.estimators_])
+    assert_allclose(model.column_scores(X), alone)
+    with pytest.raises(ValueError, match="NaN"):
+        model.predict(X * np.nan)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_a_score_of_nan_is_an_error_and_no_answer():
+    with pytest.raises(ValueError, match="GaussianNB gave NaN"):
+        fitted(GaussianNB(), np.ones_like(X)).predict(X)
+
+
 def test_probabilities_become_finite_log_odds():
     expected = GaussianNB().fit(X, y == 1).predict_proba(X)[:, 1]
     assert_allclose(expit(fitted(GaussianNB()).column_scores(X)[:, 1]), expected, atol=2e-6)
@@ -70,6 +92,7 @@ def test_labels_serve_last_and_sparse_rows_stay_sparse():
     [
         (LogisticRegression(), 1),
         (GaussianNB(), 1),
+        (SGDClassifier(loss="log_loss", alpha=0.1), 1),
         (SVC(), MARGIN_SCALE),
         (SGDClassifier(loss="modified_huber", alpha=0.1), MARGIN_SCALE),
     ],
@@ -143,7 +166,7 @@ def test_slow_columns_move_to_worker_processes(monkeypatch):
     monkeypatch.setattr(foreign, "thread_count", lambda n_jobs: 2)
     monkeypatch.setattr(foreign.multiprocessing, "parent_process", lambda: None)
     monkeypatch.setattr(foreign, "_SECONDS_WORTH_PROCESSES", 0)
-    here, *elsewhere = foreign._run((foreign.delayed(os.getpid)() for _ in range(4)), 4, "auto")
+    here, *elsewhere = foreign._run(os.getpid, iter([()] * 4), 4, "auto")
     assert here == os.getpid()
     assert len(elsewhere) == 3
     assert here not in elsewhere

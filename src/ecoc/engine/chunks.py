@@ -7,7 +7,7 @@ import numpy as np
 from ecoc._threads import map_on_threads, single_threaded_blas, thread_count
 from ecoc._typing import Array, Jobs, Matrix
 from ecoc.learners.base import ColumnModel
-from ecoc.learners.foreign import take_rows
+from ecoc.learners.rows import take_rows
 
 # Scores held at once (64 MB), and scores or losses that one thread decodes at a time.
 _CHUNK_CELLS = 2**23
@@ -21,20 +21,17 @@ def read_scores(
     """Return ``read(model.scores(X))``, holding the scores of one chunk of rows at a time."""
     n_rows = X.shape[0]
     step = max(_LEAST_ROWS, _CHUNK_CELLS // max(model.n_columns, n_classes))
-    first = read_tiles(
-        model.scores(X if n_rows <= step else take_rows(X, slice(step)), n_jobs),
-        read,
-        n_classes,
-        n_jobs,
-    )
+
+    def read_chunk(rows: Matrix) -> Array:
+        return read_tiles(model.scores(rows, n_jobs), read, n_classes, n_jobs)
+
     if n_rows <= step:
-        return first
-    results = np.empty((n_rows, *first.shape[1:]), dtype=first.dtype)
-    results[:step] = first
-    for start in range(step, n_rows, step):
-        chunk = slice(start, start + step)
-        scores = model.scores(take_rows(X, chunk), n_jobs)
-        results[chunk] = read_tiles(scores, read, n_classes, n_jobs)
+        return read_chunk(X)
+    for start in range(0, n_rows, step):
+        chunk = read_chunk(take_rows(X, slice(start, start + step)))
+        if start == 0:
+            results = np.empty((n_rows, *chunk.shape[1:]), dtype=chunk.dtype)
+        results[start : start + step] = chunk
     return results
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ecoc._typing import Array, Jobs, Matrix
 from ecoc.learners.base import ColumnModel
-from ecoc.learners.foreign import take_features
+from ecoc.learners.rows import take_features
 
 
 def join(models: Sequence[ColumnModel], positions: Sequence[Array] | None = None) -> ColumnModel:

@@ -14,7 +14,9 @@ from ecoc.engine.code import check_code_size
 from ecoc.engine.task import Task
 from ecoc.learners.base import Learner
 from ecoc.learners.binary import NUMERIC_ROWS
-from ecoc.learners.foreign import as_learner, take_features, take_params, take_rows
+from ecoc.learners.foreign import as_learner
+from ecoc.learners.foreign_columns import is_self_contained
+from ecoc.learners.rows import is_finite_array, take_features, take_params, take_rows
 
 
 def make_task(
@@ -73,31 +75,15 @@ def is_pairwise(estimator: Any) -> bool:
 def checked_rows(X: Any, estimator: Any) -> Matrix:
     """Return finite numbers for a built-in learner. Others get what they may be able to use."""
     if estimator is None or isinstance(estimator, Learner):
-        return X if _is_plain(X) else check_array(X, input_name="X", **NUMERIC_ROWS)
-    if _is_plain(X) or (hasattr(X, "iloc") and X.ndim == 2 and _may_need_frame(estimator, X)):
+        return X if is_finite_array(X) else check_array(X, input_name="X", **NUMERIC_ROWS)
+    if is_finite_array(X) or (hasattr(X, "iloc") and X.ndim == 2 and _may_need_frame(estimator, X)):
         return X
     return check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False, input_name="X")
 
 
-def _is_plain(X: Any) -> bool:
-    """Whether X needs no conversion. This takes a fiftieth of the time of `check_array`."""
-    return (
-        type(X) is np.ndarray
-        and X.ndim == 2
-        and X.dtype in NUMERIC_ROWS["dtype"]
-        and X.size > 0
-        and bool(np.isfinite(X).all())
-    )
-
-
 def _may_need_frame(estimator: Any, X: Any) -> bool:
     """Whether names or types of columns could matter. If not, an array is several times faster."""
-    scalars = (str, int, float, type(None))
-    return (
-        not type(estimator).__module__.startswith("sklearn.")
-        or not all(isinstance(value, scalars) for value in estimator.get_params().values())
-        or not all(dtype.kind in "biuf" for dtype in X.dtypes)
-    )
+    return not is_self_contained(estimator) or not all(dtype.kind in "biuf" for dtype in X.dtypes)
 
 
 def checked_labels(y: Any, n_samples: int) -> Array:

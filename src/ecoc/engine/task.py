@@ -1,6 +1,6 @@
 """Training data together with a learner: the one place where columns are fitted."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -15,9 +15,7 @@ from ecoc.engine.columns import ConstantColumns, MaskedColumns, join
 from ecoc.engine.folds import Folds, make_folds
 from ecoc.engine.readout import Readout
 from ecoc.learners.base import MARGIN_SCALE, ColumnModel, Learner, Trainer
-from ecoc.learners.foreign import take_features, take_rows
-
-_FitColumns = Callable[[Trainer, Array, Array], list[ColumnModel]]
+from ecoc.learners.rows import take_features, take_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,17 +64,13 @@ class Task:
 
         A column that these samples leave one-sided always answers with the side it has.
         """
-        return self._fit(
-            code, train, 1, lambda trainer, matrix, rows: [trainer.fit(matrix, rows, self.progress)]
-        )[0]
+        return self._fit(code, train, progress=self.progress)[0]
 
     def fit_path(
         self, code: Code, Cs: Sequence[float], train: Array | None = None
     ) -> list[ColumnModel]:
         """Fit as `fit` does for each of the rising values `Cs` in place of the learner's C."""
-        return self._fit(
-            code, train, len(Cs), lambda trainer, matrix, rows: trainer.fit_path(matrix, rows, Cs)
-        )
+        return self._fit(code, train, Cs)
 
     def scores(self, model: ColumnModel, samples: Array | None = None) -> Array:
         """Score the task's own samples with a model fitted on it."""
@@ -88,14 +82,13 @@ class Task:
 
     def out_of_fold(self, code: Code, folds: Folds) -> HeldOut:
         """Score each fold's test samples with columns fitted on its training samples."""
-        quiet = None if self.progress is None else lambda *_: None
         samples = np.concatenate([np.empty(0, np.intp), *(test for _, test in folds)])
         scores = np.empty((len(samples), code.n_columns))
         start, scale = 0, MARGIN_SCALE
         for done, (train, test) in enumerate(folds):
             if self.progress is not None:
                 self.progress("Cross-validating", done, len(folds))
-            (model,) = self._fit(code, train, 1, lambda on, m, rows: [on.fit(m, rows, quiet)])
+            (model,) = self._fit(code, train)
             scores[start : start + len(test)] = self.scores(model, test)
             start, scale = start + len(test), model.scale
         if self.progress is not None:
@@ -141,7 +134,11 @@ class Task:
         return np.argsort(np.lexsort((first_samples, -np.bincount(self.y, self.weights))))
 
     def _fit(
-        self, code: Code, train: Array | None, n_models: int, fit: _FitColumns
+        self,
+        code: Code,
+        train: Array | None,
+        Cs: Sequence[float] | None = None,
+        progress: Progress | None = None,
     ) -> list[ColumnModel]:
         sample_rows = code.sample_rows
         if train is not None:
@@ -151,29 +148,42 @@ class Task:
         positive, negative = sides(code.matrix if present.all() else code.matrix[present])
         two_sided = positive & negative
         if two_sided.all() and code.feature_masks is None:
-            return fit(self.trainer, code.matrix, sample_rows)
+            return self._fit_group(code, sample_rows, Cs, progress)
 
-        groups = _group_by_mask(code, np.flatnonzero(two_sided))
-        parts = [self._fit_group(code.take(group), sample_rows, fit) for group in groups]
+        groups, parts = _group_by_mask(code, np.flatnonzero(two_sided)), []
+        for group in groups:
+            parts.append(self._fit_group(code.take(group), sample_rows, Cs))
+            if progress is not None:
+                progress("Fitting columns", len(parts), len(groups))
         if not two_sided.all():
             scale = parts[0][0].scale if parts else MARGIN_SCALE
             signs = (positive.astype(float) - negative)[~two_sided]
             groups.append(np.flatnonzero(~two_sided))
-            parts.append([ConstantColumns.of(signs * MARGIN_SCALE / scale, scale)] * n_models)
+            constants = ConstantColumns.of(signs * MARGIN_SCALE / scale, scale)
+            parts.append([constants] * (1 if Cs is None else len(Cs)))
         return [join(models, groups) for models in zip(*parts, strict=True)]
 
-    def _fit_group(self, code: Code, sample_rows: Array, fit: _FitColumns) -> list[ColumnModel]:
+    def _fit_group(
+        self,
+        code: Code,
+        sample_rows: Array,
+        Cs: Sequence[float] | None,
+        progress: Progress | None = None,
+    ) -> list[ColumnModel]:
         """Fit columns that all see the same features."""
         if code.feature_masks is None or code.feature_masks[0].all():
-            return fit(self.trainer, code.matrix, sample_rows)
+            if Cs is None:
+                return [self.trainer.fit(code.matrix, sample_rows, progress)]
+            return self.trainer.fit_path(code.matrix, sample_rows, Cs)
         if self.pairwise:
             raise ValueError(
                 "This code gives its columns different features, but a precomputed kernel has "
                 "none to choose from. Pass the features themselves, or use another code."
             )
         features = np.flatnonzero(code.feature_masks[0])
-        trainer = replace(self, X=take_features(self.X, features)).trainer
-        return [MaskedColumns.of(one, features) for one in fit(trainer, code.matrix, sample_rows)]
+        narrow = replace(self, X=take_features(self.X, features))
+        models = narrow._fit_group(replace(code, feature_masks=None), sample_rows, Cs)
+        return [MaskedColumns.of(model, features) for model in models]
 
 
 def _group_by_mask(code: Code, columns: Array) -> list[Array]:

@@ -23,7 +23,8 @@ from ecoc._threads import thread_count
 from ecoc._typing import Jobs, Matrix, Progress
 from ecoc.engine import Task, checked_rows, make_task
 from ecoc.learners.base import Learner
-from ecoc.learners.foreign import as_learner, take_features
+from ecoc.learners.foreign import as_learner
+from ecoc.learners.rows import take_features
 
 
 class CodeEstimator(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):

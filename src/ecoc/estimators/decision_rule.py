@@ -17,7 +17,7 @@ from ecoc.engine.folds import Folds, make_folds
 from ecoc.engine.inputs import checked_labels, is_pairwise
 from ecoc.estimators.classifier import ECOCClassifier
 from ecoc.estimators.familiarity import ClassBalls, Ranking
-from ecoc.learners.foreign import take_features, take_params, take_rows
+from ecoc.learners.rows import take_features, take_params, take_rows
 
 
 class DecisionRule(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):

@@ -2,9 +2,9 @@
 
 import multiprocessing
 import time
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import joblib
 import numpy as np
@@ -14,16 +14,15 @@ from sklearn.utils import get_tags
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import has_fit_parameter
 
-from ecoc._threads import map_on_threads, single_threaded_blas, thread_count
+from ecoc._threads import single_threaded_blas, thread_count
 from ecoc._typing import Array, Jobs, Matrix, Progress
-from ecoc.learners.base import MARGIN_SCALE, ColumnModel, Learner, Trainer
+from ecoc.learners.base import ColumnModel, Learner, Trainer
+from ecoc.learners.foreign_columns import ForeignColumns, is_self_contained, score_scale
+from ecoc.learners.rows import is_finite_array, take_features, take_params, take_rows
 
-# Probabilities are clipped to this distance from 0 and 1, so that one column has no veto.
-_LEAST_PROBABILITY = 1e-6
 # With less work left than this, starting worker processes would not pay.
 _SECONDS_WORTH_PROCESSES = 1.5
-# On fewer rows a classifier spends its time in Python, where threads only get in the way.
-_ROWS_WORTH_THREADS = 1000
+# Margins are compared with probabilities on about this many rows.
 _PROBE_ROWS = 100
 
 
@@ -50,27 +49,6 @@ def as_learner(
             f"got {estimator!r}."
         )
     return ForeignLearner(estimator, seed, fit_params)
-
-
-def take_rows(X: Matrix, rows: Array | slice) -> Matrix:
-    return X.iloc[rows] if hasattr(X, "iloc") else X[rows]
-
-
-def take_features(X: Matrix, features: Array) -> Matrix:
-    if isinstance(X, np.ndarray):
-        return X.take(features, axis=1)
-    return X.iloc[:, features] if hasattr(X, "iloc") else X[:, features]
-
-
-def take_params(params: dict[str, Any], rows: Array, n_samples: int) -> dict[str, Any]:
-    """Cut down those fit parameters that have a value for each sample."""
-
-    def cut(value: Any) -> Any:
-        if isinstance(value, list) and len(value) == n_samples:
-            return [value[row] for row in rows]
-        return take_rows(value, rows) if getattr(value, "shape", ())[:1] == (n_samples,) else value
-
-    return {name: cut(value) for name, value in params.items()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,32 +99,42 @@ class _ForeignTrainer(Trainer):
     template: Any
     X: Matrix
     n_jobs: Jobs
-    params: dict[str, Any] = field(default_factory=dict)
+    params: dict[str, Any]
 
     def fit(
         self, matrix: Array, sample_rows: Array, progress: Progress | None = None
     ) -> ColumnModel:
         samples = np.flatnonzero(sample_rows >= 0)
-        rows = sample_rows[samples]
+        rows, n_columns = sample_rows[samples], matrix.shape[1]
         pairwise = get_tags(self.template).input_tags.pairwise
+        checked = is_self_contained(self.template) and is_finite_array(self.X)
 
-        def job(column: int) -> Any:
+        def arguments(column: int) -> tuple[Any, ...]:
             signs = matrix[:, column][rows]
             used = signs != 0
             positive = (signs[used] > 0).astype(int)
-            return delayed(_fit_column)(
-                self.template, self.X, samples[used], positive, self.params, pairwise
+            # The first column checks the options and the values for all.
+            skip_checks = checked and column > 0
+            return (
+                self.template,
+                self.X,
+                samples[used],
+                positive,
+                self.params,
+                pairwise,
+                skip_checks,
             )
 
         estimators = []
-        n_columns = matrix.shape[1]
-        for estimator in _run(map(job, range(n_columns)), n_columns, self.n_jobs):
+        for estimator in _run(
+            _fit_column, map(arguments, range(n_columns)), n_columns, self.n_jobs
+        ):
             estimators.append(estimator)
             if progress is not None:
                 progress("Fitting columns", len(estimators), n_columns)
         seen = [samples[column[rows] != 0] for column in matrix.T] if pairwise else None
         probe = take_rows(self.X, samples[:: len(samples) // _PROBE_ROWS + 1])
-        scale = _scale(estimators[0], probe if seen is None else take_features(probe, seen[0]))
+        scale = score_scale(estimators[0], probe if seen is None else take_features(probe, seen[0]))
         return ForeignColumns.of(estimators, seen, scale)
 
     def fit_path(self, matrix: Array, sample_rows: Array, Cs: Sequence[float]) -> list[ColumnModel]:
@@ -155,98 +143,49 @@ class _ForeignTrainer(Trainer):
 
 
 def _fit_column(
-    template: Any, X: Matrix, rows: Array, y: Array, params: dict[str, Any], pairwise: bool
+    template: Any,
+    X: Matrix,
+    rows: Array,
+    y: Array,
+    params: dict[str, Any],
+    pairwise: bool,
+    skip_checks: bool,
 ) -> Any:
     if len(rows) < X.shape[0]:
         params = take_params(params, rows, X.shape[0])
         X = take_features(take_rows(X, rows), rows) if pairwise else take_rows(X, rows)
     estimator = clone(template)
-    estimator.fit(X, y, **params)
+    skip = skip_checks or None  # None leaves the caller's setting.
+    with config_context(assume_finite=skip, skip_parameter_validation=skip):
+        estimator.fit(X, y, **params)
     return estimator
 
 
-def _run(jobs: Iterator[Any], n_left: int, n_jobs: Jobs) -> Iterator[Any]:
-    """Yield the results of joblib jobs. With "auto", use processes only once they would pay.
+def _run(
+    function: Callable[..., Any], calls: Iterator[tuple[Any, ...]], n_calls: int, n_jobs: Jobs
+) -> Iterator[Any]:
+    """Yield the results of the calls, through joblib. "auto" starts processes once they would pay.
 
     Threads will not do: LIBSVM and LIBLINEAR keep one random generator for the whole process.
     """
     if n_jobs == "auto" and joblib.effective_n_jobs(None) > 1:
         n_jobs = None  # The caller has chosen a backend, such as Dask.
     elif n_jobs == "auto":
-        n_jobs = thread_count("auto") if multiprocessing.parent_process() is None else 1
-        if n_jobs > 1 and n_left > 1:
+        in_worker = multiprocessing.parent_process() is not None
+        n_jobs = 1 if in_worker or n_calls == 1 else thread_count("auto")
+        if n_jobs > 1:
             start = time.perf_counter()
-            # One BLAS thread, as in a worker, so that where a job runs does not change its result.
+            # One BLAS thread, as in a worker, so that where a call runs does not change its result.
             with single_threaded_blas():
-                for n_done, (function, args, _) in enumerate(jobs, start=1):
-                    yield function.function(*args)
-                    seconds_left = (time.perf_counter() - start) / n_done * (n_left - n_done)
-                    if seconds_left > _SECONDS_WORTH_PROCESSES and n_left - n_done > 1:
+                for n_done, call in enumerate(calls, start=1):
+                    yield function(*call)
+                    seconds_left = (time.perf_counter() - start) / n_done * (n_calls - n_done)
+                    if seconds_left > _SECONDS_WORTH_PROCESSES and n_calls - n_done > 1:
                         break
                 else:
                     return
-        else:
-            n_jobs = 1
-    yield from Parallel(n_jobs=n_jobs, return_as="generator")(jobs)
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class ForeignColumns(ColumnModel):
-    estimators: list[Any]
-    #: For a precomputed kernel, the training samples that each column saw.
-    seen: list[Array] | None = None
-
-    @classmethod
-    def of(cls, estimators: list[Any], seen: list[Array] | None, scale: float) -> Self:
-        n_iter = np.array([np.max(getattr(one, "n_iter_", None) or 0) for one in estimators])
-        cap = getattr(estimators[0], "max_iter", None) or -1
-        # Only solvers have a tolerance to reach; boosting always runs to its ``max_iter``.
-        has_cap = cap > 0 and not hasattr(estimators[0], "staged_predict")
-        converged = n_iter < (cap if has_cap else np.inf)
-        return cls(
-            estimators=estimators, seen=seen, scale=scale, n_iter=n_iter, converged=converged
-        )
-
-    def scores(self, X: Matrix, n_jobs: Jobs = "auto") -> Array:
-        scores = np.empty((self.n_columns, X.shape[0]))
-        config = get_config()  # Each thread has its own.
-
-        def score(column: int) -> None:
-            rows = X if self.seen is None else take_features(X, self.seen[column])
-            with config_context(**config):
-                scores[column] = _score(self.estimators[column], rows)
-
-        n_threads = thread_count(n_jobs) if X.shape[0] >= _ROWS_WORTH_THREADS else 1
-        map_on_threads(score, range(self.n_columns), n_threads)
-        return np.ascontiguousarray(scores.T)
-
-    def take(self, columns: Array) -> Self:
-        indices = np.arange(self.n_columns)[columns]
-        seen = None if self.seen is None else [self.seen[index] for index in indices]
-        return self.of([self.estimators[index] for index in indices], seen, self.scale)
-
-
-def _score(estimator: Any, X: Matrix) -> Array:
-    """Return margins, else probabilities as clipped log-odds, else labels as -1 and +1."""
-    if hasattr(estimator, "decision_function"):
-        return np.ravel(estimator.decision_function(X))
-    if hasattr(estimator, "predict_proba"):
-        return _log_odds(estimator, X)
-    return np.where(np.ravel(estimator.predict(X)) > 0, 1.0, -1.0)
-
-
-def _log_odds(estimator: Any, X: Matrix) -> Array:
-    logs = np.log(np.maximum(estimator.predict_proba(X), _LEAST_PROBABILITY))
-    return np.asarray(logs[:, 1] - logs[:, 0])
-
-
-def _scale(estimator: Any, X: Matrix) -> float:
-    """Return the log-odds per unit of score. Margins beside probabilities need not be log-odds."""
-    if not hasattr(estimator, "predict_proba"):
-        return MARGIN_SCALE
-    if not hasattr(estimator, "decision_function"):
-        return 1.0
-    log_odds, margins = _log_odds(estimator, X), _score(estimator, X)
-    unclipped = np.abs(log_odds) < -np.log(_LEAST_PROBABILITY) / 2
-    same = np.allclose(log_odds[unclipped], margins[unclipped], atol=0.01)
-    return 1.0 if same else MARGIN_SCALE
+    if n_jobs == 1:
+        yield from (function(*call) for call in calls)
+    else:
+        parallel = Parallel(n_jobs=n_jobs, return_as="generator")
+        yield from parallel(delayed(function)(*call) for call in calls)

@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Sequence
+from functools import partial
 from importlib import import_module
 from typing import Annotated, Any
 
@@ -13,9 +14,11 @@ from ecoc.cli.terminal import note
 
 #: In the order of ``ecoc --help``. Each is the function of that name in the module of that name.
 COMMANDS: list[str] = [
+    "demo",
     "inspect",
     "fit",
     "predict",
+    "report",
     "compare",
 ]
 
@@ -24,7 +27,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. With ECOC_DEBUG set, errors are raised."""
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = _show_warning
+            warnings.showwarning = partial(_show_warning_once, set())
             # Typer itself ends quietly on Ctrl-C (status 130) and on a closed pipe.
             _build_app()(args=arguments, prog_name="ecoc")
     except SystemExit as end:
@@ -76,5 +79,7 @@ def _explain(error: Exception) -> str:
     return f"{type(error).__name__}: {error} (set ECOC_DEBUG=1 to see where)"
 
 
-def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    note(f"Warning: {message}")
+def _show_warning_once(shown: set[str], message: Warning | str, *_: Any, **__: Any) -> None:
+    if str(message) not in shown:
+        shown.add(str(message))
+        note(f"Warning: {message}")

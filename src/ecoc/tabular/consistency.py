@@ -11,7 +11,7 @@ import numpy as np
 from ecoc.decoding import Decoder
 from ecoc.engine import Readout
 from ecoc.engine.columns import ConstantColumns, JoinedColumns, MaskedColumns
-from ecoc.estimators import ECOCClassifier
+from ecoc.estimators import DecisionRule, ECOCClassifier
 from ecoc.learners import SVDD
 from ecoc.learners.base import ColumnModel
 from ecoc.learners.binary import BinaryLearner
@@ -43,7 +43,8 @@ def _decoder(decoder: Decoder) -> None:
 
 @check_consistent.register
 def _readout(readout: Readout) -> None:
-    _require(_are_indices(readout.row_classes, len(readout.precedence)), "rows and classes")
+    indices = readout.row_classes, readout.precedence
+    _require(all(_are_indices(part, len(readout.precedence)) for part in indices), "the classes")
 
 
 @check_consistent.register
@@ -59,6 +60,16 @@ def _classifier(classifier: ECOCClassifier) -> None:
     width, kept = classifier.n_features_in_, classifier.kernel_columns_
     _require(kept is None or _are_indices(kept, width), "the kernel's columns")
     _check_width(classifier.model_, width if kept is None else len(kept))
+
+
+@check_consistent.register
+def _rule(rule: DecisionRule) -> None:
+    if "ranking_" not in vars(rule):
+        return
+    balls, width = rule.balls_, rule.n_features_in_
+    _require(rule.ranking_.known.shape[:-1] == (1 if balls is None else 2,), "the rule's measures")
+    if balls is not None and balls.means is not None:
+        _require(balls.means.shape == balls.spreads.shape == (width,), "the rule's scales")
 
 
 @check_consistent.register
@@ -93,11 +104,9 @@ def _table_model(model: TableModel) -> None:
     squares = [model.separability_, *([model.assessment_.confusion] if model.assessment_ else [])]
     _require(all(part.shape == (n_classes, n_classes) for part in squares), "the report's tables")
     # SciPy walks the tree in compiled code: each node must be merged once, after it is made.
-    merged = model.linkage_[:, :2]
+    merged, made = model.linkage_[:, :2], n_classes + np.arange(n_classes - 1)
     is_tree = np.array_equal(np.sort(merged, axis=None), np.arange(2 * n_classes - 2))
-    _require(
-        is_tree and (merged.T < n_classes + np.arange(n_classes - 1)).all(), "the tree's nodes"
-    )
+    _require(is_tree and (merged.max(axis=1) < made).all(), "the tree's nodes")
 
 
 def _check_width(model: ColumnModel, n_features: int) -> None:

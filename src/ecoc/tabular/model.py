@@ -44,8 +44,8 @@ class TableModel(ClassifierMixin, BaseEstimator):
     tune : bool, default=True
         Whether to choose C and gamma by cross-validation.
     reject : float, default=None
-        Answer `unknown_label_` for rows unlike the training rows, at the price of doing so for
-        about this share of the rows of known classes.
+        Answer "unknown" for rows unlike the training rows, at the price of doing so for
+        about this share of the rows of known classes. If a class has that name, "unknown?".
     keep : list of str, default=()
         A DataFrame's columns to use as features although they look like identifiers.
     n_jobs, random_state
@@ -61,8 +61,6 @@ class TableModel(ClassifierMixin, BaseEstimator):
         What was guessed, left out or could not be done.
     settings_ : dict
         The code, decoder and learner by name, and the C and gamma in use.
-    unknown_label_ : str
-        "unknown", with question marks added if a class is called that.
     layout_ : Layout
         The role of each column.
     encoder_ : TableEncoder
@@ -155,13 +153,6 @@ class TableModel(ClassifierMixin, BaseEstimator):
     def column_accuracy_(self) -> Array:
         return np.asarray(self.classifier_.column_accuracy_)
 
-    @property
-    def unknown_label_(self) -> str:
-        label, taken = "unknown", {str(name).casefold() for name in self.classes_}
-        while label in taken:
-            label += "?"
-        return label
-
     def answers(self, X: Any, *, top: int = 1, tally: Tally | None = None) -> pd.DataFrame:
         """Return the columns ``prediction`` and ``probability``, with a row for each of X.
 
@@ -187,7 +178,7 @@ class TableModel(ClassifierMixin, BaseEstimator):
         return answers.set_axis(X.index) if isinstance(X, pd.DataFrame) else answers
 
     def predict(self, X: Any) -> Array:
-        """Return each row's likeliest label or, if it is rejected, `unknown_label_`."""
+        """Return each row's likeliest label or, if it is rejected, "unknown"."""
         return np.array(self.answers(X)["prediction"])
 
     def predict_proba(self, X: Any) -> Array:
@@ -210,7 +201,7 @@ class TableModel(ClassifierMixin, BaseEstimator):
             columns["best_guess"] = columns["prediction"]
             columns["prediction"] = columns["prediction"].astype(object)
             if len(everyone):
-                columns["prediction"][self.rule_.rejected(batch)] = self.unknown_label_
+                columns["prediction"][self.rule_.rejected(batch)] = self.rule_.unknown_label_
         return pd.DataFrame(columns)
 
     def _probabilities(self, batch: Matrix) -> Array:

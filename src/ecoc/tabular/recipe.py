@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import clone
 
 from ecoc._typing import Jobs, Matrix, Progress
-from ecoc.estimators import ECOCClassifier, ECOCClassifierCV
+from ecoc.estimators import DecisionRule, ECOCClassifier, ECOCClassifierCV
 from ecoc.tabular.assessment import Assessment
 from ecoc.tabular.encoder import TableEncoder
 from ecoc.tabular.splits import N_FOLDS, grouped_folds, stratified_sample
@@ -54,14 +54,19 @@ class Recipe:
 
     def followed(
         self, X: Matrix, rows: TrainingRows, progress: Progress | None, reject: float | None = None
-    ) -> tuple[ECOCClassifier, Any]:
+    ) -> tuple[ECOCClassifier, DecisionRule | None]:
         """Tune, fit and calibrate on the rows, encoded as X; with `reject`, also give a rule."""
         learner = self._tuned(X, rows, progress) if self.tune else self.learner
         folds = grouped_folds(rows.classes, rows.groups, self.seed, _CALIBRATION_TEST_ROWS)
         classifier = ECOCClassifier(learner, code=self.code, calibration_cv=folds, **self._shared)
-        classifier.fit(X, rows.y, progress=progress)
-        # The folds mean nothing apart from these rows, and would only swell the model file.
-        return classifier.set_params(calibration_cv=N_FOLDS), None
+        # Afterwards the folds mean nothing, and would only swell the model file.
+        if reject is None:
+            classifier.fit(X, rows.y, progress=progress)
+            return classifier.set_params(calibration_cv=N_FOLDS), None
+        rule = DecisionRule(classifier, reject=reject, cv=folds, unknown_label=rows.unknown_label)
+        rule.fit(X, rows.y, progress=progress)
+        rule.set_params(cv=N_FOLDS, estimator__calibration_cv=N_FOLDS)
+        return rule.estimator_.set_params(calibration_cv=N_FOLDS), rule
 
     def _tuned(self, X: Matrix, rows: TrainingRows, progress: Progress | None) -> Any:
         sample = stratified_sample(rows.classes, _TUNING_ROWS, self.seed)

@@ -22,6 +22,8 @@ _HOMES = {
     "classifier": "ecoc.estimators:ECOCClassifier",
     "classifier-cv": "ecoc.estimators:ECOCClassifierCV",
     "decision-rule": "ecoc.estimators:DecisionRule",
+    "class-balls": "ecoc.estimators.familiarity:ClassBalls",
+    "ranking": "ecoc.estimators.familiarity:Ranking",
     "readout": "ecoc.engine:Readout",
     "calibration": "ecoc.engine.calibration:Calibration",
     "svm": "ecoc.learners:SVM",

@@ -53,7 +53,7 @@ class Scoring:
         """Return what a user should hear about the rows so far, with the accuracy last."""
         lines = [*dict.fromkeys(self._file_notes), *self._tally.notes()]
         if self._model.rule_ is not None:
-            unknown = self._model.unknown_label_
+            unknown = self._model.rule_.unknown_label_
             lines.append(
                 f"Answered {unknown} for {self.n_rejected:,} of {counted(self.n_rows, 'row')}."
             )

@@ -41,13 +41,20 @@ class TrainingRows:
         n_distinct = np.bincount(classes[np.unique(groups, return_index=True)[1]])
         if len(alone := labels[n_distinct == 1]):
             notes.append(
-                f"Trained on, but could not test, the classes with one distinct row: {listed(alone)}."
+                f"Trained on, but could not test, classes of one distinct row: {listed(alone)}."
             )
         return cls(X=X, labels=labels, classes=classes, groups=groups)
 
     @property
     def y(self) -> Array:
         return np.asarray(self.labels[self.classes])
+
+    @property
+    def unknown_label(self) -> str:
+        label, taken = "unknown", {str(name).casefold() for name in self.labels}
+        while label in taken:
+            label += "?"
+        return label
 
     def take(self, rows: Array) -> Self:
         X = self.X[rows] if sparse.issparse(self.X) else self.X.iloc[rows]

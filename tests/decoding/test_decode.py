@@ -42,6 +42,18 @@ def test_likelihood_is_its_formula(code, n_classes, size, scale):
     assert_allclose(decode(book, scores, scale=scale), terms.sum(axis=2), rtol=1e-12, atol=1e-12)
 
 
+@given(n_classes=st.integers(2, 12), size=st.sampled_from([0, 0.1, 1, 1e3]))
+def test_skipping_hopeless_rows_keeps_the_winners_and_their_losses(n_classes, size):
+    decoder = get_decoder("likelihood").bind(design_code("ovo", n_classes))
+    scores = size * np.random.default_rng(0).normal(size=(50, decoder.code_book.shape[1])).round()
+    full, least = decoder.losses(scores), decoder.least_losses(scores)
+    assert_allclose(least.min(axis=1), full.min(axis=1), rtol=1e-13)
+    assert_array_equal(
+        least <= least.min(axis=1, keepdims=True) * (1 + 1e-10),
+        full <= full.min(axis=1, keepdims=True) * (1 + 1e-10),
+    )
+
+
 def test_likelihood_survives_rows_of_thousands_of_undecided_columns():
     book = design_code("exhaustive", 13)
     assert_allclose(decode(book, np.zeros(4095)), 4095 * np.log(2))

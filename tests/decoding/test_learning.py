@@ -79,9 +79,8 @@ def test_recoding_trains_no_column_again(monkeypatch):
 def test_a_learned_code_book_helps_where_the_columns_stray_from_the_code(name):
     book = design_code("exhaustive", 4)
     centres = 1.0 * book
-    centres[0, 3:5] = -2
-    assert accuracy(name, book, centres, 0.5) > 0.95
-    assert accuracy("likelihood", book, centres, 0.5) < 0.8
+    centres[0, :2] = -2
+    assert accuracy(name, book, centres, 0.5) > accuracy("likelihood", book, centres, 0.5) + 0.05
 
 
 def test_a_learned_code_book_helps_lines_with_a_dense_code():

@@ -28,7 +28,7 @@ def spread_rows(matrix: Array) -> tuple[Array, int]:
     """
     n_rows, n_columns = matrix.shape
     columns = matrix.T.copy()
-    marks = np.random.default_rng(0).integers(2**63, size=n_rows)
+    marks = np.random.default_rng(0).integers(2**63, size=(n_rows,))
     keys = columns @ marks
     log_base = _STEEPNESS / np.sqrt(np.count_nonzero(matrix) / n_rows)
     n_sweeps = min(max(_BUDGET // (n_rows * matrix.size), _FEWEST_SWEEPS), _MOST_SWEEPS)
@@ -37,7 +37,7 @@ def spread_rows(matrix: Array) -> tuple[Array, int]:
 
     best, best_distance = matrix, -1
     for sweeps_left in range(n_sweeps, -1, -1):
-        distances = Code.of_classes(columns.T, marks[:0]).opposition()
+        distances = Code.of_classes(columns.T, np.arange(n_rows)).opposition()
         np.fill_diagonal(distances, n_columns)
         least = int(distances.min())
         if least >= best_distance:

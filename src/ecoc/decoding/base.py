@@ -57,6 +57,10 @@ class Decoder(ABC):
             losses[chunk] = self._losses(bounded(scores[chunk]))
         return losses
 
+    def least_losses(self, scores: Array) -> Array:
+        """Like `losses`, but a row that clearly loses may get any value that still loses."""
+        return self.losses(scores)
+
     @abstractmethod
     def _losses(self, scores: Array) -> Array:
         """Decode one chunk of bounded scores, which may be overwritten."""

@@ -10,12 +10,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import expit, softmax
+from scipy.special import softmax
 
 from ecoc._compile import compiled_loop, compiled_step
 from ecoc._typing import Array
 from ecoc.decoding.base import Decoder
-from ecoc.decoding.likelihood import Likelihood
+from ecoc.decoding.likelihood import Likelihood, opposite
 
 _LARGEST_LOG_ODDS = 20.0
 _LEAST_PROBABILITY = 1e-14
@@ -32,8 +32,9 @@ class _Coupling(Decoder):
             return self._product.losses(self.scale * scores)
         odds = (self.scale * scores).clip(-_LARGEST_LOG_ODDS, _LARGEST_LOG_ODDS)
         posteriors = softmax(-self._product.losses(odds), axis=1)
-        beliefs = np.ascontiguousarray(expit(np.hstack([odds, -odds])))
-        self._improve(posteriors, beliefs, *self._sums.entries, np.empty(beliefs.shape[1]))
+        ratios = np.exp(np.ascontiguousarray(odds))
+        beliefs = np.hstack([ratios / (1 + ratios), 1 / (1 + ratios)])
+        self._improve(posteriors, beliefs)
         losses: Array = -np.log(posteriors.clip(_LEAST_PROBABILITY))
         return losses
 
@@ -48,7 +49,8 @@ class _Coupling(Decoder):
         return n_columns == n_rows - 1 and bool(np.sum(0.5**self._sums.counts) == 1)
 
     @abstractmethod
-    def _improve(self, *arrays: Array) -> None: ...
+    def _improve(self, posteriors: Array, beliefs: Array) -> None:
+        """Optimise in place, given the probability of each side of each column."""
 
 
 class KullbackLeibler(_Coupling):
@@ -57,15 +59,18 @@ class KullbackLeibler(_Coupling):
     P and N are the probabilities of the column's +1 and -1 rows.
     """
 
-    def _improve(self, *arrays: Array) -> None:
-        _minimise_divergence(*arrays)
+    def _improve(self, posteriors: Array, beliefs: Array) -> None:
+        _minimise_divergence(posteriors, beliefs, *self._sums.entries, np.empty(beliefs.shape[1]))
 
 
 class LeastSquares(_Coupling):
     """Minimise the sum over the columns of ((1 - r) P - r N) squared, on the simplex."""
 
-    def _improve(self, *arrays: Array) -> None:
-        _minimise_squares(*arrays)
+    def _improve(self, posteriors: Array, beliefs: Array) -> None:
+        starts, sides = self._sums.entries
+        n_columns = self.code_book.shape[1]
+        scratch = np.empty(n_columns + len(sides))
+        _minimise_squares(posteriors, beliefs, starts, sides, sides % np.uint32(n_columns), scratch)
 
 
 @compiled_loop
@@ -95,55 +100,13 @@ def _divergence_step(p: float, own: Array, belief: Array, masses: Array) -> floa
     """
     up = down = decline = 0.0
     for side in own:
-        other = _opposite(side, masses)
+        other = opposite(side, masses)
         lightness, share = 1 / max(masses[side], p), 1 / (masses[side] + masses[other])
         pull = belief[side] * max(masses[other], _LEAST_PROBABILITY) * lightness * share
         up += pull
         decline += pull * lightness
         down += belief[other] * share
     return (up / down - 1) * up / decline
-
-
-@compiled_loop
-def _minimise_squares(
-    posteriors: Array, beliefs: Array, starts: Array, sides: Array, masses: Array
-) -> None:
-    n_columns = len(masses) // 2
-    for sample in range(len(posteriors)):
-        p, belief = posteriors[sample], beliefs[sample]
-        for _ in range(_MOST_SWEEPS):
-            _weigh_sides(p, starts, sides, masses)
-            # At the optimum, the objective is also the multiplier of the constraint sum(p) = 1.
-            objective = change = 0.0
-            for column in range(n_columns):
-                objective += _residual(column, column + n_columns, belief, masses) ** 2
-            total = 1.0
-            for row in range(len(p)):
-                own = sides[starts[row] : starts[row + 1]]
-                slope = curvature = 0.0
-                for side in own:
-                    other = _opposite(side, masses)
-                    slope += belief[other] * _residual(side, other, belief, masses)
-                    curvature += belief[other] ** 2
-                step = max((objective / total - slope) / curvature, _LEAST_PROBABILITY - p[row])
-                objective += step * (2 * slope + step * curvature)
-                total += step
-                change = max(change, _move(p, row, step, own, masses))
-            if change < _TOLERANCE:
-                break
-        _weigh_sides(p, starts, sides, masses)
-
-
-@compiled_step
-def _residual(side: int, other: int, belief: Array, masses: Array) -> float:
-    residual: float = belief[other] * masses[side] - belief[side] * masses[other]
-    return residual
-
-
-@compiled_step
-def _opposite(side: int, masses: Array) -> int:
-    n_columns = len(masses) // 2
-    return side + n_columns if side < n_columns else side - n_columns
 
 
 @compiled_step
@@ -169,3 +132,55 @@ def _move(p: Array, row: int, step: float, own: Array, masses: Array) -> float:
     for side in own:
         masses[side] += step
     return size
+
+
+@compiled_loop
+def _minimise_squares(
+    posteriors: Array, beliefs: Array, starts: Array, sides: Array, columns: Array, scratch: Array
+) -> None:
+    """Keep each column's residual (1 - r) P - r N, to which an entry adds its slope times p."""
+    n_columns = beliefs.shape[1] // 2
+    residuals, slopes = scratch[:n_columns], scratch[n_columns:]
+    for sample in range(len(posteriors)):
+        p, belief = posteriors[sample], beliefs[sample]
+        for column in range(n_columns):
+            residuals[column] = 0.0
+        for row in range(len(p)):
+            for entry in range(starts[row], starts[row + 1]):
+                side = sides[entry]
+                slopes[entry] = belief[opposite(side, belief)] * (1 if side < n_columns else -1)
+                residuals[columns[entry]] += slopes[entry] * p[row]
+        for _ in range(_MOST_SWEEPS):
+            if _sweep_squares(p, residuals, slopes, starts, columns) < _TOLERANCE:
+                break
+
+
+@compiled_step
+def _sweep_squares(
+    p: Array, residuals: Array, slopes: Array, starts: Array, columns: Array
+) -> float:
+    # At the optimum, the objective is also the multiplier of the constraint sum(p) = 1.
+    objective, total, change = 0.0, 1.0, 0.0
+    for residual in residuals:
+        objective += residual * residual
+    for row in range(len(p)):
+        slope = curvature = 0.0
+        for entry in range(starts[row], starts[row + 1]):
+            slope += slopes[entry] * residuals[columns[entry]]
+            curvature += slopes[entry] * slopes[entry]
+        step = max((objective / total - slope) / curvature, -p[row])
+        for entry in range(starts[row], starts[row + 1]):
+            residuals[columns[entry]] += slopes[entry] * step
+        objective += step * (2 * slope + step * curvature)
+        total += step
+        change = max(change, abs(step))
+        p[row] += step
+    _scale(p, 1 / total)
+    _scale(residuals, 1 / total)
+    return change
+
+
+@compiled_step
+def _scale(values: Array, factor: float) -> None:
+    for index in range(len(values)):
+        values[index] *= factor

@@ -6,10 +6,12 @@ The second form cannot overflow, and its last term is the same for both sides of
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from ecoc._compile import compiled_loop, compiled_step
+from ecoc._decay import decay
 from ecoc._typing import Array
 from ecoc.decoding.base import LARGEST_SCORE, Decoder
 
@@ -17,6 +19,7 @@ from ecoc.decoding.base import LARGEST_SCORE, Decoder
 _MOST_ENTRIES_TO_WALK = 16
 # This many factors of at most 2 cannot overflow.
 _LONGEST_PRODUCT = np.uint64(1000)
+_NEAR_TIE = 1e-9
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -26,14 +29,18 @@ class Likelihood(Decoder):
     probabilistic = True
 
     def losses(self, scores: Array) -> Array:
-        if not self._walks:
-            return super().losses(scores)
+        return self._walk(scores, least_only=False) if self._walks else super().losses(scores)
+
+    def least_losses(self, scores: Array) -> Array:
+        return self._walk(scores, least_only=True) if self._walks else super().losses(scores)
+
+    def _walk(self, scores: Array, *, least_only: bool) -> Array:
         n_rows, n_columns = self.code_book.shape
         if scores.shape[1] != n_columns:  # The compiled loop checks no index.
             raise ValueError(f"scores has {scores.shape[1]} columns; the code has {n_columns}.")
-        losses = np.empty((len(scores), n_rows))
-        scores = np.require(scores, np.float64, "CW")  # One layout is one compilation.
-        _walk_entries(scores, self.scale, *self._sums.entries, np.empty((2, 2 * n_columns)), losses)
+        losses, scratch = np.empty((len(scores), n_rows)), np.empty((2, 2 * n_columns))
+        scores = np.require(scores, np.float64, ["C", "W"])  # One layout is one compilation.
+        _walk_entries(scores, self.scale, *self._sums.entries, least_only, scratch, losses)
         return losses
 
     @cached_property
@@ -54,9 +61,15 @@ def log_one_plus_decay(values: Array) -> Array:
 
 @compiled_loop
 def _walk_entries(
-    scores: Array, scale: float, starts: Array, sides: Array, scratch: Array, losses: Array
+    scores: Array,
+    scale: float,
+    starts: Array,
+    sides: Array,
+    least_only: bool,
+    scratch: Array,
+    losses: Array,
 ) -> None:
-    """Take one logarithm per row, of the product of its entries' 1 + exp(-|u|)."""
+    """For each side of each column, `wrongs` holds max(-u, 0) and `factors` 1 + exp(-|u|)."""
     n_columns = scores.shape[1]
     wrongs, factors = scratch[0], scratch[1]
     minus_wrongs, minus_factors = wrongs[n_columns:], factors[n_columns:]
@@ -64,23 +77,58 @@ def _walk_entries(
         for column in range(n_columns):
             odds = scale * min(max(scores[sample, column], -LARGEST_SCORE), LARGEST_SCORE)
             wrongs[column], minus_wrongs[column] = max(-odds, 0.0), max(odds, 0.0)
-            factors[column] = minus_factors[column] = 1.0 + _decay(abs(odds))
+        if least_only:
+            _bound_rows(wrongs, factors, starts, sides, losses[sample])
+            continue
+        for column in range(n_columns):
+            size = wrongs[column] + minus_wrongs[column]
+            factors[column] = minus_factors[column] = 1.0 + decay(size)
         for row in range(losses.shape[1]):
-            loss, start, end = 0.0, starts[row], starts[row + 1]
-            while start < end:
-                product, stop = 1.0, min(start + _LONGEST_PRODUCT, end)
-                for entry in range(start, stop):
-                    loss += wrongs[sides[entry]]
-                    product *= factors[sides[entry]]
-                loss, start = loss + np.log(product), stop
-            losses[sample, row] = loss
+            losses[sample, row] = _row_loss(wrongs, factors, sides, starts[row], starts[row + 1])
 
 
 @compiled_step
-def _decay(x: float) -> float:
-    """Return exp(-x) for x >= 0, to within 1e-14, in arithmetic that vectorises."""
-    t = min(x, 40.0) * (-1 / 64)
-    square = t * t
-    low = (1.0 + t) + square * (1 / 2 + t * (1 / 6))
-    high = (1 / 24 + t * (1 / 120)) + square * (1 / 720 + t * (1 / 5040) + square * (1 / 40320))
-    return (low + square * square * high) ** 64
+def _row_loss(wrongs: Array, factors: Array, sides: Array, start: Any, end: Any) -> float:
+    """Take one logarithm of the product of the entries' factors, not one of each."""
+    loss = 0.0
+    while start < end:
+        product, stop = 1.0, min(start + _LONGEST_PRODUCT, end)
+        for entry in range(start, stop):
+            loss += wrongs[sides[entry]]
+            product *= factors[sides[entry]]
+        loss, start = loss + np.log(product), stop
+    return loss
+
+
+@compiled_step
+def _bound_rows(wrongs: Array, factors: Array, starts: Array, sides: Array, losses: Array) -> None:
+    """Bound each loss from below by its wrongs alone, and finish only the rows that might win."""
+    leader, least = 0, np.inf
+    for row in range(len(losses)):
+        bound = 0.0
+        for entry in range(starts[row], starts[row + 1]):
+            bound += wrongs[sides[entry]]
+        losses[row] = bound
+        if bound < least:
+            leader, least = row, bound
+    losses[leader] = least = _lone_loss(wrongs, factors, sides, starts[leader], starts[leader + 1])
+    for row in range(len(losses)):
+        if losses[row] <= least * (1 + _NEAR_TIE) and row != leader:
+            losses[row] = _lone_loss(wrongs, factors, sides, starts[row], starts[row + 1])
+            least = min(least, losses[row])
+
+
+@compiled_step
+def _lone_loss(wrongs: Array, factors: Array, sides: Array, start: Any, end: Any) -> float:
+    for entry in range(start, end):
+        side = sides[entry]
+        factors[side] = 1.0 + decay(wrongs[side] + wrongs[opposite(side, wrongs)])
+    loss: float = _row_loss(wrongs, factors, sides, start, end)
+    return loss
+
+
+@compiled_step
+def opposite(side: int, per_side: Array) -> int:
+    """Return the other side of the same column, given any array with a value per side."""
+    n_columns = len(per_side) // 2
+    return side + n_columns if side < n_columns else side - n_columns

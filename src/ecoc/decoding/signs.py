@@ -14,7 +14,7 @@ from ecoc.decoding.base import Decoder
 class _OnSigns(Decoder):
     def _lead(self, scores: Array) -> Array:
         """Return how many more of each row's entries are right than wrong."""
-        return self._sums.net(np.sign(scores))
+        return self._sums.net((scores > 0).view(np.int8) - (scores < 0))
 
 
 class Vote(_OnSigns):

@@ -28,7 +28,7 @@ _MAX_NAMED = 130
 
 def side_inches(n_items: int) -> float:
     """Return a length of axis along which that many names or cells can be read."""
-    return float(np.interp(n_items, [2, 10, 30, _MAX_NAMED], [1.8, 4, 8, 12.5]))
+    return float(np.interp(n_items, [2, 10, 30, 100, _MAX_NAMED], [1.8, 4, 7.5, 12, 14]))
 
 
 def plot_tree(linkage: ArrayLike, labels: Any = None, *, ax: Axes | None = None) -> Axes:
@@ -201,7 +201,7 @@ def _name_ticks(axis: Axis, labels: Any, order: Array) -> list[str]:
         )
     places = np.arange(0, len(order), -(-len(order) // _MAX_NAMED))
     names = [plot_text(labels[row]) for row in order[places]]
-    axis.set_ticks(places, names, fontsize=np.interp(len(names), [20, 100], [10, 7]))
+    axis.set_ticks(places, names, fontsize=np.interp(len(names), [20, 100], [10, 7.5]))
     axis.set_tick_params(length=0)
     return names
 

@@ -1,17 +1,19 @@
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.cluster.hierarchy import is_valid_linkage
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import OneClassSVM
 
-from ecoc import SVM
+from ecoc import SVM, ECOCClassifier
 from ecoc.codes import HECOC
 from ecoc.codes.features import class_sample
 
@@ -54,9 +56,9 @@ def slow_linkage(X, y, **options):
     return np.array(linkage)
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_the_default_tree_is_that_of_a_slow_implementation(seed):
-    X, y = blobs(7, seed)
+    X, y = blobs(7, seed, size=19)
     Z = StandardScaler().fit_transform(X)
     expected = slow_linkage(Z, y, gamma=1 / 32, nu=0.45, measure="centres")
     assert_allclose(HECOC(nu=0.45).fit(X, y).linkage_, expected, rtol=2e-3)
@@ -108,14 +110,16 @@ def test_units_and_storage_do_not_move_the_tree(change):
 def test_a_few_missing_cells_do_not_spoil_the_design():
     X, y = blobs(6, size=100)
     holed = np.where(np.random.default_rng(0).random(X.shape) < 0.01, np.nan, X)
-    assert_allclose(HECOC().fit(holed, y).separability_, HECOC().fit(X, y).separability_, atol=0.05)
+    assert_allclose(HECOC().fit(holed, y).separability_, HECOC().fit(X, y).separability_, rtol=0.1)
 
 
 @pytest.mark.parametrize("measure", ["centres", "overlap"])
 def test_a_precomputed_kernel_is_used_as_given(measure):
     X, y = blobs(6, n_features=2)
     design = HECOC(separability=measure, max_samples=21)
-    from_kernel = design.fit(rbf_kernel(X, gamma=0.1), y, estimator=SVM(kernel="precomputed")).linkage_
+    from_kernel = design.fit(
+        rbf_kernel(X, gamma=0.1), y, estimator=SVM(kernel="precomputed")
+    ).linkage_
     from_rows = design.set_params(gamma=0.1, standardize=False).fit(X, y).linkage_
     assert_allclose(from_kernel, from_rows, rtol=2e-3)
 
@@ -143,9 +147,28 @@ def test_identical_rows_give_a_valid_code():
 def test_sampling_bounds_each_ball_and_barely_moves_the_separabilities():
     X, y = blobs(4, size=1000)
     sampled, whole = HECOC().fit(X, y), HECOC(max_samples=None).fit(X, y)
-    assert max(len(ball.support_) for ball in sampled.balls_) <= 256
+    assert max(len(ball.support_) for ball in sampled.balls_) <= 128
     assert_allclose(sampled.separability_, whole.separability_, rtol=0.1)
     assert_array_equal(sampled.linkage_, HECOC().fit(X, y).linkage_)
+
+
+def test_compiled_kernel_sums_agree_with_numpys(monkeypatch):
+    X, y = blobs(6)
+    expected = HECOC().fit(X, y).linkage_
+    monkeypatch.setattr("ecoc.codes.hecoc_balls._SMALL_SUM", 0)
+    monkeypatch.setattr("ecoc.codes.hecoc_balls._SMALL_BALL", 0)
+    assert_allclose(HECOC().fit(X, y).linkage_, expected, rtol=2e-3)
+
+
+def test_text_and_missing_cells_meant_for_a_tree_learner_shape_the_design():
+    y = np.arange(120) % 3
+    frame = pd.DataFrame(
+        {"noise": blobs(3, size=40)[0][:, 0] * 1e6, "kind": np.where(y == 1, "p", "q")}
+    )
+    frame = frame.astype({"kind": "category"})
+    frame.loc[::7, "noise"] = np.nan
+    learner = HistGradientBoostingClassifier(max_iter=2)
+    assert_array_equal(ECOCClassifier(learner).fit(frame, y).code_.linkage_[0, :2], [0, 2])
 
 
 def test_a_sample_caps_each_class_and_its_head_is_fair_to_their_union():

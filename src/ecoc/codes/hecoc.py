@@ -47,7 +47,7 @@ class HECOC(Design):
         with ``X``, ``weights`` and ``ball``, and returns a number of 0 or more.
     standardize : bool, default=True
         Whether to design on standardised features. What the learner sees is never changed.
-    max_samples : int or None, default=256
+    max_samples : int or None, default=128
         The most rows that a ball is fitted on. None is all of them.
     n_trees : int, default=1
         How many trees to join. Each avoids the columns of those before it, so that the code
@@ -81,7 +81,7 @@ class HECOC(Design):
         C: float | None = None,
         separability: Any = "centres",
         standardize: bool = True,
-        max_samples: int | None = 256,
+        max_samples: int | None = 128,
         n_trees: int = 1,
         n_neighbors: int = 0,
         random_state: Any = 0,

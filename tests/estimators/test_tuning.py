@@ -109,7 +109,7 @@ def test_one_cache_per_gamma_and_one_design_per_fold(monkeypatch):
         return design_code("ova", 4)
 
     ECOCClassifierCV(Cs=CS, gammas=[0.1, 1], codes=[code], cv=FOLDS, refit=False).fit(X, y)
-    assert prepared == [0.1, 1]
+    assert sorted(prepared) == [0.1, 1]
     for rows, (train, _) in zip(seen, FOLDS.split(X, y), strict=True):
         assert_array_equal(rows, X[train])
 
@@ -126,6 +126,19 @@ def test_a_design_that_trains_gets_each_candidate_and_only_training_rows():
 
     ECOCClassifierCV(Logistic(), Cs=[1, 2], codes=Trains(), cv=2, refit=False).fit(X, y)
     assert seen == [(1, 48), (2, 48)] * 2
+
+
+@pytest.mark.parametrize(("cache_size", "share"), [(100, (50, 2)), (0.1, (0.1, 4))])
+def test_gammas_side_by_side_split_the_cache_and_the_threads(cache_size, share, monkeypatch):
+    given, prepare = [], SVM.prepare
+
+    def spy(self, X, classes, weights, n_jobs):
+        given.append((self.cache_size, n_jobs))
+        return prepare(self, X, classes, weights, n_jobs)
+
+    monkeypatch.setattr(SVM, "prepare", spy)
+    ECOCClassifierCV(SVM(cache_size=cache_size), Cs=[1], gammas=[0.1, 1], n_jobs=4).fit(X, y)
+    assert given == [share, share, (cache_size, 4)]
 
 
 def test_gammas_on_joblib_workers_score_the_same():
@@ -184,11 +197,13 @@ def test_groups_reach_the_splitter():
     assert_array_equal(search.cv_results_["mean_test_score"], expected)
 
 
-def test_progress_counts_up_to_its_total():
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_progress_counts_up_to_its_total(n_jobs):
     calls = []
-    search = ECOCClassifierCV(Cs=CS, gammas=[0.1, 1], cv=3, refit=False)
+    search = ECOCClassifierCV(Cs=CS, gammas=[0.1, 1], cv=3, refit=False, n_jobs=n_jobs)
     search.fit(X, y, progress=lambda *call: calls.append(call))
-    assert calls == [("Tuning", done, 6) for done in range(7)]
+    assert calls == sorted(calls)
+    assert (calls[0], calls[-1]) == (("Tuning", 0, 6), ("Tuning", 6, 6))
 
 
 def test_without_a_refit_no_old_model_answers():
@@ -209,9 +224,13 @@ def test_without_a_refit_no_old_model_answers():
         ({"codes": ["ovo", "nope"]}, "Unknown code"),
         ({"scoring": ["accuracy"]}, "one scorer"),
         ({"estimator": Logistic(), "scoring": lambda *_: np.nan}, "undefined"),
-        ({"cv": []}, "nothing to validate"),
     ],
 )
 def test_bad_options_are_explained(options, message):
     with pytest.raises(ValueError, match=message):
         ECOCClassifierCV(**options).fit(X, y)
+
+
+def test_classes_of_one_row_each_leave_nothing_to_validate():
+    with pytest.raises(ValueError, match="nothing to validate"):
+        ECOCClassifierCV().fit(np.eye(3), [0, 1, 2])

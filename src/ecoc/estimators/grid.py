@@ -82,13 +82,13 @@ class Grid:
         }
 
 
-def _parameter(estimator: Any, name: str) -> str | None:
-    """Return the full name of the option `name`, which a pipeline keeps in its last step."""
+def _parameter(estimator: Any, name: str) -> str:
+    """Return the option's full name, or "" if there is none. A pipeline's is its last step's."""
     if hasattr(estimator, "steps"):
         step, last = estimator.steps[-1]
         inner = _parameter(last, name)
         return inner and f"{step}__{inner}"
-    return name if name in estimator.get_params(deep=False) else None
+    return name if name in estimator.get_params(deep=False) else ""
 
 
 def _own_gamma(estimator: Any, task: Task) -> float | None:
@@ -113,7 +113,7 @@ def _values(estimator: Any, name: str, given: Any) -> list[Any]:
         )
     values = list(given) if np.iterable(given) and not isinstance(given, str) else []
     named = ("scale", "auto") if name == "gamma" else ()
-    if not values or not all(v > 0 if isinstance(v, Real) else v in named for v in values):
+    if not values or not all(float(v) > 0 if isinstance(v, Real) else v in named for v in values):
         raise ValueError(f"{name}s must be a list of positive numbers; got {given!r}.")
     return [value if isinstance(value, str) else float(value) for value in values]
 

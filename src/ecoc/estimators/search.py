@@ -1,15 +1,18 @@
 """Score every candidate of a grid on every fold, sharing all the work that they can share."""
 
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import count
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Self
 
 import joblib
 import numpy as np
+from sklearn import clone, config_context, get_config
 from sklearn.utils.parallel import Parallel, delayed
 
+from ecoc._threads import map_on_threads, thread_count
 from ecoc._typing import Array, Progress
 from ecoc.codes import get_design
 from ecoc.codes.base import Design
@@ -19,9 +22,13 @@ from ecoc.estimators.classifier import ECOCClassifier
 from ecoc.estimators.grid import Grid
 from ecoc.learners.base import ColumnModel, Learner
 from ecoc.learners.foreign import as_learner, take_features, take_rows
+from ecoc.learners.kernel_options import check_positive
+from ecoc.learners.svm import SVM
 
 #: Called with (classifier, X, y, weights or None).
 Scorer = Callable[[ECOCClassifier, Any, Array, Array | None], float]
+#: For each fold, each of the grid's codes; None where every candidate designs its own.
+_FoldCodes = list[list[Code | None]]
 
 _CALIBRATION_FOLDS = 3
 
@@ -62,25 +69,66 @@ class Search:
 
     def run(self, progress: Progress) -> Array:
         """Return scores of shape (Cs, codes, gammas, folds)."""
+        gammas = self.grid.gammas
         per_gamma = len(self.folds) * len(self.grid.codes)
-        total, steps = len(self.grid.gammas) * per_gamma, count()
+
+        def report(done: int) -> None:
+            progress("Tuning", done, len(gammas) * per_gamma)
+
+        report(0)
+        codes = [list(self._codes_without_learner(train)) for train, _ in self.folds]
+        if joblib.effective_n_jobs(None) > 1 and len(gammas) > 1:
+            # The caller has given joblib workers, such as Dask's.
+            remote = replace(self, task=replace(self.task, n_jobs=1))
+            jobs = (delayed(remote._try)(gamma, codes) for gamma in gammas)
+            scores = []
+            for result in Parallel(return_as="generator")(jobs):
+                scores.append(result)
+                report(len(scores) * per_gamma)
+        elif (n_workers := self._gammas_at_once()) > 1:
+            scores = self._divided(n_workers)._side_by_side(n_workers, codes, report)
+        else:
+            done = count(1)
+            scores = [self._try(gamma, codes, lambda: report(next(done))) for gamma in gammas]
+        return np.stack(scores, axis=2)
+
+    def _gammas_at_once(self) -> int:
+        """Return how many gammas have a thread each, and room in the cache for a whole kernel."""
+        learner = self.grid.estimator
+        if not isinstance(learner, SVM):
+            return 1
+        check_positive(learner.cache_size, "cache_size")
+        n_kernels = int(learner.cache_size * 2**20 / (8 * len(self.task.y) ** 2))
+        return min(n_kernels, thread_count(self.task.n_jobs), len(self.grid.gammas))
+
+    def _divided(self, n_workers: int) -> Self:
+        """Return the search with one worker's share of the cache and of the threads."""
+        learner = self.grid.estimator
+        learner = clone(learner).set_params(cache_size=learner.cache_size / n_workers)
+        task = replace(self.task, n_jobs=thread_count(self.task.n_jobs) // n_workers)
+        return replace(self, task=task, grid=replace(self.grid, estimator=learner))
+
+    def _side_by_side(
+        self, n_workers: int, codes: _FoldCodes, report: Callable[[int], None]
+    ) -> list[Array]:
+        """Give each gamma a thread, so that none waits for a code's largest column to finish."""
+        steps: list[None] = []
+        stopped, config = threading.Event(), get_config()
 
         def tick() -> None:
-            progress("Tuning", next(steps), total)
+            steps.append(None)
+            if stopped.is_set():
+                raise KeyboardInterrupt
 
-        tick()
-        codes = [list(self._codes_without_learner(train)) for train, _ in self.folds]
-        # Gammas take turns here, each with every thread and the only cache, unless the caller has
-        # configured joblib with workers.
-        if joblib.effective_n_jobs(None) == 1 or len(self.grid.gammas) == 1:
-            return np.stack([self._try(gamma, codes, tick) for gamma in self.grid.gammas], axis=2)
-        remote = replace(self, task=replace(self.task, n_jobs=1))
-        jobs = (delayed(remote._try)(gamma, codes) for gamma in self.grid.gammas)
-        scores = []
-        for result in Parallel(return_as="generator")(jobs):
-            scores.append(result)
-            progress("Tuning", len(scores) * per_gamma, total)
-        return np.stack(scores, axis=2)
+        def work(gamma: Any) -> Array:
+            with config_context(**config):  # Each thread has its own.
+                return self._try(gamma, codes, tick)
+
+        scores = map_on_threads(
+            work, self.grid.gammas, n_workers, stop=stopped.set, poll=lambda: report(len(steps))
+        )
+        report(len(steps))
+        return scores
 
     def _codes_without_learner(self, train: Array) -> Iterator[Code | None]:
         """Design each code on a fold, once for all candidates; None if it needs their learners."""
@@ -91,9 +139,7 @@ class Search:
                 code = designed(fold, option)[1]
             yield code
 
-    def _try(
-        self, gamma: Any, codes: list[list[Code | None]], tick: Callable[[], None] = lambda: None
-    ) -> Array:
+    def _try(self, gamma: Any, codes: _FoldCodes, tick: Callable[[], None] = lambda: None) -> Array:
         """Return the scores at one gamma, of shape (Cs, codes, folds)."""
         Cs = sorted(set(self.grid.Cs))
         learners = [self.grid.learner(C, gamma) for C in Cs]
@@ -115,7 +161,7 @@ class Search:
     @property
     def _can_share(self) -> bool:
         built_in = isinstance(self.grid.estimator, Learner)
-        return built_in and not self.task.pairwise and self.grid.Cs != [None]
+        return built_in and not self.task.pairwise and None not in self.grid.Cs
 
     def _fit_alone(
         self, fold: Task, learner: Any, k: int, code: Code | None

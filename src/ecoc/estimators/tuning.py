@@ -22,7 +22,7 @@ from ecoc.estimators.search import Scorer, Search, designed, with_learner
 
 def _has_probabilities(search: "ECOCClassifierCV") -> bool:
     unfitted = ECOCClassifier(search.estimator, calibration_cv=search.calibration_cv)
-    return bool(getattr(search, "best_estimator_", unfitted).predict_proba)
+    return callable(vars(search).get("best_estimator_", unfitted).predict_proba)
 
 
 class ECOCClassifierCV(CodeEstimator):
@@ -118,32 +118,37 @@ class ECOCClassifierCV(CodeEstimator):
         The arguments are those of `ECOCClassifier.fit`. `sample_weight` also weights the scores.
         """
         get_decoder(self.decoder)
-        task = self._task(X, y, sample_weight, progress, params)
-        grid = Grid.of(task, self.estimator, self.Cs, self.gammas, self.codes)
-        folds = task.folds(self.cv)
-        if not folds:
+        with self._all_or_nothing():
+            task = self._task(X, y, sample_weight, progress, params)
+            grid = Grid.of(task, self.estimator, self.Cs, self.gammas, self.codes)
+            scores = self._cross_validate(task, grid, sample_weight)
+            self.classes_, self.n_splits_ = task.labels, scores.shape[-1]
+            self.cv_results_ = grid.results(scores)
+            self.best_index_ = int(self.cv_results_["rank_test_score"].argmin())
+            self.best_params_ = self.cv_results_["params"][self.best_index_]
+            self.best_score_ = float(self.cv_results_["mean_test_score"][self.best_index_])
+            self.__dict__.pop("best_estimator_", None)
+            if self.refit:
+                self.best_estimator_ = self._refitted(task, grid)
+        return self
+
+    def _cross_validate(self, task: Task, grid: Grid, sample_weight: Any) -> Array:
+        if not (folds := task.folds(self.cv)):
             raise ValueError(
-                "There is nothing to validate on: every class has one row, or cv gave no test "
-                "rows. Use ECOCClassifier, which needs no folds."
+                "There is nothing to validate on: every class has one row, or cv holds no rows "
+                "out. Use ECOCClassifier, which needs no folds."
             )
-        weights = checked_weights(sample_weight, len(np.asarray(y)))
+        kept = np.ones(len(task.y), dtype=bool) if task.kept is None else task.kept
+        weights = checked_weights(sample_weight, len(kept))
         search = Search(
             task=replace(task, progress=None),
             grid=grid,
             folds=folds,
             decoder=self.decoder,
             scorer=self._scorer(task.labels),
-            score_weights=weights if weights is None or task.kept is None else weights[task.kept],
+            score_weights=None if weights is None else weights[kept],
         )
-        self.cv_results_ = grid.results(search.run(task.progress or (lambda *_: None)))
-        self.best_index_ = int(self.cv_results_["rank_test_score"].argmin())
-        self.best_params_ = self.cv_results_["params"][self.best_index_]
-        self.best_score_ = float(self.cv_results_["mean_test_score"][self.best_index_])
-        self.classes_, self.n_splits_ = task.labels, len(folds)
-        self.__dict__.pop("best_estimator_", None)
-        if self.refit:
-            self.best_estimator_ = self._refitted(task, grid)
-        return self
+        return search.run(task.progress or (lambda *_: None))
 
     def _scorer(self, labels: Array) -> Scorer:
         if self.scoring is None or self.scoring == "accuracy":
@@ -187,9 +192,10 @@ class ECOCClassifierCV(CodeEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Score the refitted classifier by `scoring`."""
         best = self._best()
-        if self.scoring is None or self.scoring == "accuracy":
+        scorer = self._scorer(self.classes_)
+        if scorer is _accuracy:  # It would not check y.
             return float(best.score(X, y, sample_weight))
-        return self._scorer(self.classes_)(best, X, y, sample_weight)
+        return scorer(best, X, y, sample_weight)
 
 
 def _accuracy(classifier: ECOCClassifier, X: Any, y: Array, weights: Array | None) -> float:

@@ -214,6 +214,7 @@ def test_ctrl_c_abandons_the_running_columns(solver, monkeypatch):
     [
         (np.zeros((5000, 60)), solvers.ExactSolver),
         (sparse.csr_array((5000, 10)), solvers.ExactSolver),
+        (sparse.csr_array((10**6, 10)), solvers.SparseSolver),
         (np.zeros((500, 300)), solvers.DenseSolver),
         (sparse.csr_array((500, 10**6)), solvers.SparseSolver),
     ],
@@ -221,6 +222,11 @@ def test_ctrl_c_abandons_the_running_columns(solver, monkeypatch):
 def test_the_solver_suits_the_shape(X, expected):
     problem = Problem.of(ONE_COLUMN, np.arange(X.shape[0]) % 2, np.ones(1), 1e-4, 100)
     assert solvers.best_solver(X, problem) is expected
+
+
+def test_a_model_too_big_to_hold_is_refused():
+    with pytest.raises(ValueError, match="4,950 logistic models of 1,000,000 features"):
+        ECOCClassifier(Logistic(), code="ovo").fit(sparse.csr_array((100, 10**6)), np.arange(100))
 
 
 def test_progress_ends_at_the_number_of_columns():

@@ -155,7 +155,7 @@ class _StructuredTrainer(Trainer):
         return [replace(part, coef=whiten(part.coef.T).T) for part in parts]
 
     def _root(self, samples: Array) -> Array:
-        """Return a matrix R, no taller than wide, such that R'R is the class's part of strength * S."""
+        """Return R, no taller than wide, such that R'R is the class's part of strength * S."""
         X, weights = self.X[samples], self.weights[samples]
         if len(X) < 2:
             return X[:0]
@@ -167,7 +167,7 @@ class _StructuredTrainer(Trainer):
             a, b = sparse.triu(graph + graph.T).nonzero()
             X, weights = (X[a] - X[b]) / np.sqrt(2), weights[a] * weights[b]
         X *= np.sqrt(self.options.strength * weights / weights.sum())[:, None]
-        return np.linalg.qr(X, mode="r")
+        return np.asarray(np.linalg.qr(X, mode="r"))
 
 
 def _whitener(root: Array) -> Callable[[Array], Array]:

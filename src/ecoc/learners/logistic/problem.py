@@ -26,7 +26,10 @@ LEAST_OBJECTIVE = 1e-10
 #: A line search ends when the slope has shrunk to this share of its start, or after so many trials.
 FLAT_ENOUGH = 0.1
 MOST_TRIALS = 30
+#: They take 4 GB, and twice that while they are being fitted.
+MOST_COEFFICIENTS = 2**29
 
+#: A thinned problem keeps one sample in this many.
 _THINNING = 16
 
 
@@ -79,6 +82,12 @@ class Solution:
     @classmethod
     def blank(cls, problem: Problem, n_features: int) -> Self:
         shape = (len(problem.Cs), problem.n_columns)
+        if shape[0] * shape[1] * n_features > MOST_COEFFICIENTS:
+            raise ValueError(
+                f"{shape[0] * shape[1]:,} logistic models of {n_features:,} features need more "
+                f"than the limit of {MOST_COEFFICIENTS:,} coefficients. Use fewer features, fewer "
+                'values of C, or a shorter code such as "ova" or "hecoc".'
+            )
         return cls(
             np.zeros((*shape, n_features + 1)), np.zeros(shape, np.int64), np.zeros(shape, np.bool_)
         )

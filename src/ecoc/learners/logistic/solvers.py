@@ -21,6 +21,8 @@ _LONG_COLUMN = 600
 _BATCH_VALUES = 2**21
 #: A dense block of this many values stays in cache between its two products.
 _BLOCK_VALUES = 2**18
+#: Sparse rows are made dense only if they have few cells, or an eighth of them are filled.
+_SMALL_TABLE = 2**22
 #: Sparse columns with fewer stored values than this go several to a batch.
 _TINY_SPARSE_COLUMN = 8000
 _TINY_SPARSE_BATCH = 8
@@ -45,6 +47,8 @@ class Solver(ABC):
 def best_solver(X: Matrix, problem: Problem) -> type[Solver]:
     """Choose the exact Hessian where forming and factoring it is the cheaper way."""
     n_features, sizes = X.shape[1], problem.column_sizes
+    if sparse.issparse(X) and X.shape[0] * n_features > max(_SMALL_TABLE, 8 * X.nnz):
+        return SparseSolver
     tall = n_features <= 80 and sizes.sum() >= n_features * len(sizes)
     if n_features <= 32 or tall or ExactSolver.work(problem, n_features).sum() <= _BATCH_WORK:
         return ExactSolver

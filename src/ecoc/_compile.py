@@ -35,6 +35,11 @@ def compiled_step(function: Callable[..., Any]) -> Any:
     return njit(function, **_STEP)
 
 
+def compiled_inline(function: Callable[..., Any]) -> Any:
+    """A `compiled_step` that is pasted into its caller, so its callees are optimised once less."""
+    return njit(function, inline="always", **_STEP)
+
+
 def compiled_sums(function: Callable[..., Any]) -> Any:
     """A `compiled_step` whose sums may be reordered, without which they do not vectorise."""
     return njit(function, fastmath={"reassoc", "contract", "nsz"}, **_STEP)

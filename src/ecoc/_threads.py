@@ -17,6 +17,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _POLL_SECONDS = 0.1
+#: How long Ctrl-C waits for threads to stop. One that is compiling is left to finish alone.
+_GRACE_SECONDS = 0.5
 
 
 def thread_count(n_jobs: Jobs) -> int:
@@ -85,6 +87,8 @@ def map_on_threads(
                     poll()
     except BaseException as error:
         give_up(error)
+        for thread in filter(threading.Thread.is_alive, threads):
+            thread.join(_GRACE_SECONDS / n_threads)
     if errors:
         raise errors[0]
     return results

@@ -11,7 +11,7 @@ from ecoc._typing import Array, Matrix
 from ecoc.learners.svdd import SVDD
 from ecoc.solver import Expansion, Kernel
 from ecoc.solver.simd import PADDING
-from ecoc.solver.smo import Block, mark_room, optimise
+from ecoc.solver.smo import Subproblem, mark_room, optimise
 
 #: As a share of the largest squared distance between two rows.
 _TOL = 1e-5
@@ -109,13 +109,13 @@ def _coefficients(closeness: Array, bounds: Array) -> Array:
     coefs[order] = np.where(left > bounds[order] - 1e-12, bounds[order], left * (left > 1e-12))
     diagonal, can_rise, can_fall = np.zeros((3, size), np.float32)
     gradient = kernel @ -coefs.astype(np.float32)
-    _solve(Block(kernel.ravel(), diagonal, gradient, can_rise, can_fall, coefs, padded_bounds))
+    _solve(Subproblem(kernel, diagonal, gradient, can_rise, can_fall, coefs, padded_bounds))
     return np.asarray(coefs[:n_rows])
 
 
 @compiled_loop
-def _solve(block: Block) -> None:
-    size = len(block.coefs)
+def _solve(part: Subproblem) -> None:
+    size = len(part.coefs)
     for index in range(size):
-        mark_room(block, index)
-    optimise(block, size, _TOL, 0.0, _STEPS_PER_ROW * size)
+        mark_room(part, index)
+    optimise(part, size, _TOL, _STEPS_PER_ROW * size)

@@ -82,7 +82,7 @@ def check_positive(value: Any, name: str) -> None:
 
 
 def expansion_of(shared: SharedKernel, coefs: Any, intercept: Array, single: bool) -> Expansion:
-    """Keep the rows with a non-zero coefficient, class by class so that columns meet them in runs."""
+    """Keep the support vectors, class by class so that a column meets its own in runs."""
     used = np.zeros(coefs.shape[0], dtype=bool)
     used[coefs.indices] = True
     support = shared.layout.samples[~shared.layout.is_padding & used[shared.layout.samples]]

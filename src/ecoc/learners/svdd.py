@@ -88,7 +88,7 @@ class SVDD(KernelOptions, OutlierMixin, BaseEstimator):
         shared = self._shared_kernel(X, np.maximum(groups, 0), given_weights, 1)
         diagonal = shared.diagonal()
         programs = self._programs(shared, diagonal, groups, weights)
-        solution = shared.solve(programs, diagonal=diagonal)
+        solution = shared.solve(programs)
         warn_unless_converged(solution)
         self._read_ball(shared, diagonal, solution)
         return self
@@ -115,6 +115,7 @@ class SVDD(KernelOptions, OutlierMixin, BaseEstimator):
             weights=weights,
             cost=cost,
             margin=0.0,
+            diagonal=diagonal,
             start=_farthest_first(shared, diagonal, cost * mass, total),
             tol=max(tol, 1e-13 * total * float(np.abs(diagonal).max())),
             max_steps=self._max_steps(len(groups)),

@@ -1,6 +1,7 @@
 """The support vector machine, with all of a code's columns trained over one kernel cache."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -138,11 +139,7 @@ class _SVMTrainer(Trainer):
             max_steps=self.options._max_steps(len(sample_rows)),
         )
 
-        def report(done: int) -> None:
-            if progress is not None:
-                progress("Fitting columns", done, matrix.shape[1])
-
-        solution = self.shared.solve(programs, progress=report)
+        solution = self.shared.solve(programs, progress and partial(progress, "Fitting columns"))
         warn_unless_converged(solution)
         return solution
 

@@ -20,7 +20,7 @@ from ecoc.solver.simd import PADDING
 
 MISSING = -1
 _UNPINNED = 2**62
-#: An index word is a position (in units of PADDING, plus one) above this many bits of the key.
+#: A word of the directory is a position (in units of PADDING, plus one) above this many bits of the key.
 _TAG_BITS = 20
 
 
@@ -29,7 +29,7 @@ class Cache(NamedTuple):
     values: Array
     capacity: int
     margin: int
-    index: Array
+    directory: Array
     head: Array
     pins: Array
 
@@ -66,8 +66,8 @@ def unpin(cache: Cache, thread: int) -> None:
 @compiled_step
 def find(cache: Cache, key: int, oldest: int) -> int:
     """Return the entry's offset in `values`, or MISSING."""
-    tag, slot = (0, key) if key < len(cache.index) else divmod(key, len(cache.index))
-    word = atomic_read(cache.index, slot)
+    tag, slot = (0, key) if key < len(cache.directory) else divmod(key, len(cache.directory))
+    word = atomic_read(cache.directory, slot)
     position = ((word >> _TAG_BITS) - 1) * PADDING
     if position < oldest or word & ((1 << _TAG_BITS) - 1) != tag:
         return MISSING
@@ -95,5 +95,5 @@ def _clear_of_pins(cache: Cache, end: int) -> bool:
 @compiled_step
 def publish(cache: Cache, key: int, position: int) -> None:
     """Make a written entry visible to every thread."""
-    tag, slot = divmod(key, len(cache.index))
-    atomic_write(cache.index, slot, (position // PADDING + 1) << _TAG_BITS | tag)
+    tag, slot = divmod(key, len(cache.directory))
+    atomic_write(cache.directory, slot, (position // PADDING + 1) << _TAG_BITS | tag)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -10,14 +10,14 @@ from scipy import sparse
 from ecoc._compile import compiled_loop
 from ecoc._threads import map_on_threads
 from ecoc._typing import Array, Matrix
-from ecoc.solver.combine import Terms, add_chunk
+from ecoc.solver.combine import add_rows
 from ecoc.solver.frame import Formula, Frame, Rows, aligned
 from ecoc.solver.kernel import Kernel
 from ecoc.solver.simd import PADDING
-from ecoc.solver.tiles import Targets, empty_spread, empty_targets, kernel_tile, pack, padded
+from ecoc.solver.tiles import Targets, empty_spread, empty_targets, kernel_tile, padded, place
 
 #: A tile of this many support vectors by this many rows stays in the fastest cache.
-_CHUNK, _TILE = 48, 128
+_CHUNK, _TILE = 48, 144
 #: A thread takes rows worth about this many multiplications at a time, and within these limits.
 _WORK, _LEAST_ROWS, _MOST_ROWS = 2e8, _TILE, 16 * _TILE
 
@@ -72,8 +72,8 @@ class Expansion:
         map_on_threads(fill, range(0, n_rows, step), n_threads)
         return scores
 
-    def _evaluate_given(self, gram: Matrix, out: Array) -> Array:
-        products = gram[:, self.support] @ self.coef
+    def _evaluate_given(self, X: Matrix, out: Array) -> Array:
+        products = X[:, self.support] @ self.coef
         out[:] = products.toarray() if sparse.issparse(products) else products
         return out
 
@@ -89,6 +89,18 @@ class Expansion:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
 
+class _Terms(NamedTuple):
+    """Coefficients by chunk of support vectors; a run holds one output's within one chunk."""
+
+    #: Chunk c has the runs ``chunk_runs[c]`` to ``chunk_runs[c + 1]``.
+    chunk_runs: Array
+    run_outputs: Array
+    run_starts: Array
+    #: Per coefficient: where its vector's values lie in the tile, and its value.
+    offsets: Array
+    weights: Array
+
+
 class _Evaluator:
     """An expansion's vectors and coefficients as compiled code reads them, in one precision."""
 
@@ -98,7 +110,7 @@ class _Evaluator:
         self.vectors = self.frame.rows(expansion.vectors, dtype)
         self.formula = self.frame.formula(self.vectors)
         self.ids = np.arange(expansion.vectors.shape[0], dtype=np.int32)
-        self.terms = _as_terms(expansion.coef, dtype)
+        self.terms = _as_terms(expansion.coef)
 
     def evaluate(self, X: Matrix, out: Array) -> Array:
         rows = self.frame.rows(X, self.dtype)
@@ -111,15 +123,15 @@ class _Evaluator:
             rows,
             empty_targets(self.formula, rows, tile),
             empty_spread(self.formula, rows),
-            aligned(_CHUNK * tile, self.dtype),
-            np.arange(0, _CHUNK * tile, tile),
+            aligned(_CHUNK * _TILE, self.dtype),
+            np.arange(0, _CHUNK * _TILE, _TILE),
             np.empty((out.shape[1], tile)),
             out,
         )
         return out
 
 
-def _as_terms(coef: Any, dtype: Any) -> Terms:
+def _as_terms(coef: Any) -> _Terms:
     n_vectors, n_outputs = coef.shape
     by_output = sparse.csc_array(coef)
     chunks, rows = np.divmod(by_output.indices, _CHUNK)
@@ -128,12 +140,12 @@ def _as_terms(coef: Any, dtype: Any) -> Terms:
     order = np.argsort(chunks.astype(np.min_scalar_type(n_chunks)), kind="stable")
     chunks, outputs = chunks[order], outputs[order]
     firsts = np.flatnonzero(np.diff(chunks, prepend=-1) | np.diff(outputs, prepend=-1))
-    return Terms(
+    return _Terms(
         np.searchsorted(chunks[firsts], np.arange(n_chunks + 1)),
         outputs[firsts],
         np.append(firsts, len(order)),
-        rows[order].astype(np.uint8),
-        by_output.data[order].astype(dtype),
+        rows[order].astype(np.int64) * _TILE,
+        by_output.data[order].astype(np.float64),
     )
 
 
@@ -142,7 +154,7 @@ def _evaluate(
     formula: Formula,
     vectors: Rows,
     ids: Array,
-    terms: Terms,
+    terms: _Terms,
     rows: Rows,
     targets: Targets,
     spread: Array,
@@ -154,19 +166,21 @@ def _evaluate(
     origin = np.intp(0)
     for first in range(0, len(out), len(targets.ids)):
         count = min(len(targets.ids), len(out) - first)
-        for row in range(count):
-            targets.ids[row] = first + row
-        pack(rows, targets, count)
+        width = padded(count)
+        for target in range(width):
+            place(rows, first + min(target, count - 1), targets, target)
         for output in range(len(totals)):
             for row in range(totals.shape[1]):
                 totals[output, row] = 0
-        width = padded(count)
         for chunk in range(len(terms.chunk_runs) - 1):
             some = ids[chunk * _CHUNK : (chunk + 1) * _CHUNK]
             kernel_tile(
                 formula, vectors, some, rows, targets, origin, width, values, offsets, spread
             )
-            add_chunk(terms, chunk, values, offsets, width, totals, origin)
+            for run in range(terms.chunk_runs[chunk], terms.chunk_runs[chunk + 1]):
+                span = slice(terms.run_starts[run], terms.run_starts[run + 1])
+                sums = totals[terms.run_outputs[run]]
+                add_rows(values, terms.offsets[span], terms.weights[span], width, sums, origin, 1.0)
         for row in range(count):
             for output in range(len(totals)):
                 out[first + row, output] = totals[output, row]

@@ -77,7 +77,8 @@ class Frame:
             return self._sparse_rows(sparse.csr_array(X), dtype)
         X = X.toarray() if sparse.issparse(X) else X
         if self.kernel.name == "precomputed":
-            values, norms = np.ascontiguousarray(X, dtype), np.zeros(len(X), dtype)
+            with np.errstate(over="ignore"):
+                values, norms = np.ascontiguousarray(X, dtype), np.zeros(len(X), dtype)
         else:
             values = np.empty(X.shape, dtype)
             _move(read_only(X), self.origin, self.scale, values)
@@ -124,7 +125,8 @@ def rounding_errors(formula: Formula, rows: Rows) -> Array:
                 norms = np.abs(rows.values.diagonal(), dtype=np.float64)
             elif formula.finish == POWER:
                 norms = (norms + abs(formula.coef0)) ** formula.degree
-            size = np.sqrt(norms) * np.sqrt(norms.max(initial=0))
+            # Products are typically well under the bound that the rows' norms set.
+            size = np.sqrt(norms) * np.sqrt(norms.max(initial=0)) / 3
             size *= max(1, formula.degree / 2) if formula.finish == POWER else 1
     return size * (float(np.finfo(rows.norms.dtype).eps) / 2)
 

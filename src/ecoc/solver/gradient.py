@@ -1,70 +1,67 @@
-"""Bringing a team's whole gradients up to date after some coefficients have moved."""
+"""Bringing the whole gradient up to date after some coefficients have moved."""
 
-from ecoc._compile import compiled_step
+from ecoc._compile import compiled_inline, compiled_step
 from ecoc._typing import Array
+from ecoc.solver.atomics import atomic_read
 from ecoc.solver.cache import pin, unpin
-from ecoc.solver.combine import Terms, add_chunk
+from ecoc.solver.combine import add_rows
 from ecoc.solver.fetch import fetch_rows
-from ecoc.solver.state import Scratch, Source
+from ecoc.solver.simd import add_to, fma, full, lanes, load
+from ecoc.solver.state import FETCH_ROWS, STOP, Scratch, Source
+from ecoc.solver.tiles import Targets
 
-#: Kernel rows read side by side. The CPU follows only so many streams from memory; a team takes
-#: more, so that each member finds enough of its own among them.
-_CHUNK_ALONE, _CHUNK_IN_TEAM = 12, 48
+#: Kernel rows read side by side: the CPU follows only so many streams from memory.
+_STREAMS = 12
 
 
-@compiled_step
-def update_gradients(
+@compiled_inline
+def subtract_kernel_rows(
     source: Source,
     scratch: Scratch,
     positions: Array,
-    changes: Array,
+    weights: Array,
     blocks: Array,
     gradient: Array,
     keep: bool,
+    counters: Array,
 ) -> None:
-    """Subtract ``changes @ K[positions]`` from `gradient`, within `blocks`."""
-    chunk_size = _CHUNK_ALONE if len(changes) == 1 else _CHUNK_IN_TEAM
-    moved = scratch.moved[: _find_moved(changes, len(positions), scratch.moved)]
-    n_chunks = _list_terms(changes, moved, chunk_size, scratch.terms)
-    for row in range(len(moved)):
-        moved[row] = positions[moved[row]]
+    """Subtract ``weights @ K[positions]`` from `gradient`, within `blocks`, unless told to stop."""
+    cache, offsets = source.cache, scratch.lists[0]
     for block in blocks:
         start = source.block_starts[block]
         length = source.block_starts[block + 1] - start
-        fetch_rows(source, scratch, moved, block, pin(source.cache, scratch.thread), keep)
-        for chunk in range(n_chunks):
-            offsets = scratch.offsets[chunk * chunk_size :]
-            add_chunk(scratch.terms, chunk, source.cache.values, offsets, length, gradient, start)
-    unpin(source.cache, scratch.thread)
+        for first in range(0, 0 if atomic_read(counters, STOP) else len(positions), FETCH_ROWS):
+            some = positions[first : first + FETCH_ROWS]
+            fetch_rows(source, scratch, some, block, pin(cache, scratch.thread), keep)
+            for row in range(0, len(some), _STREAMS):
+                few = weights[first + row : first + row + _STREAMS]
+                add_rows(cache.values, offsets[row:], few, length, gradient, start, -1.0)
+    unpin(cache, scratch.thread)
 
 
 @compiled_step
-def _find_moved(changes: Array, size: int, moved: Array) -> int:
-    count = 0
-    for row in range(size):
-        any_moved = False
-        for member in range(len(changes)):
-            any_moved |= changes[member, row] != 0
-        moved[count] = row
-        count += any_moved
-    return count
-
-
-@compiled_step
-def _list_terms(changes: Array, moved: Array, chunk_size: int, terms: Terms) -> int:
-    """Write the non-zero changes, negated, as `terms`; return the number of chunks."""
-    n_chunks = n_runs = n_terms = 0
-    terms.chunk_runs[0] = terms.run_starts[0] = 0
-    for first in range(0, len(moved), chunk_size):
-        for member in range(len(changes)):
-            for row in range(min(chunk_size, len(moved) - first)):
-                change = changes[member, moved[first + row]]
-                terms.rows[n_terms], terms.weights[n_terms] = row, -change
-                n_terms += change != 0
-            if n_terms > terms.run_starts[n_runs]:
-                terms.run_outputs[n_runs] = member
-                n_runs += 1
-                terms.run_starts[n_runs] = n_terms
-        n_chunks += 1
-        terms.chunk_runs[n_chunks] = n_runs
-    return n_chunks
+def subtract_linear_rows(
+    values: Array,
+    targets: Targets,
+    positions: Array,
+    weights: Array,
+    starts: Array,
+    blocks: Array,
+    gradient: Array,
+    direction: Array,
+) -> None:
+    """The same for a linear kernel over dense rows, where all the rows sum to one direction."""
+    width, n_features = lanes(values), len(direction)
+    for feature in range(n_features):
+        direction[feature] = 0
+    for moved in range(len(positions)):
+        row, weight = values[targets.ids[positions[moved]]], weights[moved]
+        for feature in range(n_features):
+            direction[feature] -= weight * row[feature]
+    for block in blocks:
+        for at in range(starts[block], starts[block + 1], width):
+            products, panel = full(values, 0), at * n_features
+            for feature in range(n_features):
+                column = load(targets.panels, panel + feature * width)
+                products = fma(column, direction[feature], products)
+            add_to(gradient, at, products)

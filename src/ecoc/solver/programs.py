@@ -28,6 +28,8 @@ class Programs:
     weights: Array
     cost: float
     margin: float
+    #: Per row: k(x, x), from `SharedKernel.diagonal`. Only needed where s is not 0.
+    diagonal: Array | None = None
     #: Feasible starting coefficients, as CSC of shape (rows, programs); None for zeros.
     start: Any = None
     tol: float

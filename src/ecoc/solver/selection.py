@@ -1,9 +1,12 @@
-"""Choosing the next working set: each program's worst violators, and recent free rows."""
+"""Choosing the working set: the worst violators join the rows that are free."""
+
+from typing import Any
 
 import numpy as np
 
 from ecoc._compile import compiled_step
 from ecoc._typing import Array
+from ecoc.solver.dual import is_free
 from ecoc.solver.simd import (
     PADDING,
     full,
@@ -14,111 +17,142 @@ from ecoc.solver.simd import (
     load_as_double,
     maximum,
     store,
+    total,
     where_greater,
 )
-from ecoc.solver.state import BUCKETS_PER_PICK, Team, WorkingSet
+from ecoc.solver.state import BUCKETS_PER_PICK, Dual, WorkingSet
 
+# A position's mark: outside the set, in it, or picked for the coming round.
+OUTSIDE, INSIDE, PICKED = range(3)
+#: Each round picks this many rows, or this share of the free ones if that is more.
+_LEAST_PICKS, _PICKS_PER_FREE_ROW = 160, 0.6
 _MOST_BISECTIONS = 40
 
 
 @compiled_step
-def set_room(team: Team, member: int, position: int, bound: float, tol: float) -> None:
-    """Record which ways a coefficient can move.
-
-    "Can" is a hash of the position, far below the tolerance, rather than plain 0. Added to equal
-    gradients, as all are at the start, it spreads the picks evenly over the classes.
-    """
-    coef = team.coefs[member, position]
-    tie_break = (position * 2654435761 & 0xFFFFF) * (tol * 1e-9)
-    team.can_rise[member, position] = tie_break if coef < max(bound, 0.0) else -np.inf
-    team.can_fall[member, position] = tie_break if coef > min(bound, 0.0) else -np.inf
+def pick_quota(dual: Dual, positions: Array, size: int) -> int:
+    """Return how many violators to pick in each direction. The set grows with its free rows."""
+    n_free = 0
+    for slot in range(size):
+        n_free += is_free(dual, positions[slot])
+    room = max(len(positions) // 2, len(positions) - n_free)
+    return min(room, max(_LEAST_PICKS, int(_PICKS_PER_FREE_ROW * n_free))) // 2
 
 
 @compiled_step
 def find_violators(
-    team: Team, member: int, starts: Array, blocks: Array, working: WorkingSet, quota: int
+    dual: Dual, starts: Array, blocks: Array, buckets: Array, quota: int
 ) -> tuple[int, float, float]:
     """Deal the rows into buckets, and keep each bucket's worst violator in each direction.
 
     One vectorised pass thus finds most of the `quota` worst, and always the very worst. Returns
     the buckets used, the highest gradient that can rise, and the lowest that can fall.
     """
-    gradient, rise, fall = team.gradient[member], team.can_rise[member], team.can_fall[member]
-    values, positions = working.bucket_values, working.bucket_positions
+    gradient, stride = dual.gradient, buckets.shape[1]
     n_buckets = (BUCKETS_PER_PICK * quota // PADDING + 1) * PADDING
+    highest = negated_lowest = nothing = full(gradient, -np.inf)
     bucket = used = 0
     for block in blocks:
         for at in range(starts[block], starts[block + 1], lanes(gradient)):
             if bucket == used:
-                store(values[0], bucket, full(values, -np.inf))
-                store(values[1], bucket, full(values, -np.inf))
+                store(buckets, bucket, nothing)
+                store(buckets, 2 * stride + bucket, nothing)
                 used += lanes(gradient)
             here, places = load(gradient, at), lane_numbers(gradient) + at
-            for side, value in (
-                (0, load_as_double(rise, at) + here),
-                (1, load_as_double(fall, at) - here),
-            ):
-                slot = side * values.shape[1] + bucket
-                best = load(values, slot)
-                store(positions, slot, where_greater(value, best, places, load(positions, slot)))
-                store(values, slot, maximum(value, best))
+            rising = load_as_double(dual.can_rise, at) + here
+            falling = load_as_double(dual.can_fall, at) - here
+            highest, negated_lowest = maximum(rising, highest), maximum(falling, negated_lowest)
+            for cell, value in ((bucket, rising), (2 * stride + bucket, falling)):
+                best, best_places = load(buckets, cell), load(buckets, cell + stride)
+                store(buckets, cell + stride, where_greater(value, best, places, best_places))
+                store(buckets, cell, maximum(value, best))
             bucket += lanes(gradient)
             bucket = bucket if bucket < n_buckets else 0
-    highest = negated_lowest = full(values, -np.inf)
-    for bucket in range(0, used, lanes(gradient)):
-        highest = maximum(load(values[0], bucket), highest)
-        negated_lowest = maximum(load(values[1], bucket), negated_lowest)
     return used, greatest(highest), -greatest(negated_lowest)
 
 
 @compiled_step
-def pick_worst(
-    values: Array, positions: Array, floor: float, worst: float, quota: int, picked: Array
-) -> None:
-    """Pick the `worst` of the values and the next ones over `floor`: at most `quota` in all."""
-    low, threshold = floor, worst
-    trial = floor
-    for _ in range(_MOST_BISECTIONS):
-        count = 0
-        for bucket in range(len(values)):
-            count += values[bucket] > trial
-        if count > quota:
-            low = trial
-        else:
-            threshold = trial
-            if trial == floor or 8 * count >= 7 * quota:
-                break
-        trial = (low + threshold) / 2
-    for bucket in range(len(values)):
-        if quota and values[bucket] >= threshold:
-            picked[int(positions[bucket])] = True
-            quota -= 1
+def pick_violators(
+    working: WorkingSet, used: int, highest: float, lowest: float, quota: int
+) -> int:
+    """Pick the worst buckets' rows in both directions; return how many are new to the set."""
+    n_joining: Any = np.intp(0)
+    for row, floor, worst in ((0, lowest, highest), (2, -highest, -lowest)):
+        values, left = working.buckets[row, :used], quota
+        level = _cut_off(values, floor, worst, quota)
+        for bucket in range(used):
+            if left and values[bucket] >= level:
+                n_joining = _pick(working, int(working.buckets[row + 1, bucket]), n_joining)
+                left -= 1
+    return n_joining
 
 
 @compiled_step
-def keep_free_rows(team: Team, n_members: int, working: WorkingSet, size: int, quota: int) -> int:
-    """Pick again up to `quota` of the last set's free rows, which stops a zigzag between sets."""
-    kept = 0
-    for position in working.positions[:size]:
-        room = -np.inf
-        for member in range(n_members):
-            room = max(room, team.can_rise[member, position] + team.can_fall[member, position])
-        # Keeping the free rows by their hash favours no class.
-        if room >= 0 and kept < quota:
-            working.picked[position] = True
-            kept += 1
-    return kept
-
-
-@compiled_step
-def collect_picked(starts: Array, blocks: Array, working: WorkingSet) -> int:
-    """Make the picked rows the working set, and return its size."""
-    words, size = working.picked.view(np.uint64), 0
+def pick_all(working: WorkingSet, dual: Dual, starts: Array, blocks: Array) -> int:
+    n_joining: Any = np.intp(0)
     for block in blocks:
-        for word in range(starts[block] // 8, starts[block + 1] // 8):
-            if words[word]:
-                for position in range(8 * word, 8 * word + 8):
-                    working.positions[size] = position
-                    size += working.picked[position]
-                words[word] = 0
-    return size
+        for position in range(starts[block], starts[block + 1]):
+            if dual.bounds[position]:
+                n_joining = _pick(working, position, n_joining)
+    return n_joining
+
+
+@compiled_step
+def _cut_off(values: Array, floor: float, worst: float, quota: int) -> float:
+    """Bisect for a level, from `floor` to `worst`, that a little under `quota` values exceed."""
+    low, high, trial = floor, worst, floor
+    for _ in range(_MOST_BISECTIONS):
+        counts = full(values, 0)
+        for bucket in range(0, len(values), lanes(values)):
+            counts = counts + where_greater(load(values, bucket), trial, 1, 0)
+        if total(counts) >= quota:
+            low = trial
+        elif trial == floor or total(counts) >= 0.875 * quota:
+            return trial
+        else:
+            high = trial
+        trial = (low + high) / 2
+    return high
+
+
+@compiled_step
+def _pick(working: WorkingSet, position: int, n_joining: int) -> int:
+    if working.marks[position] == OUTSIDE:
+        working.joining[n_joining] = position
+        n_joining += 1
+    working.marks[position] = PICKED
+    return n_joining
+
+
+@compiled_step
+def admit(
+    working: WorkingSet, dual: Dual, size: int, n_joining: int, oldest: int
+) -> tuple[int, int]:
+    """Give the joining rows slots; return the set's new size and its next slot to give up.
+
+    Free rows are the last to leave, and leave in turn: without them to take up each step's side
+    effects, rounds undo each other's work.
+    """
+    positions, marks = working.positions, working.marks
+    spare, old_size = 0, size
+    for newcomer in range(n_joining):
+        while spare < old_size and (
+            marks[positions[spare]] == PICKED or is_free(dual, positions[spare])
+        ):
+            spare += 1
+        if spare == old_size and size < len(positions):
+            slot, size = size, size + 1
+        else:
+            while spare == old_size and marks[positions[oldest]] == PICKED:
+                oldest = (oldest + 1) % size
+            slot = spare if spare < old_size else oldest
+            marks[positions[slot]] = OUTSIDE
+        positions[slot], working.joining[newcomer] = working.joining[newcomer], slot
+    mark_rows(marks, positions[:size], np.intp(INSIDE))
+    return size, oldest
+
+
+@compiled_step
+def mark_rows(marks: Array, positions: Array, mark: int) -> None:
+    for position in positions:
+        marks[position] = mark

@@ -242,6 +242,17 @@ def greatest(_: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def total(_: Any, vector: Any) -> Any:
+    """The sum of the lanes."""
+
+    def emit(emitter: _Emitter, vector: Any) -> Any:
+        scalar = vector.type.element
+        return emitter.call("vector.reduce.fadd", scalar, scalar(0), vector, fastmath=("reassoc",))
+
+    return _lanewise(emit, vector, reduces=True)
+
+
+@intrinsic
 def exp2(_: Any, x: Any) -> Any:
     """2^x for x up to about 0, to within a unit or two in the last place."""
     return _lanewise(_Emitter.exp2, x)

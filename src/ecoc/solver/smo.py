@@ -1,4 +1,4 @@
-"""Sequential minimal optimisation on one small block whose kernel values are all at hand.
+"""Sequential minimal optimisation on a working set whose kernel values are all at hand.
 
 Pairs are chosen by the second-order rule of Fan, Chen and Lin (JMLR 6, 2005).
 """
@@ -25,8 +25,8 @@ from ecoc.solver.simd import (
 _LEAST_CURVATURE = 1e-12
 
 
-class Block(NamedTuple):
-    #: Square, with rows as long as the padded size of the block.
+class Subproblem(NamedTuple):
+    #: The kernel values among its rows.
     kernel: Array
     diagonal: Array
     gradient: Array
@@ -39,38 +39,38 @@ class Block(NamedTuple):
 
 
 @compiled_step
-def mark_room(block: Block, i: int) -> None:
-    block.can_rise[i] = 0 if block.coefs[i] < max(block.bounds[i], 0.0) else -np.inf
-    block.can_fall[i] = 0 if block.coefs[i] > min(block.bounds[i], 0.0) else -np.inf
+def mark_room(part: Subproblem, i: int) -> None:
+    part.can_rise[i] = 0 if part.coefs[i] < max(part.bounds[i], 0.0) else -np.inf
+    part.can_fall[i] = 0 if part.coefs[i] > min(part.bounds[i], 0.0) else -np.inf
 
 
 @compiled_step
-def optimise(block: Block, size: int, tol: float, reduction: float, max_steps: int) -> int:
-    """Step until the gap is under `tol` or `reduction` times the first; return the steps taken."""
+def optimise(part: Subproblem, size: int, goal: float, max_steps: int) -> int:
+    """Step until the gap among the first `size` rows is down to `goal`; return the steps taken."""
     i = j = np.intp(0)
     step = np.float64(0)
     for steps in range(max_steps):
-        i, highest = _apply_and_find_riser(block, size, i, j, step)
-        j, gap = _find_partner(block, size, i, highest)
-        if steps == 0:
-            tol = max(tol, reduction * gap)
-        if not gap > tol:
+        i, highest = _apply_and_find_riser(part, size, i, j, step)
+        j, gap = _find_partner(part, size, i, highest)
+        if not gap > goal:
             return steps
-        step = _move_pair(block, size, i, j)
+        step = _move_pair(part, i, j)
     return max_steps
 
 
 @compiled_step
-def _apply_and_find_riser(block: Block, size: int, i: int, j: int, step: float) -> tuple[int, Any]:
+def _apply_and_find_riser(
+    part: Subproblem, size: int, i: int, j: int, step: float
+) -> tuple[int, Any]:
     """Bring the gradient up to date with the last step, and find its highest that can rise."""
-    gradient, kernel = block.gradient, block.kernel
+    gradient, risen, fallen = part.gradient, part.kernel[i], part.kernel[j]
     best, places = full(gradient, -np.inf), lane_numbers(gradient)
     best_places = places
     for at in range(0, size, lanes(gradient)):
-        change = load(kernel, j * size + at) - load(kernel, i * size + at)
+        change = load(fallen, at) - load(risen, at)
         updated = fma(change, step, load(gradient, at))
         store(gradient, at, updated)
-        candidate = updated + load(block.can_rise, at)
+        candidate = updated + load(part.can_rise, at)
         best_places = where_greater(candidate, best, places, best_places)
         best = maximum(candidate, best)
         places = places + lanes(gradient)
@@ -79,14 +79,14 @@ def _apply_and_find_riser(block: Block, size: int, i: int, j: int, step: float) 
 
 
 @compiled_step
-def _find_partner(block: Block, size: int, i: int, highest: Any) -> tuple[int, Any]:
-    """Return the coefficient whose fall gains most as `i` rises, and the block's gap."""
-    gradient, own = block.gradient, block.diagonal[i]
+def _find_partner(part: Subproblem, size: int, i: int, highest: Any) -> tuple[int, Any]:
+    """Return the coefficient whose fall gains most as `i` rises, and the gap."""
+    gradient, row, own = part.gradient, part.kernel[i], part.diagonal[i]
     best, places = full(gradient, 0), lane_numbers(gradient)
     widest, best_places = best, places
     for at in range(0, size, lanes(gradient)):
-        slope = maximum(load(block.can_fall, at) - load(gradient, at) + highest, 0)
-        curvature = fma(load(block.kernel, i * size + at), -2, load(block.diagonal, at) + own)
+        slope = maximum(load(part.can_fall, at) - load(gradient, at) + highest, 0)
+        curvature = fma(load(row, at), -2, load(part.diagonal, at) + own)
         gain = maximum(slope * slope / maximum(curvature, _LEAST_CURVATURE), 0)
         best_places = where_greater(gain, best, places, best_places)
         best, widest = maximum(gain, best), maximum(slope, widest)
@@ -95,17 +95,17 @@ def _find_partner(block: Block, size: int, i: int, highest: Any) -> tuple[int, A
 
 
 @compiled_step
-def _move_pair(block: Block, size: int, i: int, j: int) -> float:
+def _move_pair(part: Subproblem, i: int, j: int) -> float:
     """Raise `i` and lower `j` by the best step that their bounds allow, and return it."""
-    coefs = block.coefs
-    curvature = np.float64(block.diagonal[i]) + block.diagonal[j] - 2.0 * block.kernel[i * size + j]
-    ceiling, floor = max(block.bounds[i], 0.0), min(block.bounds[j], 0.0)
+    coefs = part.coefs
+    curvature = np.float64(part.diagonal[i]) + part.diagonal[j] - 2.0 * part.kernel[i, j]
+    ceiling, floor = max(part.bounds[i], 0.0), min(part.bounds[j], 0.0)
     room_i, room_j = ceiling - coefs[i], coefs[j] - floor
-    step = (block.gradient[i] - block.gradient[j]) / max(curvature, _LEAST_CURVATURE)
+    step = (part.gradient[i] - part.gradient[j]) / max(curvature, _LEAST_CURVATURE)
     step = min(step, min(room_i, room_j)) if step > 0 else 0.0
     # A coefficient that reaches its bound must land on it exactly.
     coefs[i] = ceiling if step >= room_i * (1 - 1e-14) else coefs[i] + step
     coefs[j] = floor if step >= room_j * (1 - 1e-14) else coefs[j] - step
-    mark_room(block, i)
-    mark_room(block, j)
+    mark_room(part, i)
+    mark_room(part, j)
     return step

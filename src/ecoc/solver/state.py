@@ -1,4 +1,4 @@
-"""What the compiled loop reads, works in and writes. All rows are named by layout position."""
+"""What the compiled loop reads, works in and writes. Rows are named by their layout position."""
 
 from typing import Any, NamedTuple
 
@@ -6,17 +6,26 @@ import numpy as np
 
 from ecoc._typing import Array
 from ecoc.solver.cache import Cache
-from ecoc.solver.combine import Terms
 from ecoc.solver.frame import Formula, Rows, aligned
 from ecoc.solver.simd import PADDING
-from ecoc.solver.smo import Block
+from ecoc.solver.smo import Subproblem
 from ecoc.solver.tiles import Targets, empty_spread, empty_targets
 
 RUNNING, CONVERGED, OUT_OF_STEPS, IMPRECISE = range(4)
 # The elements of `Batch.counters`.
-NEXT_TEAM, NEXT_COEF, FINISHED, STOP = range(4)
+NEXT_PROGRAM, NEXT_COEF, FINISHED, STOP = range(4)
 #: Candidates that the search for violators keeps, for each one that it needs.
 BUCKETS_PER_PICK = 4
+#: The most kernel rows that a thread fetches at once.
+FETCH_ROWS = 384
+
+#: One program's outcome. `lowest` and `highest` are the gradient's extremes among coefficients
+#: that can fall and rise, and `noise` is the variance of its rounding error.
+OUTCOME = np.dtype(
+    [(name, np.int64) for name in ("status", "steps", "first_coef", "n_coefs")]
+    + [(name, np.float64) for name in ("lowest", "highest", "noise", "bias", "product")],
+    align=True,
+)
 
 
 class Source(NamedTuple):
@@ -31,48 +40,43 @@ class Source(NamedTuple):
     costly: bool
 
 
-class Batch(NamedTuple):
-    """Some programs, in teams that threads take one at a time."""
+class Setting(NamedTuple):
+    """What a batch's programs have in common."""
 
-    signs: Array
-    costs: Array
-    margin: float
-    #: Per position.
+    #: Per position: its group, its bound's size, k(x, x), and the rounding error in its kernel row.
     groups: Array
-    weights: Array
+    sizes: Array
     diagonal: Array
     errors: Array
+    margin: float
+    tol: float
+    max_steps: int
+
+
+class Batch(NamedTuple):
+    """Some programs, which threads take one at a time, and room for their results."""
+
+    #: Shape (programs, groups).
+    signs: Array
     #: Per block: the least and greatest group in it.
     block_groups: Array
     #: Starting coefficients, as CSC arrays.
     start_indptr: Array
     start_positions: Array
     start_coefs: Array
-    #: Team t has the programs ``team_starts[t]`` to ``team_starts[t + 1]``.
-    team_starts: Array
-    tol: float
-    max_steps: int
     counters: Array
-    tuning: Array
+    outcomes: Array
+    #: The non-zero coefficients of finished programs.
+    found_positions: Array
+    found_coefs: Array
 
 
-class Results(NamedTuple):
-    #: Per program: status, steps, and where its non-zero coefficients start and stop.
-    status: Array
-    steps: Array
-    spans: Array
-    #: Per program: bias, highest gradient with room to rise, coefs . gradient.
-    levels: Array
-    #: Per program: the variance that rounding has added to each gradient.
-    noise: Array
-    positions: Array
-    coefs: Array
-
-
-class Team(NamedTuple):
-    """The state of programs that advance together: a row per member, a column per position."""
+class Dual(NamedTuple):
+    """The program in hand, by position."""
 
     coefs: Array
+    #: A coefficient lies between 0 and its signed bound.
+    bounds: Array
     gradient: Array
     #: About 0 where a coefficient has room in that direction, and minus infinity where not.
     can_rise: Array
@@ -80,15 +84,16 @@ class Team(NamedTuple):
 
 
 class WorkingSet(NamedTuple):
-    #: In rising order.
+    """Rows keep their slot from round to round, and so do the kernel values among them."""
+
+    #: Per slot: its row.
     positions: Array
-    #: Per member and working row: by how much its coefficient has just moved.
-    changes: Array
-    #: Per position: whether it is picked for the next set.
-    picked: Array
-    #: For rising and for falling: the worst violator in each bucket, and its position.
-    bucket_values: Array
-    bucket_positions: Array
+    #: Per position: see `selection`.
+    marks: Array
+    #: The rows that join in this round: first their positions, then their slots.
+    joining: Array
+    #: For rising, then for falling: the worst violation in each bucket, and its position.
+    buckets: Array
 
 
 class Scratch(NamedTuple):
@@ -97,58 +102,56 @@ class Scratch(NamedTuple):
     thread: int
     #: Where its part of the cache's values starts.
     offset: int
-    moved: Array
-    offsets: Array
-    missing: Array
+    #: Four rows of integers, each as long as the working set or the list of blocks.
+    lists: Array
     ids: Array
-    places: Array
-    reserved: Array
     spread: Array
+
+
+class Workspace(NamedTuple):
+    dual: Dual
+    working: WorkingSet
+    subproblem: Subproblem
+    #: The subproblem's kernel as one row.
+    flat_square: Array
+    #: The working rows, by slot.
     targets: Targets
-    terms: Terms
+    scratch: Scratch
+    #: Rows that have just moved, and by how much.
+    moved: Array
+    changes: Array
+    #: Their sum, under a linear kernel.
+    direction: Array
+    blocks: Array
 
 
-def new_workspace(
-    source: Source, thread: int, scratch_size: int, n_members: int, capacity: int
-) -> tuple[Team, WorkingSet, Block, Scratch, Array]:
-    """Allocate all that one thread needs for teams with working sets of up to `capacity` rows."""
+def new_workspace(source: Source, thread: int, scratch_size: int, capacity: int) -> Workspace:
+    """Allocate all that one thread needs for working sets of up to `capacity` rows."""
     dtype, n_positions = source.rows.norms.dtype, len(source.targets.ids)
+    n_blocks = len(source.block_starts)
 
     def table(n_rows: int, n_columns: int, dtype: Any) -> Array:
         return aligned(n_rows * n_columns, dtype).reshape(n_rows, n_columns)
 
-    def integers(size: int = capacity) -> Array:
-        return np.empty(size, np.int64)
-
-    team = Team(*(table(n_members, n_positions, kind) for kind in "ddff"))
-    n_buckets = BUCKETS_PER_PICK * capacity + PADDING
-    working = WorkingSet(
-        integers(capacity + 1),
-        np.empty((n_members, capacity)),
-        np.zeros(n_positions, np.bool_),
-        table(2, n_buckets, np.float64),
-        table(2, n_buckets, np.float64),
-    )
-    block = Block(aligned(capacity**2, dtype), *table(4, capacity, dtype), *np.empty((2, capacity)))
-    n_terms = n_members * capacity
-    terms = Terms(
-        integers(capacity + 1),
-        integers(n_terms),
-        integers(n_terms + 1),
-        np.empty(n_terms, np.uint8),
-        np.empty(n_terms, dtype),
-    )
-    scratch = Scratch(
-        thread,
-        source.cache.capacity + thread * scratch_size,
-        integers(),
-        integers(),
-        integers(),
-        np.empty(capacity, np.int32),
-        integers(),
-        integers(),
-        empty_spread(source.formula, source.rows),
+    positions, joining, moved = np.empty((3, capacity), np.int64)
+    buckets = table(4, BUCKETS_PER_PICK * capacity + PADDING, np.float64)
+    # An odd number of vectors apart, the square's rows do not compete for the same cache sets.
+    square = table(capacity, capacity | PADDING, dtype)
+    return Workspace(
+        Dual(*table(3, n_positions, np.float64), *table(2, n_positions, np.float32)),
+        WorkingSet(positions, np.zeros(n_positions, np.uint8), joining, buckets),
+        Subproblem(square, *table(4, capacity, dtype), *np.empty((2, capacity))),
+        square.ravel(),
         empty_targets(source.formula, source.rows, capacity),
-        terms,
+        Scratch(
+            thread,
+            source.cache.capacity + thread * scratch_size,
+            np.empty((4, max(capacity, FETCH_ROWS, n_blocks)), np.int64),
+            np.empty(max(capacity, FETCH_ROWS), np.int32),
+            empty_spread(source.formula, source.rows),
+        ),
+        moved,
+        np.empty(capacity),
+        np.empty(source.rows.values.shape[1]),
+        np.empty(n_blocks, np.int64),
     )
-    return team, working, block, scratch, integers(len(source.block_starts))

@@ -47,7 +47,7 @@ def empty_targets(formula: Formula, rows: Rows, capacity: int) -> Targets:
     dtype = rows.norms.dtype
     n_features = rows.values.shape[1] if formula.pairing in (DIFFERENCES, PRODUCTS) else 0
     panels = aligned(capacity * n_features, dtype)
-    return Targets(np.zeros(capacity, np.int32), aligned(capacity, dtype), panels)
+    return Targets(np.full(capacity, -1, np.int32), aligned(capacity, dtype), panels)
 
 
 def empty_spread(formula: Formula, rows: Rows) -> Array:
@@ -63,19 +63,22 @@ def padded(count: int) -> int:
     return (count + PADDING - 1) // PADDING * PADDING
 
 
+@compiled_step
+def place(rows: Rows, row: int, targets: Targets, target: int) -> None:
+    """Make a row the target with this number."""
+    targets.ids[target], targets.norms[target] = row, rows.norms[row]
+    if len(targets.panels):
+        width, n_features = lanes(rows.norms), rows.values.shape[1]
+        lane = target % width
+        panel = targets.panels[(target - lane) * n_features + lane :]
+        for feature in range(n_features):
+            panel[feature * width] = rows.values[row, feature]
+
+
 @compiled_loop
-def pack(rows: Rows, targets: Targets, count: int) -> None:
-    """Lay out the rows named by the first `count` ids, repeating the last to fill a vector."""
-    width, n_features = lanes(rows.norms), rows.values.shape[1]
-    for target in range(padded(count)):
-        row = targets.ids[min(target, count - 1)]
-        targets.ids[target] = row
-        targets.norms[target] = rows.norms[row]
-        if len(targets.panels):
-            lane = target % width
-            panel = targets.panels[(target - lane) * n_features + lane :]
-            for feature in range(n_features):
-                panel[feature * width] = rows.values[row, feature]
+def place_all(rows: Rows, ids: Array, targets: Targets) -> None:
+    for target in range(len(ids)):
+        place(rows, np.intp(ids[target]), targets, target)
 
 
 @compiled_step

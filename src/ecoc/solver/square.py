@@ -1,0 +1,100 @@
+"""The kernel values among the working rows, of which only the newcomers' need finding."""
+
+import numpy as np
+
+from ecoc._compile import compiled_inline, compiled_step
+from ecoc._typing import Array
+from ecoc.solver.cache import MISSING, find, pin, unpin
+from ecoc.solver.fetch import entry_key
+from ecoc.solver.simd import PADDING
+from ecoc.solver.state import Scratch, Source
+from ecoc.solver.tiles import Targets, kernel_tile, padded, place
+
+
+@compiled_inline
+def fill_rows(
+    source: Source,
+    scratch: Scratch,
+    positions: Array,
+    slots: Array,
+    blocks: Array,
+    targets: Targets,
+    square: Array,
+    flat: Array,
+) -> None:
+    """Fill the rows of `square` at these `slots`, given every slot's position."""
+    rows, places, size = source.rows, scratch.lists[0], len(positions)
+    n_missing = len(slots)
+    for row in range(n_missing):
+        places[row] = slots[row]
+    if source.costly:
+        n_missing = _gather_rows(source, scratch, positions, places[:n_missing], blocks, square)
+    # Targets are laid out only when needed: with a warm cache, most never are.
+    for slot in range(padded(size) if n_missing else 0):
+        sample = source.targets.ids[positions[min(slot, size - 1)]]
+        if targets.ids[slot] != sample:
+            place(rows, np.intp(sample), targets, slot)
+    for row in range(n_missing):
+        scratch.ids[row] = targets.ids[places[row]]
+        places[row] *= square.shape[1]
+    ids, origin = scratch.ids[:n_missing], np.intp(0)
+    kernel_tile(
+        source.formula, rows, ids, rows, targets, origin, padded(size), flat, places, scratch.spread
+    )
+
+
+@compiled_step
+def _gather_rows(
+    source: Source, scratch: Scratch, positions: Array, slots: Array, blocks: Array, square: Array
+) -> int:
+    """Copy the rows that the cache holds; move the other slots to the front, and count them."""
+    cache, starts = source.cache, source.block_starts
+    homes, bases = scratch.lists[1], scratch.lists[2]
+    for slot in range(len(positions)):
+        low, high = 0, len(blocks)
+        while high - low > 1:
+            middle = (low + high) // 2
+            low, high = (
+                (middle, high) if starts[blocks[middle]] <= positions[slot] else (low, middle)
+            )
+        homes[slot] = low
+    oldest, n_missing = pin(cache, scratch.thread), 0
+    for slot in slots:
+        for home in range(len(blocks)):
+            key = entry_key(len(source.targets.ids), positions[slot], blocks[home])
+            offset = find(cache, key, oldest)
+            if offset == MISSING:
+                slots[n_missing] = slot
+                n_missing += 1
+                break
+            bases[home] = offset - starts[blocks[home]]
+        else:
+            values = square[slot]
+            for other in range(len(positions)):
+                values[other] = cache.values[
+                    np.uintp(bases[np.uintp(homes[other])] + positions[other])
+                ]
+    unpin(cache, scratch.thread)
+    return n_missing
+
+
+@compiled_step
+def mirror_rows(square: Array, size: int, slots: Array, stayed: Array) -> None:
+    """Copy the rows at `slots` into their columns, and clear the padding."""
+    for slot in range(size):
+        stayed[slot] = 1
+        for padding in range(size, padded(size)):
+            square[slot, padding] = 0
+    for slot in slots:
+        stayed[slot] = 0
+    n_stayed = 0
+    for slot in range(size):
+        stays, stayed[n_stayed] = stayed[slot], slot
+        n_stayed += stays
+    # A few rows at a time, so that each cache line that is read is used whole.
+    for first in range(0, n_stayed, PADDING):
+        some = stayed[first : min(first + PADDING, n_stayed)]
+        for slot in slots:
+            column = np.uintp(slot)
+            for other in some:
+                square[np.uintp(other), column] = square[column, np.uintp(other)]

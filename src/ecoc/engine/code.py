@@ -140,7 +140,8 @@ class Code:
 
     def _useful_columns(self) -> Array:
         # Columns are compared by a 64-bit linear hash, whose sign flips with the column's.
-        keys = np.abs(_hash_weights(len(self.matrix)) @ self._entries())
+        entries = self.matrix if self.matrix.size <= _BLOCK else self._entries()
+        keys = np.abs(_hash_weights(len(self.matrix)) @ entries)
         if self.feature_masks is not None:
             keys += self.feature_masks @ _hash_weights(self.feature_masks.shape[1], seed=1)
         useful = np.zeros(self.n_columns, dtype=bool)

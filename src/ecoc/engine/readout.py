@@ -59,7 +59,8 @@ class Readout:
     def classify(self, scores: Array) -> Array:
         """Return the index of the class of least loss, without settling ties that cannot matter."""
         if self.decoder.probabilistic:
-            return np.asarray(self.losses(scores).argmin(axis=1))
+            losses = self._log_losses(scores, self._deciding, least_only=True)
+            return np.asarray(self._ranked(losses).argmin(axis=1))
         losses = self._per_class(self.decoder.losses(scores))
         least = losses.min(axis=1, keepdims=True)
         tied = (losses <= least + _TIE * (2 + np.abs(least))).sum(axis=1) > 1
@@ -74,9 +75,13 @@ class Readout:
         winners = losses.argmin(axis=1) if same else self.classify(scores)
         return _with_winners_on_top(softmax(-losses, axis=1), winners)
 
-    def likelihood(self, scores: Array, sharpening: float) -> Array:
-        """Return ``likelihood(sharpening * scores) / sharpening`` for each class."""
-        losses = self._per_class(self._likelihood(sharpening).losses(scores))
+    def likelihood(self, scores: Array, sharpening: float, *, least_only: bool = False) -> Array:
+        """Return ``likelihood(sharpening * scores) / sharpening`` for each class.
+
+        With `least_only`, the losses of classes that cannot win may be mere lower bounds.
+        """
+        decoder = self._likelihood(sharpening)
+        losses = self._per_class((decoder.least_losses if least_only else decoder.losses)(scores))
         return np.divide(losses, sharpening, out=losses) if sharpening > 1 else losses
 
     def likeliest_rows(self, scores: Array, classes: Array) -> Array:
@@ -88,15 +93,17 @@ class Readout:
             np.where(own, self._likelihood(1.0).losses(scores), np.inf).argmin(axis=1)
         )
 
-    def _log_losses(self, scores: Array, calibration: Calibration | None) -> Array:
+    def _log_losses(
+        self, scores: Array, calibration: Calibration | None, *, least_only: bool = False
+    ) -> Array:
         """Return minus the classes' log-probabilities, up to a constant per sample."""
         if calibration is not None:
             scores = calibration.apply(scores)
         if self._couples:
             return self._per_class(self.decoder.losses(scores))
-        if calibration is not None:
-            return calibration.temper(self.likelihood(scores, calibration.sharpening))
-        return self.likelihood(scores, self._sharpening)
+        sharpening = self._sharpening if calibration is None else calibration.sharpening
+        losses = self.likelihood(scores, sharpening, least_only=least_only)
+        return losses if calibration is None else calibration.temper(losses)
 
     def _likelihood(self, sharpening: float) -> Likelihood:
         if sharpening not in self._likelihoods:

@@ -17,8 +17,10 @@ from ecoc.learners.base import ColumnModel
 
 # For a decoder that learns from held-out scores, when no folds are given.
 _DECODER_FOLDS = 3
-# Samples are thinned so that their scores take 256 MB at most.
+# Samples are thinned so that their scores take 256 MB at most. Calibration works on those
+# of the scores that meet a non-zero entry, and needs a dozen arrays of them.
 _MOST_SCORES = 2**25
+_MOST_ENTRIES = 2**22
 # The tempering has two parameters, for which this many samples are plenty.
 _TEMPERING_SAMPLES = 5000
 # Calibration changes answers only if it gains this many standard errors on held-out samples.
@@ -47,7 +49,7 @@ def fit_readout(
 
 
 def _own(task: Task, code: Code, model: ColumnModel) -> HeldOut:
-    samples = _thinned(task, np.arange(len(task.y)), _MOST_SCORES / max(code.matrix.shape))
+    samples = _thinned(task, np.arange(len(task.y)), _most_samples(code))
     return HeldOut(samples, task.scores(model, samples), model.scale)
 
 
@@ -63,8 +65,13 @@ def _held_out(task: Task, code: Code, model: ColumnModel, cv: Any) -> HeldOut:
             "Every held-out row is of a class that its fold does not train on. Use shuffled or "
             "stratified folds, for example calibration_cv=5."
         )
-    limit = _MOST_SCORES / max(code.matrix.shape) / len(folds)
+    limit = _most_samples(code) / len(folds)
     return task.out_of_fold(code, [(train, _thinned(task, test, limit)) for train, test in folds])
+
+
+def _most_samples(code: Code) -> float:
+    entries_per_row = np.count_nonzero(code.matrix) / len(code.matrix)
+    return float(min(_MOST_SCORES / max(code.matrix.shape), _MOST_ENTRIES / entries_per_row))
 
 
 def _thinned(task: Task, samples: Array, limit: float) -> Array:

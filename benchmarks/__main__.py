@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import geometric_mean
 
 from benchmarks import topics
-from benchmarks.harness import measure
+from benchmarks.harness import measure, race
 
 HEADER = (
     "| case | phase | ours, s | fastest peer | peer, s | ratio | accuracy %: ours / peer "
@@ -38,8 +38,7 @@ def main():
                 print(f"| {case.name} | skipped: {error} |")
                 continue
             ours = measure(case.ours, data)
-            rivals = {} if options.no_peers else case.peers
-            peers = {name: measure(peer, data, case.patience) for name, peer in rivals.items()}
+            peers = race({} if options.no_peers else case.peers, data, case.patience)
             case_ratios = print_case(case, ours, peers)
             for phase, ratio in case_ratios.items():
                 ratios[case.group, phase].append(ratio)

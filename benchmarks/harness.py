@@ -12,7 +12,7 @@ import signal
 import time
 import traceback
 from collections.abc import Callable
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,8 +20,10 @@ import numpy as np
 
 #: A contender repeats until it has run this long, and its best time counts. So every figure is
 #: a warm one, but for contenders so slow that warming up is lost in their time.
-ENOUGH_SECONDS = 3.0
+ENOUGH_SECONDS = 1.5
 MOST_REPEATS = 7
+#: Imports and worker start-up take no longer than this.
+WARM_UP_SECONDS = 6.0
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Case:
     peers: dict[str, Callable] = field(default_factory=dict)
     #: Cases of one group are summarised by their geometric mean ratio.
     group: str | None = None
-    #: A peer is stopped after this long.
+    #: A peer is stopped after this long, or sooner once it has lost to another peer.
     patience: float = 300.0
 
 
@@ -72,32 +74,52 @@ def measure(contender, data, patience=None) -> Outcome:
     process = context.Process(target=_report, args=(contender, data, sender))
     process.start()
     sender.close()
+    outcome = Outcome(failure=f"stopped after {patience or 0:.0f} s")
     try:
-        if not receiver.poll(patience):
-            return Outcome(failure=f"over {patience:g} s")
-        return receiver.recv()
+        while receiver.poll(patience):
+            outcome, last = receiver.recv()
+            if last:
+                break
     except EOFError:
-        return Outcome(failure="crashed")
+        outcome = Outcome(failure="crashed")
     finally:
-        os.killpg(process.pid, signal.SIGKILL)  # Its joblib workers too.
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)  # Its joblib workers too.
         process.join()
+    return outcome
+
+
+def race(peers, data, patience) -> dict[str, Outcome]:
+    """Measure each peer in turn, but do not wait long for one that is slower than an earlier."""
+    outcomes = {}
+    for name, peer in peers.items():
+        outcomes[name] = measure(peer, data, patience)
+        if outcomes[name].seconds:
+            patience = min(patience, sum(outcomes[name].seconds.values()) + WARM_UP_SECONDS)
+    return outcomes
 
 
 def _report(contender, data, sender):
     os.setpgrp()
     outcome = Outcome()
     before = _peak_mb(resource.RUSAGE_SELF)
-    try:
-        for repeats in range(1, MOST_REPEATS + 1):
+    for repeats in range(1, MOST_REPEATS + 1):
+        try:
             outcome.accuracy = contender(data, outcome.clock)
-            if sum(outcome.seconds.values()) * repeats > ENOUGH_SECONDS:
-                break
-    except Exception as error:
-        traceback.print_exc()
-        outcome = Outcome(failure=type(error).__name__)
-    gained = _peak_mb(resource.RUSAGE_SELF) - before
-    outcome.peak_mb = max(gained, _peak_mb(resource.RUSAGE_CHILDREN))
-    sender.send(outcome)
+        except Exception as error:
+            traceback.print_exc()
+            sender.send((Outcome(failure=type(error).__name__), True))
+            return
+        if repeats == 1:
+            gained = _peak_mb(resource.RUSAGE_SELF) - before
+            outcome.peak_mb = max(gained, _peak_mb(resource.RUSAGE_CHILDREN))
+        spent = sum(outcome.seconds.values()) * repeats
+        last = repeats == MOST_REPEATS or spent > (
+            ENOUGH_SECONDS if repeats > 1 else WARM_UP_SECONDS
+        )
+        sender.send((outcome, last))
+        if last:
+            return
 
 
 def _peak_mb(who):

@@ -1,0 +1,25 @@
+"""The headline: an rbf SVM under four codes, on eight workloads."""
+
+from functools import partial
+
+from benchmarks.data import fashion_mnist, split
+from benchmarks.svm_peers import svm_case
+
+#: Name, data, C and gamma. The solver was tuned on the first four, and not on the others, whose
+#: gamma is one over their number of features.
+WORKLOADS = [
+    ("satimage", partial(split, "satimage"), 10, 0.1),
+    ("letter", partial(split, "letter"), 10, 0.25),
+    ("shuttle", partial(split, "shuttle"), 100, 0.5),
+    ("Fashion-MNIST 10,000", partial(fashion_mnist, 10_000), 10, 0.01),
+    ("pendigits", partial(split, "pendigits"), 10, 1 / 16),
+    ("optdigits", partial(split, "optdigits"), 10, 1 / 64),
+    ("isolet", partial(split, "isolet1"), 10, 1 / 617),
+    ("leaves", partial(split, "leaves-texture"), 10, 1 / 64),
+]
+
+CASES = [
+    svm_case(name, load, code, group=code, C=C, gamma=gamma)
+    for code in ("ovo", "hecoc", "ova", "dense")
+    for name, load, C, gamma in WORKLOADS
+]

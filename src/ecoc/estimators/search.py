@@ -21,8 +21,9 @@ from ecoc.engine.folds import Folds
 from ecoc.estimators.classifier import ECOCClassifier
 from ecoc.estimators.grid import Grid
 from ecoc.learners.base import ColumnModel, Learner
-from ecoc.learners.foreign import as_learner, take_features, take_rows
+from ecoc.learners.foreign import as_learner
 from ecoc.learners.kernel_options import check_positive
+from ecoc.learners.rows import take_features, take_rows
 from ecoc.learners.svm import SVM
 
 #: Called with (classifier, X, y, weights or None).

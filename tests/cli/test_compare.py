@@ -15,7 +15,18 @@ def test_a_file_beside_a_bundled_set(tmp_path):
     rows = [f"{row * 7 % 5 + 9 * (row % 3)};{'abc'[row % 3]}" for row in range(30)]
     path.write_text("\n".join(["size;class", *rows]))
     grid = ["--codes", "ovo,hecoc", "--learners", "svm:C=10,gamma=0.5", "--learners", "tree"]
-    options = ["--cv", 2, "--repeats", 2, "--seed", 7, "--out", tmp_path / "new" / "out"]
+    options = [
+        "--jobs",
+        1,
+        "--cv",
+        2,
+        "--repeats",
+        2,
+        "--seed",
+        7,
+        "--out",
+        tmp_path / "new" / "out",
+    ]
     status, out, _ = run("compare", path, "iris", *grid, *options)
     assert status == 0
     assert "mine: 30 rows" in out
@@ -34,7 +45,7 @@ def test_a_file_beside_a_bundled_set(tmp_path):
 def test_the_same_command_resumes_after_a_kill_and_after_ctrl_c(tmp_path):
     code = LoggingCode(tmp_path)
     grid = ["--codes", code.spec, "--learners", "tree", "--cv", "6", "--no-baselines"]
-    command = ["compare", "iris", *grid, "--out", str(tmp_path / "out")]
+    command = ["compare", "iris", "--jobs", "1", *grid, "--out", str(tmp_path / "out")]
     code.stop_at(3, "kill")
     killed = subprocess.run([sys.executable, "-m", "ecoc", *command], timeout=120)
     assert killed.returncode == -signal.SIGKILL
@@ -44,14 +55,15 @@ def test_the_same_command_resumes_after_a_kill_and_after_ctrl_c(tmp_path):
     assert status == 130
     assert "the same command resumes" in err
     code.calls()
-    assert run(*command).status == 0
-    assert len(code.calls()) == 6 - 2 - 1
+    assert "Resuming: 3 of 6 fits" in run(*command).err
+    assert len(code.calls()) == 3
     unbroken = small_compare(codes=code.spec, learners="tree", cv=6)
     assert_same_figures(Comparison.load(tmp_path / "out"), unbroken)
 
 
 def test_one_failure_is_reported_and_total_failure_is_an_error(tmp_path):
     command = ["compare", "iris", "--codes", "ova", "--learners", "svm:C=-1", "--cv", 2]
+    command += ["--jobs", 1]
     status, out, _ = run(*command, "--out", tmp_path)
     assert status == 0
     assert "Failed" in out

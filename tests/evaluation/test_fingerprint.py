@@ -30,6 +30,8 @@ def defined(source):
         "import numpy as np\nM = np.full(9999, 0)\nM[5000] = VALUE\ndef f(): return M",
         "class C:\n  @property\n  def p(self): return VALUE\nclass D(C): pass\nf = D()",
         "from sklearn.svm import SVC\nclass C(SVC):\n  def fit(s): super().fit(VALUE)\nf = C()",
+        "import dataclasses\n@dataclasses.dataclass\nclass C: n: int = VALUE\nf = C()",
+        "import enum\nclass E(enum.Enum): A = VALUE\nf = E.A",
         "import functools\n@functools.cache\ndef g(): return VALUE\ndef f(): return g()",
     ],
 )

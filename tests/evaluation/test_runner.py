@@ -8,6 +8,7 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
+from sklearn.utils.parallel import Parallel
 from support.comparisons import LoggingCode, assert_same_figures, small_compare
 
 import ecoc
@@ -15,6 +16,7 @@ from ecoc.codes import DESIGNS
 from ecoc.codes.base import DataFreeDesign
 from ecoc.decoding import DECODERS
 from ecoc.engine import stratified_folds
+from ecoc.evaluation import runner
 from ecoc.tabular import LEARNERS
 
 
@@ -162,6 +164,16 @@ def test_a_rerun_is_the_same_in_any_order_and_a_seed_changes_it():
     assert_same_figures(first, type(second)(reordered, {}))
     reseeded = small_compare(codes=["dense", "hecoc"], learners="tree", random_state=1)
     assert not reseeded.folds["accuracy"].equals(first.folds["accuracy"])
+
+
+@pytest.mark.parametrize(("seconds", "backends"), [(1e9, [None]), (0, [None, -1])])
+def test_processes_start_only_for_a_grid_that_proves_slow(seconds, backends, monkeypatch):
+    asked = []
+    monkeypatch.setattr(runner, "_SECONDS_WORTH_PROCESSES", seconds)
+    monkeypatch.setattr(runner, "Parallel", lambda n, **kw: asked.append(n) or Parallel(1, **kw))
+    automatic = small_compare(n_jobs="auto")
+    assert asked == backends
+    assert_same_figures(automatic, small_compare())
 
 
 def test_things_of_one_name_stay_apart():

@@ -30,7 +30,8 @@ DEMSAR = pd.DataFrame(
 
 
 def random_scores(seed, n, k):
-    return pd.DataFrame(np.random.default_rng(seed).random((n, k)) + np.linspace(0, 1, k))
+    noisy = np.random.default_rng(seed).random((n, k)) + np.linspace(0, 1, k)
+    return pd.DataFrame(noisy).rank(axis=1) / k
 
 
 def test_demsars_table():
@@ -96,5 +97,5 @@ def test_win_tie_loss():
     counts = win_tie_loss(DEMSAR)
     assert counts.loc["m", "C4.5"].tolist() == [10, 2, 2]
     assert counts.loc["C4.5", "m"].tolist() == [2, 2, 10]
-    gappy = pd.DataFrame({"a": [0.1 + 0.2, np.nan], "b": [0.3, 0.5]})
+    gappy = pd.DataFrame({"a": [0.30004, np.nan], "b": [0.3, 0.5]})
     assert win_tie_loss(gappy).loc["a", "b"].tolist() == [0, 1, 0]

@@ -1,6 +1,7 @@
 """``ecoc compare``: cross-validate codes, learners and decoders, and write the tables."""
 
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -91,7 +92,7 @@ def compare(
     ]
 
     with on_cluster(scheduler) if scheduler else nullcontext(), progress_bar() as progress:
-        options["progress"] = progress
+        options["progress"] = partial(_show_progress, progress, out)
         try:
             if paper:
                 result = evaluation.compare_paper(quick=quick, **options)
@@ -101,10 +102,19 @@ def compare(
             note(f"Stopped. The finished folds are in {out}; the same command resumes.")
             raise
 
+    page = write_comparison(result, out, paper=paper)  # First, in case the pipe below is closed.
     print_comparison(result, paper=paper, console=console())
-    say(f"Report: {write_comparison(result, out, paper=paper)}")
+    say(f"Report: {page}")
     if (result.folds["status"] == "failed").all():
         raise ValueError(f"Every method failed. {result.folds['error'].iloc[0]}")
+
+
+def _show_progress(bar: Any, out: Path, activity: str, done: int, total: int) -> None:
+    from ecoc.evaluation.runner import STARTING
+
+    if activity == STARTING and done:
+        note(f"Resuming: {done:,} of {total:,} fits are already in {out}.")
+    bar(activity, done, total)
 
 
 def _read(name: str, **options: Any) -> Any:

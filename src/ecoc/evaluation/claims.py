@@ -24,10 +24,11 @@ def most_accurate(comparison: Comparison) -> pd.DataFrame:
     rows = {}
     for (learner, decoder), _ in comparison.folds.groupby(["learner", "decoder"], sort=False):
         scores = comparison.select(code=CODES, learner=learner, decoder=decoder).scores()
+        scores = statistics.rounded(scores)
         lead = scores[_PROPOSED] - scores.drop(columns=_PROPOSED).max(axis=1)
         row = rows[learner, decoder] = {
-            "best_alone": (lead > statistics.TIE_TOLERANCE).sum(),
-            "best_tied": (lead.abs() <= statistics.TIE_TOLERANCE).sum(),
+            "best_alone": (lead > 0).sum(),
+            "best_tied": (lead == 0).sum(),
         }
         complete = scores.dropna(axis=1)
         if _PROPOSED in complete and min(complete.shape) > 1:

@@ -8,7 +8,7 @@ import sys
 import sysconfig
 from collections.abc import Iterator
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType, SimpleNamespace
+from types import CodeType, FunctionType, MappingProxyType, ModuleType, SimpleNamespace
 from typing import Any
 
 import pandas as pd
@@ -55,6 +55,8 @@ class _ContentPickler(pickle.Pickler):
             return value.encode(errors="surrogatepass")
         if isinstance(value, set | frozenset):  # Their order differs from process to process.
             return sorted(map(fingerprint, value))
+        if isinstance(value, MappingProxyType):
+            return dict(value)
         if isinstance(value, CodeType):
             return value.co_code, value.co_consts, value.co_names, value.co_varnames
         if isinstance(value, property):

@@ -1,9 +1,12 @@
 """Cross-validating a grid of methods on several data sets."""
 
 import platform
+import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import version
+from itertools import chain
 from numbers import Integral
 from typing import Any
 
@@ -24,8 +27,12 @@ DEFAULT_CODES = ("hecoc", "ovo", "ova")
 DEFAULT_LEARNERS = ("svm",)
 DEFAULT_DECODERS = ("likelihood",)
 
-#: With fewer training rows than this over all fits, starting processes costs more than it saves.
+#: The first report of progress, whose count is of the fits found in the store.
+STARTING = "Starting"
+
+#: Starting processes pays with this many rows over all fits, or once fits have taken this long.
 _ROWS_WORTH_PROCESSES = 100_000
+_SECONDS_WORTH_PROCESSES = 2.0
 _MOST_RESULTS = 2_000_000
 
 
@@ -95,7 +102,7 @@ def compare(
     splits = [s for dataset, n in n_folds.items() for s in _splits(dataset, n, repeats, options)]
     store = Store(out)
 
-    _fit_missing(splits, methods, store, bool(tune), seed, n_jobs, progress)
+    _fit_missing(splits, methods, store, bool(tune), seed, n_jobs, progress or (lambda *_: None))
 
     settings = options | {
         "repeats": repeats,
@@ -138,7 +145,7 @@ def _fit_missing(
     tune: bool,
     seed: int,
     n_jobs: Jobs,
-    progress: Progress | None,
+    progress: Progress,
 ) -> None:
     # The largest sets go first, so that no worker is left with a long fit at the end.
     missing = {
@@ -152,18 +159,25 @@ def _fit_missing(
             for method in unfinished:
                 yield delayed(_job)(split.keys(method), method, fold, tune, seed)
 
-    if n_jobs == "auto":
-        n_rows = sum(len(split.dataset.y) * len(left) for split, left in missing.items())
-        n_jobs = -1 if tune or n_rows >= _ROWS_WORTH_PROCESSES else None
-    # One fit a batch, to be stored as it ends; and no memory maps, which are read-only.
-    parallel = Parallel(n_jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)
     total = len(splits) * len(methods)
     n_stored = total - sum(map(len, missing.values()))
-    if n_stored < total:
-        for done, figures in enumerate(parallel(jobs()), start=n_stored + 1):
-            store.add(figures)
-            if progress is not None:
-                progress(f"Fitted {done:,} of {total:,}", done, total)
+    n_rows = sum(len(split.dataset.y) * len(left) for split, left in missing.items())
+    progress(STARTING, n_stored, total)
+    for done, figures in enumerate(_run(jobs(), n_jobs, n_rows), start=n_stored + 1):
+        store.add(figures)
+        progress(f"Fitted {done:,} of {total:,}", done, total)
+
+
+def _run(jobs: Iterator[Any], n_jobs: Jobs, n_rows: int) -> Iterator[Any]:
+    """Yield results as they come. With "auto", a grid that may be quick starts no processes yet."""
+    # One fit a batch, to be stored as it ends; and no memory maps, which are read-only.
+    parallel = partial(Parallel, return_as="generator_unordered", batch_size=1, max_nbytes=None)
+    if n_jobs == "auto" and n_rows < _ROWS_WORTH_PROCESSES:
+        deadline = time.monotonic() + _SECONDS_WORTH_PROCESSES
+        early = iter(lambda: next(jobs, None) if time.monotonic() < deadline else None, None)
+        yield from parallel(None)(early)
+    if first := next(jobs, None):
+        yield from parallel(-1 if n_jobs == "auto" else n_jobs)(chain([first], jobs))
 
 
 def _job(keys: dict[str, str], *arguments: Any) -> dict[str, Figures]:

@@ -1,6 +1,7 @@
 """Intervals over folds, and tests over data sets."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,8 +9,10 @@ from scipy import stats
 
 from ecoc._typing import Array
 
-#: Scores closer than this are equal: they differ by the order of a sum, not by a prediction.
-TIE_TOLERANCE = 1e-9
+
+def rounded(scores: Any) -> Any:
+    """Round to 0.01 of a percentage point. Scores are printed so, and tie if they print alike."""
+    return np.round(scores, 4)
 
 
 def t_margin(deviation: Array, n_scores: Array) -> Array:
@@ -27,12 +30,9 @@ def win_tie_loss(scores: pd.DataFrame) -> pd.DataFrame:
 
     The result is indexed by (method, rival). A row counts only where both have a score.
     """
-    gaps = _gaps(scores)
-    counts = {
-        "win": gaps > TIE_TOLERANCE,
-        "tie": abs(gaps) <= TIE_TOLERANCE,
-        "loss": gaps < -TIE_TOLERANCE,
-    }
+    values = rounded(scores.to_numpy(dtype=float))
+    gaps = values[:, :, None] - values[:, None, :]
+    counts = {"win": gaps > 0, "tie": gaps == 0, "loss": gaps < 0}
     pairs = pd.MultiIndex.from_product([scores.columns] * 2, names=["method", "rival"])
     return pd.DataFrame({name: hits.sum(axis=0).ravel() for name, hits in counts.items()}, pairs)
 
@@ -66,17 +66,15 @@ def friedman(scores: pd.DataFrame, *, alpha: float = 0.05) -> Ranking:
     n, k = scores.shape
     if n < 2 or k < 2 or scores.isna().any(axis=None):
         raise ValueError("Friedman's test needs the scores of 2 or more methods on 2 or more sets.")
-    gaps = _gaps(scores)
-    ranks = (gaps < -TIE_TOLERANCE).sum(axis=2) + ((abs(gaps) <= TIE_TOLERANCE).sum(axis=2) + 1) / 2
-    means = ranks.mean(axis=0)
+    means = rounded(scores).rank(axis=1, ascending=False).mean()
     chi_square = 12 * n / (k * (k + 1)) * ((means - (k + 1) / 2) ** 2).sum()
     slack = n * (k - 1) - chi_square  # Zero when every set ranks the methods alike.
-    f_statistic = (n - 1) * chi_square / slack if slack > TIE_TOLERANCE else np.inf
+    f_statistic = (n - 1) * chi_square / slack if slack > 1e-9 else np.inf
     # There F is infinite, but the chance of such agreement is known exactly, and is not zero.
     least_p_value = np.exp((1 - n) * np.log(np.arange(1, k + 1)).sum())
     q = stats.studentized_range.ppf(1 - alpha, k, np.inf) / np.sqrt(2)
     return Ranking(
-        mean_ranks=pd.Series(means, scores.columns).sort_values(kind="stable"),
+        mean_ranks=means.sort_values(kind="stable"),
         n_datasets=n,
         chi_square=float(chi_square),
         f_statistic=float(f_statistic),
@@ -84,9 +82,3 @@ def friedman(scores: pd.DataFrame, *, alpha: float = 0.05) -> Ranking:
         alpha=alpha,
         critical_difference=float(q * np.sqrt(k * (k + 1) / (6 * n))),
     )
-
-
-def _gaps(scores: pd.DataFrame) -> Array:
-    """Each method's lead over each other, of shape (sets, methods, methods)."""
-    values = scores.to_numpy(dtype=float)
-    return values[:, :, None] - values[:, None, :]

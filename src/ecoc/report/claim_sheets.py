@@ -11,9 +11,11 @@ def claim_sheets(comparison: Comparison) -> list[Sheet]:
     figures = claims.by_code(comparison)
     figures["record"] = records(figures).mask(figures.index.isin(["hecoc"], level="code"))
     figures["repaired"] *= 100
+    # With spaces in them, the headings can wrap in a narrow terminal.
+    accuracy = claims.mean_accuracy(comparison).rename(columns=lambda name: name.replace("-", " "))
     return [
         labelled(
-            formatted(100 * claims.mean_accuracy(comparison), "{:.2f}"),
+            formatted(100 * accuracy, "{:.2f}"),
             "Claim (a): mean accuracy",
             f"Per cent, over {n_sets} data sets.",
         ),

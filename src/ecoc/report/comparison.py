@@ -1,7 +1,10 @@
 """A comparison in the terminal, and as a page, LaTeX tables and diagrams."""
 
+import io
+from itertools import chain
 from pathlib import Path
 
+from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 from rich import box
 from rich.console import Console
@@ -10,11 +13,10 @@ from rich.text import Text
 
 from ecoc._output import FilePath, atomic_write, printable
 from ecoc.evaluation import Comparison
-from ecoc.evaluation.statistics import Ranking
 from ecoc.evaluation.store import claim_folder
 from ecoc.report import sheets
 from ecoc.report.claim_sheets import claim_sheets, markdown
-from ecoc.report.comparison_plots import diagram_size, illustration, plot_critical_difference
+from ecoc.report.comparison_plots import diagram, illustration
 from ecoc.report.latex import latex_document
 from ecoc.report.page import embedded, render_page
 from ecoc.report.sheets import Sheet
@@ -33,15 +35,18 @@ def print_comparison(
     console = console or Console()
     for sheet in shown + sheets.trouble_sheets(comparison):
         console.print(Text(printable(sheet.title), style="bold"))
-        console.print(_terminal_table(sheet))
+        table = _terminal_table(sheet)
+        if not console.is_terminal:  # A file has no edge to fold the cells at.
+            table.width = console.measure(table, options=console.options.update_width(999)).maximum
+        console.print(table, crop=False)
         console.print(Text(sheet.note + "\n", style="dim"))
 
 
 def _terminal_table(sheet: Sheet) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
     for place, heading in enumerate(sheet.cells.columns):
-        side = "left" if place < sheet.n_labels else "right"
-        table.add_column(Text(printable(heading)), justify=side, overflow="fold")
+        title, is_label = Text(printable(heading)), place < sheet.n_labels
+        table.add_column(title, justify="left" if is_label else "right", overflow="fold")
     for row in sheet.rows():
         table.add_row(*(Text(printable(cell), style="bold" * bold) for cell, bold in row))
     return table
@@ -54,59 +59,56 @@ def write_comparison(comparison: Comparison, folder: FilePath, *, paper: bool = 
     ``claims.md`` and ``illustration.pdf`` are written too.
     """
     folder = claim_folder(folder)
-    ranking = comparison.ranking()
-    diagram = _diagram(ranking) if ranking else None
-    picture = illustration() if paper else None
-    claims = claim_sheets(comparison) if paper else []
-    trouble = sheets.trouble_sheets(comparison)
-    overall = [sheets.ranking_sheet(comparison, ranking)] if ranking else []
     panels = sheets.panels(comparison)
+    ranking = comparison.ranking()
+    rankings = {name: panel.ranking() for name, panel in panels.items() if len(panels) > 1}
+    diagrams = {name: diagram(r, name) for name, r in {"": ranking, **rankings}.items() if r}
+    pictures = [illustration()] if paper else []
+    claims = claim_sheets(comparison) if paper else []
+    overall = [sheets.ranking_sheet(comparison, ranking)] if ranking else []
     by_panel = {name: sheets.panel_sheets(name, panel) for name, panel in panels.items()}
     by_dataset = sheets.dataset_sheets(comparison)
+    trouble = sheets.trouble_sheets(comparison)
     settings = sheets.settings_lines(comparison)
-    panel_rankings = {name: panel.ranking() for name, panel in panels.items() if len(panels) > 1}
 
     page = render_page(
         "comparison.html",
         trouble=trouble,
         claims=claims,
-        illustration=picture and embedded(picture),
-        overall=overall,
-        diagram=diagram and embedded(diagram),
+        pictures=[embedded(picture) for picture in pictures],
         panels=by_panel,
-        panel_tests={
-            name: (sheets.verdict(ranks), embedded(_diagram(ranks)))
-            for name, ranks in panel_rankings.items()
-            if ranks
-        },
+        verdicts={name: sheets.verdict(r) for name, r in rankings.items() if r},
+        diagrams={name: embedded(figure) for name, figure in diagrams.items()},
+        overall=overall,
         datasets=by_dataset,
         settings=settings,
     )
-    grouped = [claims, overall, *by_panel.values(), *by_dataset.values(), trouble]
-    tables = latex_document([sheet for group in grouped for sheet in group], settings)
-    _replace(folder / "report.html", page)
-    _replace(folder / "tables.tex", tables)
-    _replace(folder / "critical-difference.pdf", diagram)
-    _replace(folder / "claims.md", markdown(claims))
-    _replace(folder / "illustration.pdf", picture)
+    tables = chain(claims, *by_panel.values(), overall, *by_dataset.values(), trouble)
+    contents = {
+        "report.html": page.encode(),
+        "tables.tex": latex_document(list(tables), settings).encode(),
+        "critical-difference.pdf": _pdf(list(diagrams.values())),
+        "claims.md": markdown(claims).encode(),
+        "illustration.pdf": _pdf(pictures),
+    }
+    for name, content in contents.items():
+        _replace(folder / name, content)
     return folder / "report.html"
 
 
-def _diagram(ranking: Ranking) -> Figure:
-    figure = Figure(figsize=diagram_size(ranking))
-    plot_critical_difference(ranking, ax=figure.add_axes((0, 0, 1, 1)))
-    return figure
+def _pdf(figures: list[Figure]) -> bytes:
+    file = io.BytesIO()
+    if figures:
+        with PdfPages(file, metadata={"CreationDate": None}) as pages:
+            for figure in figures:
+                pages.savefig(figure, bbox_inches="tight")
+    return file.getvalue()
 
 
-def _replace(path: Path, content: str | Figure | None) -> None:
+def _replace(path: Path, content: bytes) -> None:
     """Write a file. With no content, remove what an earlier run left, which is out of date."""
-    if not content:
-        path.unlink(missing_ok=True)
-        return
-    with atomic_write(path, text=isinstance(content, str)) as file:
-        if isinstance(content, str):
+    if content:
+        with atomic_write(path) as file:
             file.write(content)
-        else:
-            content.savefig(
-                file, format="pdf", bbox_inches="tight", metadata={"CreationDate": None}
-            )
+    else:
+        path.unlink(missing_ok=True)

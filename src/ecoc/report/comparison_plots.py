@@ -15,8 +15,14 @@ from ecoc.report.text import plot_text
 _BAR_SPACING = 0.4
 
 
-def diagram_size(ranking: Ranking) -> tuple[float, float]:
-    """Return the inches of axes that `plot_critical_difference` needs."""
+def diagram(ranking: Ranking, title: str = "") -> Figure:
+    """Return `plot_critical_difference` as a figure to be saved with a tight bounding box."""
+    figure = Figure(figsize=_axes_inches(ranking))
+    plot_critical_difference(ranking, ax=figure.add_axes((0, 0, 1, 1))).set_title(_name(title))
+    return figure
+
+
+def _axes_inches(ranking: Ranking) -> tuple[float, float]:
     rows = len(ranking.mean_ranks) / 2 + _BAR_SPACING * len(ranking.groups()) + 3
     return 5.0, 0.24 * rows
 
@@ -33,7 +39,7 @@ def plot_critical_difference(ranking: Ranking, *, ax: Axes | None = None) -> Axe
     if ax is None:
         from matplotlib import pyplot
 
-        width, height = diagram_size(ranking)
+        width, height = _axes_inches(ranking)
         ax = pyplot.figure(figsize=(width + 4, height + 1), layout="constrained").add_subplot()
     ranks, groups = ranking.mean_ranks.to_numpy(), ranking.groups()
     k = len(ranks)
@@ -47,8 +53,9 @@ def plot_critical_difference(ranking: Ranking, *, ax: Axes | None = None) -> Axe
         y = top + (place if on_left else k - 1 - place)
         edge = 1 - 0.03 * k if on_left else 1.03 * k
         ax.plot([rank, rank, edge], [0, y, y], color="black", lw=0.7, clip_on=False)
-        text = f" {', '.join(map(plot_text, name.split(', ')))} ({rank:.2f}) "
-        ax.text(edge, y, text, ha="right" if on_left else "left", va="center", fontsize=9)
+        text = f"{_name(name)} ({rank:.2f})"
+        side, gap = ("right", -0.01 * k) if on_left else ("left", 0.01 * k)
+        ax.text(edge + gap, y, text, ha=side, va="center", fontsize=9)
 
     bottom = top + k / 2 + 0.8
     end = 1 + ranking.critical_difference
@@ -61,6 +68,11 @@ def plot_critical_difference(ranking: Ranking, *, ax: Axes | None = None) -> Axe
     )
     ax.spines[["left", "right", "bottom"]].set_visible(False)
     return ax
+
+
+def _name(name: str) -> str:
+    """Shorten the names of a method's code, learner and decoder one by one."""
+    return ", ".join(map(plot_text, name.split(", ")))
 
 
 def illustration() -> Figure:

@@ -1,13 +1,15 @@
 """Sheets as a LaTeX document that pdflatex compiles, whatever their text."""
 
 import re
+from collections.abc import Iterator
 
 from ecoc._output import printable
 from ecoc.report.sheets import Sheet
 
 _PREAMBLE = r"""\documentclass{article}
 \usepackage[margin=2cm]{geometry}
-\usepackage{booktabs,graphicx,longtable}
+\usepackage{booktabs,graphicx}
+\setlength{\belowcaptionskip}{4pt}
 % Shrinks a table only if it is wider than the text.
 \newcommand{\fitwidth}[1]{\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{#1}}
 \begin{document}
@@ -29,7 +31,7 @@ _ESCAPES = {
 }
 # All but ASCII and the accented letters that LaTeX's default font can set.
 _UNSETTABLE = re.compile(r"[^ -~±…À-ÏÑ-Ýß-ïñ-ýÿ]")
-#: A float cannot be taller than a page, so longer sheets run on over pages instead.
+#: A float cannot be taller than a page, so longer sheets are cut into several.
 _MOST_ROWS = 40
 _LONGEST_CELL = 70
 
@@ -43,23 +45,31 @@ def latex_text(text: str) -> str:
 def latex_document(sheets: list[Sheet], notes: list[str]) -> str:
     """Return a whole document, from which each table can be copied on its own."""
     paragraphs = [rf"{{\small\raggedright\noindent {latex_text(line)}\par}}" for line in notes]
+    tables = [table for sheet in sheets for table in _tables(sheet)]
     # LaTeX can hold back only so many floats, so they are flushed now and then.
-    tables = [_table(sheet) + r"\clearpage" * (n % 12 == 0) for n, sheet in enumerate(sheets, 1)]
+    tables = [table + r"\clearpage" * (n % 12 == 0) for n, table in enumerate(tables, start=1)]
     return _PREAMBLE + "\n\n".join([*paragraphs, *tables]) + "\n\\end{document}\n"
 
 
-def _table(sheet: Sheet) -> str:
+def _tables(sheet: Sheet) -> Iterator[str]:
     alignment = "l" * sheet.n_labels + "r" * (sheet.cells.shape[1] - sheet.n_labels)
-    caption = rf"\caption{{{latex_text(f'{sheet.title}. {sheet.note}')}}}"
-    head = [r"\toprule", _row([(name, False) for name in sheet.cells.columns]), r"\midrule"]
-    body = [*map(_row, sheet.rows()), r"\bottomrule"]
-    if len(sheet.cells) > _MOST_ROWS:
-        lines = [rf"\begin{{longtable}}{{{alignment}}}", caption + r"\\", *head, r"\endfirsthead"]
-        lines += [*head, r"\endhead", *body, r"\end{longtable}"]
-        return "\n".join([r"\clearpage{\small", *lines, "}"])
-    lines = [r"\begin{table}[!htbp]", r"\centering\small", caption]
-    lines += [rf"\fitwidth{{\begin{{tabular}}{{{alignment}}}", *head, *body, r"\end{tabular}}"]
-    return "\n".join([*lines, r"\end{table}"])
+    rows = [_row(row) for row in sheet.rows()]
+    for start in range(0, len(rows), _MOST_ROWS):
+        caption = f"{sheet.title}. {'Continued.' if start else sheet.note}"
+        lines = [
+            r"\begin{table}[!htbp]",
+            r"\centering\small",
+            rf"\caption{{{latex_text(caption)}}}",
+            rf"\fitwidth{{\begin{{tabular}}{{{alignment}}}",
+            r"\toprule",
+            _row([(heading, False) for heading in sheet.cells.columns]),
+            r"\midrule",
+            *rows[start : start + _MOST_ROWS],
+            r"\bottomrule",
+            r"\end{tabular}}",
+            r"\end{table}",
+        ]
+        yield "\n".join(lines)
 
 
 def _row(cells: list[tuple[str, bool]]) -> str:

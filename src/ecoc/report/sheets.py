@@ -9,7 +9,7 @@ import pandas as pd
 
 from ecoc.evaluation import Comparison
 from ecoc.evaluation.comparison import BASELINE, METHOD, SCORES
-from ecoc.evaluation.statistics import TIE_TOLERANCE, Ranking
+from ecoc.evaluation.statistics import Ranking, rounded
 
 #: More methods than this make a table too wide to read, so they are split into panels.
 _MOST_SIDE_BY_SIDE = 10
@@ -143,7 +143,7 @@ def panel_sheets(name: str, panel: Comparison) -> list[Sheet]:
         return [accuracy]
     pairs = records(panel.win_tie_loss()).unstack().loc[scores.columns, scores.columns]
     pairs = pairs.mask(np.eye(len(pairs), dtype=bool), _ABSENT).rename_axis("method")
-    note = "Data sets on which the row's mean accuracy is above, equal to and below the column's."
+    note = "Data sets on which the row's accuracy, as printed, is above, at and below the column's."
     return [accuracy, labelled(pairs, f"{name}: win/tie/loss", note)]
 
 
@@ -179,12 +179,12 @@ def settings_lines(comparison: Comparison) -> list[str]:
 
 
 def _with_margin(means: Any, margins: Any) -> Any:
-    text = formatted(100 * means, "{:.2f}") + formatted(100 * margins, " ± {:.2f}")
+    text = formatted(100 * rounded(means), "{:.2f}") + formatted(100 * margins, " ± {:.2f}")
     return text.mask(means.isna(), "failed")
 
 
 def _highest(scores: pd.Series) -> pd.Series:
-    return scores >= scores.max() - TIE_TOLERANCE
+    return rounded(scores) == rounded(scores.max())
 
 
 def _count(mean: float) -> str:

@@ -11,10 +11,10 @@ from sklearn.compose import make_column_transformer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier
-from support.layouts import chequers
+from support.layouts import chequers, spots
 from support.samples import blobs
 
-from ecoc import SVM, ECOCClassifier, Logistic, codes
+from ecoc import SVM, ECOCClassifier, Logistic, codes, load, save
 from ecoc.codes import sampling, trials
 from ecoc.engine import make_task
 
@@ -72,13 +72,15 @@ def test_missing_cells_reach_a_tree_learner(design):
 @pytest.mark.parametrize("design", KERNEL_DESIGNS[:4], ids=repr)
 def test_text_reaches_a_learner_that_encodes_it(design):
     X, y = pd.DataFrame({"colour": ["red", "green", "blue"] * 12}), np.arange(36) % 3
-    learner = make_pipeline(make_column_transformer((OneHotEncoder(handle_unknown="ignore"), ["colour"])), Logistic())
+    learner = make_pipeline(
+        make_column_transformer((OneHotEncoder(handle_unknown="ignore"), ["colour"])), Logistic()
+    )
     assert fitted(design, learner, X, y).score(X, y) == 1
 
 
 @pytest.mark.parametrize("design", KERNEL_DESIGNS, ids=repr)
 def test_a_precomputed_kernel_serves_as_its_features_do(design):
-    X, y = chequers()
+    X, y = spots([(0, 0), (3, 1), (1.5, 0.4), (1, 2)], [0, 0, 1, 2], spread=0.3)
     X = (X - X.mean(axis=0)) / X.std(axis=0)
     direct = fitted(design, SVM(kernel="linear", tol=1e-6), X, y)
     given_kernel = fitted(design, SVM(kernel="precomputed", tol=1e-6), X @ X.T, y)
@@ -140,3 +142,20 @@ def test_a_sample_keeps_the_proportions_and_the_rare_classes():
     task = make_task(np.zeros((2000, 1)), y, Logistic())
     samples = sampling.design_sample(task, 200, np.random.default_rng(0))
     assert np.bincount(y[samples]).tolist() == [150, 47, 8, 3]
+
+
+@every_design
+def test_a_saved_model_answers_and_reports_as_before(design, tmp_path):
+    X, y = chequers()
+    model = fitted(design, Logistic(C=100), X, y)
+    save(model, tmp_path / "model")
+    loaded = load(tmp_path / "model")
+    np.testing.assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
+    np.testing.assert_equal(vars(loaded.code_), vars(model.code_))
+
+
+@every_design
+def test_a_class_can_be_added(design):
+    X, y = spots([(0, 0), (0, 4), (0, 2), (2, 2), (5, 5)], [1, 1, 2, 3, 0])
+    model = fitted(design, SVM(), X[y > 0], y[y > 0]).add_classes(X, y)
+    assert model.score(X, y) > 0.95

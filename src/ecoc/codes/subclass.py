@@ -68,7 +68,8 @@ class Subclass(Design):
 
     def _refine(self, cutter: "_Cutter", nodes: list[Array]) -> list[Array]:
         """Cut columns of sample signs, a level at a time so that each fit has many to share."""
-        finished, pending = [], []
+        finished: list[Array] = []
+        pending: list[Array] = []
         for column in nodes:
             has_room = (
                 max(cutter.shares @ (column == side) for side in (1, -1)) >= 2 * self.min_size

@@ -18,7 +18,7 @@ from ecoc.engine import Code, Task, check_code_size
 _ROWS_PER_SUBCLASS = 5
 #: More subclasses must lower the error by this many standard errors of the difference.
 _EVIDENCE = 1.5
-#: The search ends after this many doublings in a row without such a gain.
+#: After this many doublings without such a gain, one with no gain at all ends the search.
 _PATIENCE = 2
 
 
@@ -105,7 +105,7 @@ class SubclassPairs(Design):
             gains = shares * (mistakes[best].astype(float) - mistakes[index])
             if gains.sum() > _EVIDENCE * np.linalg.norm(gains):
                 best = index
-            if index - best == _PATIENCE or not mistakes[best].any():
+            if (index - best >= _PATIENCE and gains.sum() <= 0) or not mistakes[best].any():
                 break
         self.n_subclasses_ = candidates[best]
         self.validation_errors_ = np.column_stack([candidates[: len(mistakes)], mistakes @ shares])

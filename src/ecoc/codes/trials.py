@@ -10,7 +10,7 @@ from ecoc.codes.sampling import design_sample
 from ecoc.engine import Code, Task, stratified_folds
 
 #: Once this many rows have been held out, further folds cost more than they tell.
-_ENOUGH_TESTED = 2_000
+_ENOUGH_TESTED = 3_000
 #: The most scores that a search keeps: 2 GB.
 _MAX_SCORES = 2**28
 

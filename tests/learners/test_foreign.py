@@ -7,7 +7,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.cluster import KMeans
 from sklearn.compose import make_column_transformer
+from sklearn.ensemble import StackingClassifier, VotingClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import (
     LinearRegression,
@@ -140,10 +142,20 @@ def test_a_learner_without_weights_is_named(learner):
         fitted(learner, sample_weight=np.ones(len(y)))
 
 
-@pytest.mark.parametrize("learner", [SVC, "svm", LinearRegression(), StandardScaler()])
+@pytest.mark.parametrize("learner", [SVC, "svm", LinearRegression(), StandardScaler(), KMeans()])
 def test_what_is_no_classifier_is_refused(learner):
     with pytest.raises(ValueError, match="instance of a scikit-learn classifier"):
         fitted(learner)
+
+
+def test_ensembles_serve_and_take_weights():
+    weights, parts = np.linspace(0.1, 3, len(y)), [("only", GaussianNB())]
+    expected = fitted(GaussianNB(), sample_weight=weights)
+    voting = fitted(VotingClassifier(parts, voting="soft"), sample_weight=weights)
+    assert_allclose(voting.column_scores(X), expected.column_scores(X))
+    stack = fitted(StackingClassifier(parts, cv=2), sample_weight=weights)
+    alone = StackingClassifier(parts, cv=2).fit(X, y == 0, sample_weight=weights)
+    assert_allclose(stack.column_scores(X)[:, 0], alone.decision_function(X))
 
 
 def test_an_unseeded_learner_follows_random_state():

@@ -244,9 +244,10 @@ class ECOCClassifier(CodeEstimator):
         weights = row_weights(None, self.class_weight, self.classes_, classes)
         scores = self.model_.scores(X, self.n_jobs)
         rows = self.readout_.likeliest_rows(scores, classes)
-        if self.readout_.decoder.learns_from == "training" or len(y) != self.n_samples_fit_:
+        like_training = len(y) == self.n_samples_fit_ and np.isin(self.classes_, y).all()
+        if self.readout_.decoder.learns_from == "training" or not like_training:
             return self.readout_.learn(scores, rows, weights)
-        # These look like the training rows, on which the columns' own scores are too good.
+        # On the training rows, the columns' own scores are too good to learn from.
         task = make_task(
             X, y, self.estimator, sample_weight=weights, seed=self._seed(), n_jobs=self.n_jobs
         )

@@ -9,7 +9,6 @@ from typing import Any
 import joblib
 import numpy as np
 from sklearn import clone, config_context, get_config
-from sklearn.base import is_regressor
 from sklearn.utils import get_tags
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import has_fit_parameter
@@ -39,16 +38,20 @@ def as_learner(
         return SVM()
     if isinstance(estimator, Learner):
         return estimator
-    if (
-        isinstance(estimator, type)
-        or not all(hasattr(estimator, name) for name in ("fit", "predict", "__sklearn_tags__"))
-        or is_regressor(estimator)
-    ):
+    if not _can_classify(estimator):
         raise ValueError(
             "estimator must be SVM(), Logistic() or an instance of a scikit-learn classifier; "
             f"got {estimator!r}."
         )
     return ForeignLearner(estimator, seed, fit_params)
+
+
+def _can_classify(estimator: Any) -> bool:
+    if isinstance(estimator, type) or not hasattr(estimator, "__sklearn_tags__"):
+        return False
+    # Some classifiers offer predict only once fitted, and a user's own may not declare its kind.
+    kind = get_tags(estimator).estimator_type
+    return bool(kind == "classifier" or (kind is None and hasattr(estimator, "predict")))
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,9 +88,10 @@ def _weight_parameter(estimator: Any) -> str:
         return name if get_config()["enable_metadata_routing"] else f"{step}__{name}"
     if has_fit_parameter(estimator, "sample_weight"):
         return "sample_weight"
-    if has_fit_parameter(estimator, "params") or has_fit_parameter(estimator, "fit_params"):
-        # Searches and other wrappers hand their fit parameters on.
-        return _weight_parameter(getattr(estimator, "estimator", None))
+    if any(has_fit_parameter(estimator, name) for name in ("params", "fit_params", "kwargs")):
+        # Searches and ensembles hand their fit parameters on.
+        inner = getattr(estimator, "estimator", None)
+        return "sample_weight" if inner is None else _weight_parameter(inner)
     raise ValueError(
         f"{type(estimator).__name__} does not support sample weights, which sample_weight and "
         "class_weight need. Leave both out, or use a learner whose fit takes sample_weight."

@@ -171,6 +171,12 @@ def test_text_and_missing_cells_meant_for_a_tree_learner_shape_the_design():
     assert_array_equal(ECOCClassifier(learner).fit(frame, y).code_.linkage_[0, :2], [0, 2])
 
 
+def test_a_remote_class_does_not_blur_the_others():
+    X, y = blobs(6, size=40)
+    near, far = (HECOC().fit(X + shift * (y == 5)[:, None], y) for shift in (1e3, 1e5))
+    assert_allclose(far.linkage_[:4], near.linkage_[:4], rtol=1e-2)
+
+
 def test_a_sample_caps_each_class_and_its_head_is_fair_to_their_union():
     y = np.repeat([0, 1, 2], [9000, 1000, 7])
     sample = class_sample(y, 500, np.random.default_rng(0))

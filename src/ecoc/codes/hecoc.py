@@ -47,8 +47,9 @@ class HECOC(Design):
         with ``X``, ``weights`` and ``ball``, and returns a number of 0 or more.
     standardize : bool, default=True
         Whether to design on standardised features. What the learner sees is never changed.
-    max_samples : int or None, default=128
-        The most rows that a ball is fitted on. None is all of them.
+    max_samples : int, "auto" or None, default="auto"
+        The most rows that a ball is fitted on. None is all of them; "auto" is from 128 to 256,
+        more for larger data.
     n_trees : int, default=1
         How many trees to join. Each avoids the columns of those before it, so that the code
         corrects errors.
@@ -81,7 +82,7 @@ class HECOC(Design):
         C: float | None = None,
         separability: Any = "centres",
         standardize: bool = True,
-        max_samples: int | None = 128,
+        max_samples: int | str | None = "auto",
         n_trees: int = 1,
         n_neighbors: int = 0,
         random_state: Any = 0,
@@ -127,7 +128,7 @@ class HECOC(Design):
     def _check_options(self, n_classes: int) -> None:
         check_scalar(self.n_trees, "n_trees", Integral, min_val=1)
         check_scalar(self.n_neighbors, "n_neighbors", Integral, min_val=0)
-        if self.max_samples is not None:
+        if self.max_samples not in (None, "auto"):
             check_scalar(self.max_samples, "max_samples", Integral, min_val=2)
         for name, value in (("gamma", self.gamma), ("C", self.C)):
             if value is not None:
@@ -164,8 +165,15 @@ class HECOC(Design):
         splits = [split for tree in trees for split in linkage_splits(tree)]
         return split_columns(splits, task.n_classes)
 
+    def _sample_size(self, task: Task) -> int | None:
+        if not isinstance(self.max_samples, str):
+            return self.max_samples
+        # More rows give a steadier tree. This keeps the design a small part of the whole fit.
+        return min(max(len(task.y) // max(50, task.n_classes), 128), 256)
+
     def _leaves(self, task: Task) -> list[Group]:
-        sample = class_sample(task.y, self.max_samples, generator(self.random_state, task.seed))
+        size = self._sample_size(task)
+        sample = class_sample(task.y, size, generator(self.random_state, task.seed))
         ranks = np.lexsort([sample, task.y[sample]])
         sample = sample[ranks]
         X = design_features(task, sample, standardize=self.standardize)
@@ -177,11 +185,10 @@ class HECOC(Design):
             X=X,
             weights=weights,
             ranks=ranks,
-            max_samples=self.max_samples,
+            max_samples=size,
             kernel=kernel,
             nu=self.nu,
             C=self.C,
-            single=self.standardize and self.gamma is None,
             n_threads=thread_count(task.n_jobs),
         )
         rows = np.split(np.arange(len(sample)), np.cumsum(np.bincount(task.y[sample]))[:-1])

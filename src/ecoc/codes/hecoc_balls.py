@@ -18,6 +18,9 @@ from ecoc.solver.kernel import squared_norms
 _SMALL_BALL = 400
 #: Up to about this many multiplications, NumPy is done before compiled code is set up.
 _SMALL_SUM = 4_000_000
+#: Float32 serves where typical rows lie this far apart, as gamma times the squared distance.
+#: Nearer, their kernel values round to 1; farther, their products lose digits.
+_SINGLE_SPREAD = (2e-3, 1.0)
 #: What an exponential costs, in multiplications.
 _EXP_COST = 64
 #: Radii that add up to less than this share of the centres' norms are rounding noise.
@@ -38,8 +41,6 @@ class Space:
     nu: float
     C: float | None
     n_threads: int
-    #: Whether float32 is exact enough for sums of kernel values.
-    single: bool
 
     @property
     def pairwise(self) -> bool:
@@ -102,21 +103,32 @@ class Group:
         space, ball = self.space, self.fitted
         if space.pairwise:
             return np.asarray(space.X[np.ix_(rows, self.support)] @ ball.coef)
+        X = space.X[rows] if sparse.issparse(space.X) else space.X.take(rows, axis=0)
         if len(rows) * (ball.vectors.size + _EXP_COST * len(ball.coef)) <= _SMALL_SUM:
-            return np.asarray(ball.coef @ _gaussian(ball.vectors, space.X[rows], ball.kernel.gamma))
-        return ball.centre(single=space.single).evaluate(space.X[rows], space.n_threads)[:, 0]
+            return np.asarray(ball.coef @ _gaussian(ball.vectors, X, ball.kernel.gamma))
+        single = _suits_single(ball.radius**2)
+        return ball.centre(single=single).evaluate(X, space.n_threads)[:, 0]
 
 
 def _gaussian(A: Matrix, B: Matrix, gamma: float) -> Array:
+    """Return the kernel between two small sets of rows."""
+    origin = 0 if sparse.issparse(A) else A[0]  # An offset would take the products' digits.
+    A, B = ((rows - origin) * gamma**0.5 for rows in (A, B))
+    norms_a, norms_b = squared_norms(A), squared_norms(B)
     if sparse.issparse(A):
         exponents = (A @ B.T).toarray()
+    elif _suits_single(np.sort(norms_a)[len(A) // 2]):
+        exponents = A.astype(np.float32) @ B.astype(np.float32).T
     else:
-        A, B = A - A[0], B - A[0]  # An offset would take the products' digits.
         exponents = A @ B.T
-    exponents *= 2 * gamma
-    exponents -= gamma * squared_norms(A)[:, None]
-    exponents -= gamma * squared_norms(B)
-    return np.asarray(np.exp(np.minimum(exponents, 0, out=exponents), out=exponents))
+    exponents *= 2
+    exponents -= norms_a.astype(exponents.dtype)[:, None]
+    exponents -= norms_b.astype(exponents.dtype)
+    return np.asarray(np.exp(np.minimum(exponents, 0, out=exponents), out=exponents), np.float64)
+
+
+def _suits_single(spread: float) -> bool:
+    return bool(_SINGLE_SPREAD[0] < spread < _SINGLE_SPREAD[1])
 
 
 #: The separability of one group from each of some others.

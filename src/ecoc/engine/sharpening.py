@@ -17,11 +17,11 @@ def likelihood_scale(matrix: Array, scale: float) -> float:
     """Adjust the scale of a learner's uncalibrated scores to a valid code."""
     if is_code_of_pairs(matrix):
         return max(scale, PAIR_SHARPENING)
-    if scale == MARGIN_SCALE and _is_tree(matrix):
+    if scale == MARGIN_SCALE and _starts_with_tree(matrix):
         # A soft scale lets the lower nodes overrule a doubtful turn near the root. But a leaf
         # pays about exp(-scale) for each right turn too, which must not add up in a deep tree.
         depth = np.count_nonzero(matrix, axis=1).max()
-        return max(_LEAST_TREE_SCALE, 0.8 * float(np.log(depth)))
+        return max(_LEAST_TREE_SCALE, 0.85 * float(np.log(depth)))
     return scale
 
 
@@ -30,9 +30,10 @@ def is_code_of_pairs(matrix: Array) -> bool:
     return matrix.shape[1] > 1 and int(np.count_nonzero(matrix)) == 2 * matrix.shape[1]
 
 
-def _is_tree(matrix: Array) -> bool:
-    """Whether n - 1 columns, several, oppose each pair of the n rows just once."""
-    n_rows, n_columns = matrix.shape
-    if not 1 < n_columns == n_rows - 1:
+def _starts_with_tree(matrix: Array) -> bool:
+    """Whether the first n - 1 columns, several, oppose each pair of the n rows just once."""
+    n_rows = len(matrix)
+    tree = matrix[:, : n_rows - 1]
+    if not 1 < tree.shape[1] == n_rows - 1:
         return False
-    return bool((matrix > 0).sum(axis=0) @ (matrix < 0).sum(axis=0) == n_rows * n_columns // 2)
+    return bool((tree > 0).sum(axis=0) @ (tree < 0).sum(axis=0) == n_rows * (n_rows - 1) // 2)

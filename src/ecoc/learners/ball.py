@@ -16,6 +16,8 @@ from ecoc.solver.smo import Subproblem, mark_room, optimise
 #: As a share of the largest squared distance between two rows.
 _TOL = 1e-5
 _STEPS_PER_ROW = 1000
+#: The share of a squared distance that a kernel matrix computed in float32 may be off by.
+_GRAM_ERROR = 2e-4
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -91,7 +93,7 @@ def small_ball(kernel: Kernel, X: Matrix, gram: Array, bounds: Array) -> Ball:
         coef=coef[support],
         centre_norm=norm,
         radius=squared_radius**0.5 if squared_radius > rounding else 0.0,
-        boundary=max(inner, squared_radius) + rounding,
+        boundary=max(inner, squared_radius) * (1 + _GRAM_ERROR) + rounding,
     )
 
 

@@ -1,7 +1,8 @@
 """ecoc.compare beside the same grid written as a scikit-learn loop with n_jobs=2.
 
 The loop is a careful one. It has the same folds and code books, fits each model once for all the
-decoders, and leaves one-vs-one to SVC itself. It computes accuracy alone.
+decoders, and leaves one-vs-one to SVC itself. It computes accuracy alone, and gives Hamming ties to
+the first class, which costs it a little accuracy.
 """
 
 from functools import partial

@@ -7,14 +7,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ecoc.evaluation import diversity
-from ecoc.evaluation.diversity import mean_yule_q
+from ecoc.evaluation.diversity import column_outcomes, mean_yule_q
+
+
+def yule_q(targets, scores):
+    return mean_yule_q(column_outcomes(targets, scores))
 
 
 def test_a_case_worked_by_hand():
     # Both right 4, only the first 2, only the second 1, neither 3: (12 - 2) / (12 + 2).
     right = np.repeat([[1, 1], [1, -1], [-1, 1], [-1, -1]], [4, 2, 1, 3], axis=0)
     targets = np.tile([[1, -1], [-1, -1]], (5, 1))
-    assert mean_yule_q(targets, 0.5 * right * targets) == (pytest.approx(10 / 14), 1)
+    assert yule_q(targets, 0.5 * right * targets) == (pytest.approx(10 / 14), 1)
 
 
 @pytest.mark.parametrize(
@@ -26,7 +30,7 @@ def test_a_case_worked_by_hand():
     ],
 )
 def test_undefined_pairs_are_not_counted(targets, scores):
-    q, n_pairs = mean_yule_q(np.array(targets), np.array(scores))
+    q, n_pairs = yule_q(np.array(targets), np.array(scores))
     assert np.isnan(q)
     assert n_pairs == 0
 
@@ -47,6 +51,6 @@ def test_dense_sparse_and_blocked_sums_agree_with_a_plain_loop(seed, n_columns, 
     scores = targets + rng.normal(size=targets.shape)
     expected = list(pair_by_pair(targets, scores))
     with patch.multiple(diversity, _SPARSE_BELOW=sparse, _PAIRS_AT_ONCE=at_once):
-        q, n_pairs = mean_yule_q(targets, scores)
+        q, n_pairs = yule_q(targets, scores)
     assert n_pairs == len(expected)
     assert q == pytest.approx(np.mean(expected) if expected else np.nan, nan_ok=True)

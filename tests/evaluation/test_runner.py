@@ -79,7 +79,7 @@ def test_designs_see_the_same_scaled_training_rows_and_no_others():
     "code", [name for name, kind in DESIGNS.items() if not issubclass(kind, DataFreeDesign)]
 )
 def test_shuffled_labels_give_chance_accuracy(code):
-    # With as many features as training rows, any use of the test rows would show.
+    # With as many features as training rows, a column fitted on test rows would learn them.
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(160, 80)), rng.permutation(160) % 4
     accuracy = small_compare((X, y), codes=code, learners="svm:C=10", cv=2).scores().iloc[0, 0]
@@ -140,6 +140,13 @@ def test_repairs_are_rows_answered_rightly_despite_a_wrong_column():
     repaired = result.scores("repaired").iloc[0]
     assert repaired["exhaustive"] > repaired["hecoc"]
     assert result.folds["yule_q"].dropna().between(-1, 1).all()
+
+
+def test_scoring_in_chunks_changes_nothing(monkeypatch):
+    whole = small_compare("glass", codes=["ovo", "subclass"], cv=2)
+    monkeypatch.setattr("ecoc.evaluation.scoring._SCORES_AT_ONCE", 500)
+    assert_same_figures(small_compare("glass", codes=["ovo", "subclass"], cv=2), whole)
+    assert whole.folds["q_pairs"].min() > 0
 
 
 def test_tuning_sees_training_rows_only(monkeypatch):

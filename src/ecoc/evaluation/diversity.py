@@ -3,33 +3,41 @@
 import numpy as np
 from scipy import sparse
 
-from ecoc._typing import Array
+from ecoc._typing import Array, Matrix
 
 #: Below this share of non-zero targets, sparse products are the faster.
 _SPARSE_BELOW = 0.05
 _PAIRS_AT_ONCE = 2**22
 
 
-def mean_yule_q(targets: Array, scores: Array) -> tuple[float, int]:
+def column_outcomes(targets: Array, scores: Array) -> Matrix:
+    """Mark each sample's columns +1 if right and -1 if wrong, in a sparse matrix.
+
+    `targets` holds the sign that the sample should get, or 0 where its class takes no part.
+    """
+    return sparse.csr_array(np.where(scores > 0, targets, -targets))
+
+
+def mean_yule_q(outcomes: Matrix) -> tuple[float, int]:
     """Return Yule's Q averaged over the column pairs where it is defined, and their number.
 
-    `targets` holds the sign that each sample should get in each column, or 0 where its class
-    takes no part. A pair is judged on the samples that take part in both columns. Lower is more
-    diverse; with no defined pair the mean is NaN.
+    A pair is judged on the samples that take part in both columns. Lower is more diverse; with no
+    defined pair the mean is NaN.
     """
-    right = np.where(scores > 0, targets > 0, targets < 0)
-    wrong = (targets != 0) & ~right
+    is_sparse = outcomes.nnz < _SPARSE_BELOW * np.prod(outcomes.shape)
+    by_column = outcomes.T.tocsr() if is_sparse else outcomes.toarray().T
+    right, wrong = by_column > 0, by_column < 0
     # A column that is always right, or always wrong, makes the denominator of all its pairs zero.
-    mixed = right.any(axis=0) & wrong.any(axis=0)
-    as_matrix = sparse.csr_array if np.mean(targets != 0) < _SPARSE_BELOW else np.asarray
-    right, wrong = (as_matrix(hits[:, mixed].T, dtype=np.float64) for hits in (right, wrong))
+    mixed = np.flatnonzero(right.sum(axis=1) * wrong.sum(axis=1))
+    right, wrong = right[mixed].astype(float), wrong[mixed].astype(float)
+    all_right, all_wrong = (hits.T.tocsr() if is_sparse else hits.T for hits in (right, wrong))
 
     total, n_pairs = 0.0, 0
-    step = max(1, _PAIRS_AT_ONCE // max(1, mixed.sum()))
-    for start in range(0, mixed.sum(), step):
+    step = max(1, _PAIRS_AT_ONCE // max(1, len(mixed)))
+    for start in range(0, len(mixed), step):
         r, w = right[start : start + step], wrong[start : start + step]
-        alike = (r @ right.T) * (w @ wrong.T)
-        unlike = (r @ wrong.T) * (w @ right.T)
+        alike = (r @ all_right) * (w @ all_wrong)
+        unlike = (r @ all_wrong) * (w @ all_right)
         first, second = (alike + unlike).nonzero()
         once = first + start < second
         if once.any():

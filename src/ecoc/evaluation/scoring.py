@@ -9,19 +9,23 @@ from typing import Any, Self
 
 import numpy as np
 from numba.core.event import install_timer
+from scipy import sparse
 from sklearn import clone
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import gen_batches
 
 from ecoc._threads import single_threaded_blas
 from ecoc._typing import Array, Matrix
 from ecoc.estimators import ECOCClassifier
-from ecoc.evaluation.diversity import mean_yule_q
+from ecoc.evaluation.diversity import column_outcomes, mean_yule_q
 from ecoc.evaluation.grid import Dataset, Method
 from ecoc.evaluation.tuning import fit_tuned
-from ecoc.learners.foreign import take_rows
+from ecoc.learners.rows import take_rows
 from ecoc.tabular import TableEncoder
 
 Figures = dict[str, Any]
+
+_SCORES_AT_ONCE = 2**23
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,31 +67,58 @@ def score_method(method: Method, fold: Fold, tune: bool, seed: int) -> dict[str,
 def _score_code(method: Method, fold: Fold, tune: bool, seed: int) -> dict[str, Figures]:
     model = ECOCClassifier(method.learner, code=method.code, n_jobs=1, random_state=seed)
     model, shared = _fit(model, fold, tune, seed)
-    with _timed(shared, "predict_time"):
-        scores = model.column_scores(fold.X_test)
-
     classes = np.searchsorted(model.classes_, fold.y_test)
-    targets = model.code_book_[model.readout_.likeliest_rows(scores, classes)]
-    has_wrong_column = np.where(scores > 0, targets < 0, targets > 0).any(axis=1)
-    shared["yule_q"], shared["q_pairs"] = mean_yule_q(targets, scores)
+    decodings = {name: _Decoding(model, decoder, fold) for name, decoder in method.decoders.items()}
+    pieces = []
+    for rows in gen_batches(len(classes), max(1, _SCORES_AT_ONCE // model.code_.n_columns_)):
+        with _timed(shared, "predict_time"):
+            scores = model.column_scores(fold.X_test[rows])
+        targets = model.code_book_[model.readout_.likeliest_rows(scores, classes[rows])]
+        pieces.append(column_outcomes(targets, scores))
+        for decoding in decodings.values():
+            decoding.read(scores, rows)
+
+    outcomes = sparse.vstack(pieces, format="csr")
+    shared["yule_q"], shared["q_pairs"] = mean_yule_q(outcomes)
     shared["length"] = model.code_.n_columns_
     shared["min_distance"] = model.code_.min_distance_
     shared["unconverged"] = int((~model.model_.converged).sum())
+    has_wrong_column = (outcomes < 0).sum(axis=1) > 0
+    return {name: one.figures(shared, classes, has_wrong_column) for name, one in decodings.items()}
 
-    def decoded(decoder: Any) -> Figures:
-        figures = dict(shared)
-        try:
-            with _timed(figures, "fit_time"):
-                twin = model.with_decoder(decoder, fold.X, fold.y)
-            with _timed(figures, "predict_time"):
-                right = twin.predict_from_scores(scores.copy()) == fold.y_test
-        except Exception as error:
-            return _failure(error)
+
+class _Decoding:
+    """One decoder's record on a fold. If it fails, the other decoders go on."""
+
+    def __init__(self, model: ECOCClassifier, decoder: Any, fold: Fold) -> None:
+        self.truth = fold.y_test
+        self.right = np.zeros(len(self.truth), dtype=bool)
+        self.seconds: Figures = {}
+        self.failure: Figures = {}
+        with self._step("fit_time"):
+            self.model = model.with_decoder(decoder, fold.X, fold.y)
+
+    def read(self, scores: Array, rows: slice) -> None:
+        if not self.failure:
+            own = scores.copy()  # A user's decoder may write to them.
+            with self._step("predict_time"):
+                self.right[rows] = self.model.predict_from_scores(own) == self.truth[rows]
+
+    def figures(self, shared: Figures, classes: Array, has_wrong_column: Array) -> Figures:
+        if self.failure:
+            return self.failure
+        figures = shared | {name: shared[name] + own for name, own in self.seconds.items()}
         if has_wrong_column.any():
-            figures["repaired"] = right[has_wrong_column].mean()
-        return figures | _accuracies(right, classes)
+            figures["repaired"] = self.right[has_wrong_column].mean()
+        return figures | _accuracies(self.right, classes)
 
-    return {name: decoded(decoder) for name, decoder in method.decoders.items()}
+    @contextmanager
+    def _step(self, name: str) -> Iterator[None]:
+        try:
+            with _timed(self.seconds, name):
+                yield
+        except Exception as error:
+            self.failure = _failure(error)
 
 
 def _score_baseline(method: Method, fold: Fold, tune: bool, seed: int) -> dict[str, Figures]:

@@ -9,9 +9,12 @@ _HOMES = {
     "plot_code_book": "plots",
     "plot_column_accuracy": "plots",
     "plot_confusion": "plots",
+    "plot_critical_difference": "comparison_plots",
     "plot_separability": "plots",
     "plot_tree": "plots",
+    "print_comparison": "comparison",
     "tree_lines": "class_tree",
+    "write_comparison": "comparison",
 }
 
 __all__ = list(_HOMES)

@@ -1,6 +1,6 @@
 """The script that ``ecoc fit`` and ``ecoc predict`` replace, with pandas and scikit-learn.
 
-It takes the same steps: the same grid, inner folds and held-out rows, then calibration.
+It takes the same steps: the same grid and numbers of folds, then calibration.
 Usage: ``fit FILE MODEL`` or ``predict MODEL FILE OUT``. The class is in the column "class".
 """
 
@@ -20,13 +20,13 @@ def fit(file, model):
 
     X = pd.read_csv(file)
     y = X.pop("class")
-    folds = StratifiedKFold(5, shuffle=True, random_state=0)
+    folds, inner = (StratifiedKFold(n, shuffle=True, random_state=0) for n in (5, 3))
     grid = {"C": [0.1, 1, 10, 100, 1000], "gamma": [f / X.shape[1] for f in (1 / 16, 1 / 4, 1, 4)]}
 
     def trained(X, y):
         encoder = make_pipeline(SimpleImputer(strategy="median"), StandardScaler())
         rows = encoder.fit_transform(X)
-        best = GridSearchCV(SVC(), grid, cv=folds, n_jobs=2, refit=False).fit(rows, y).best_params_
+        best = GridSearchCV(SVC(), grid, cv=inner, n_jobs=2, refit=False).fit(rows, y).best_params_
         calibrated = CalibratedClassifierCV(SVC(**best), cv=folds, ensemble=False)
         return make_pipeline(encoder, calibrated.fit(rows, y))
 

@@ -146,6 +146,7 @@ def test_options_reach_the_classifier():
     classifier = ecoc.load("m.ecoc").classifier_
     assert (classifier.code.n_trees, classifier.estimator.assumption) == (2, "manifold")
     assert classifier.decoder == "loss-weighted:hinge"
+    assert "--no-tune" in refusal("fit", "iris", "--learner", "svm:C=3")
 
 
 @pytest.mark.parametrize(("option", "names"), [("--code", DESIGNS), ("--decoder", DECODERS)])

@@ -42,6 +42,15 @@ def test_text_is_matched_loosely_only_where_that_is_unambiguous():
     assert tally.counts == {("respelled", "a"): 2, ("unseen", "a"): 3}
 
 
+def test_one_slip_in_training_is_no_category_of_its_own():
+    cells = ["Oslo"] * 5 + ["OSLO"] + ["CM"] * 20 + ["Cm"] * 2
+    assert TableEncoder().fit(pd.DataFrame({"a": cells})).text_[0].categories == [
+        "CM",
+        "Cm",
+        "Oslo",
+    ]
+
+
 def test_many_columns_make_few_notes():
     frame = pd.DataFrame(np.full((2, 30), "a"))
     tally = Tally()
@@ -56,6 +65,10 @@ def test_text_of_many_values_is_sparse_and_bounded():
     assert sparse.issparse(encoded)
     assert encoded.shape == (2, MAX_CATEGORIES)
     assert encoded.sum(axis=1).tolist() == [[1], [0]]
+
+
+def test_text_that_never_repeats_still_gives_a_column():
+    assert TableEncoder().fit_transform(pd.DataFrame({"a": map(str, range(99))})).shape == (99, 1)
 
 
 def test_sparse_rows_stay_sparse():
@@ -88,5 +101,5 @@ def test_columns_are_matched_by_name():
         encoder.transform(frame.assign(b=["5", "heavy"]))
     with pytest.raises(ValueError, match="Two columns are named 'a'"):
         encoder.transform(frame[["a", "a", "b"]])
-    with pytest.raises(ValueError, match="needs 2 columns"):
+    with pytest.raises(ValueError, match=r"needs \(n_rows, 2\)"):
         encoder.transform(np.zeros((2, 3)))

@@ -81,6 +81,11 @@ def test_a_loaded_model_can_grow(path):
     assert responses(loaded.add_classes(X, y), X) == responses(old.add_classes(X, y), X)
 
 
+def test_a_rule_around_a_fitted_classifier_needs_no_fit_to_be_saved(path):
+    rule = ecoc.DecisionRule(SPECIMENS["custom"]()[0], cost=np.triu(np.ones((4, 4)), 1))
+    assert responses(reloaded(rule, path), X) == responses(rule, X)
+
+
 def test_a_rerun_gives_the_same_bytes(tmp_path):
     for name in "ab":
         ecoc.save(specimens()["table"]()[0], tmp_path / name)

@@ -104,6 +104,10 @@ def test_neither_a_row_number_nor_the_target_becomes_a_feature():
     assert fitted.layout_.features == ["weight", "ripe", "width"]
     assert "'n' as an identifier" in fitted.notes_[0]
     assert "n" in TableModel(tune=False, keep=["n"]).fit(table, "kind").layout_.features
+    array = table[["n", "weight"]].to_numpy()
+    assert (
+        TableModel(tune=False).fit(array, table["kind"]).score(array.tolist(), table["kind"]) > 0.9
+    )
 
 
 def test_one_row_classes_and_missing_labels():

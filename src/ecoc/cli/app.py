@@ -1,5 +1,7 @@
 """The table of commands, and how any of them ends."""
 
+import atexit
+import gc
 import os
 import warnings
 from collections.abc import Sequence
@@ -25,6 +27,8 @@ COMMANDS: list[str] = [
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. With ECOC_DEBUG set, errors are raised."""
+    if arguments is None:
+        _spare_the_collector()
     try:
         with warnings.catch_warnings():
             warnings.showwarning = partial(_show_warning_once, set())
@@ -38,6 +42,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         note("Error: " + " ".join(_explain(error).split()))
         return 1
     return 0
+
+
+def _spare_the_collector() -> None:
+    """Searching the imported libraries' objects for cycles takes a quarter of a short command."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 def _build_app() -> typer.Typer:

@@ -1,5 +1,6 @@
 """``ecoc fit``: from a labelled file to a saved model."""
 
+import re
 from collections.abc import Iterator
 from typing import Annotated, Any
 
@@ -49,6 +50,8 @@ def fit(
     """Tune a model on a labelled file, measure it on held-out rows, and save it."""
     if output is not None:
         check_output(output, file)
+    if tune and re.search(r"\b(C|gamma)=", learner):
+        raise ValueError("Tuning would replace the C and gamma in --learner. Add --no-tune.")
 
     from ecoc import TableModel, read_table, save
 

@@ -41,9 +41,17 @@ def predict(
             f"{model} holds a bare {type(loaded).__name__}, which cannot read tables. "
             "Use it through ecoc.load, or name a model made by `ecoc fit` or TableModel."
         )
-    form = {"header": header, "sep": sep, "encoding": encoding, "decimal": decimal}
+    chunks = read_chunks(
+        file,
+        loaded.layout_,
+        header=header,
+        sep=sep,
+        encoding=encoding,
+        decimal=decimal,
+        sheet=sheet,
+    )
     scoring = Scoring(loaded, top)
-    answers = scoring.answers(read_chunks(file, loaded.layout_, sheet=sheet, **form))
+    answers = scoring.answers(chunks)
     if output is not None:
         with atomic_write(output, text=True) as out:
             write_csv(answers, out)

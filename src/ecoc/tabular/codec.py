@@ -37,7 +37,7 @@ class Packer:
             return value
         if isinstance(value, list | range):
             return [self.pack(item) for item in value]
-        if isinstance(value, np.ndarray) and type(value) is not np.ma.MaskedArray:
+        if isinstance(value, np.ndarray):
             return self._array(value)
         kind, parts = _taken_apart(value)
         return {"type": kind} | {name: self.pack(part) for name, part in parts.items()}
@@ -57,8 +57,6 @@ def _taken_apart(value: Any) -> tuple[str, dict[str, Any]]:
         return "tuple", {"items": list(value)}
     if isinstance(value, dict):
         return "dict", {"keys": list(value), "values": list(value.values())}
-    if isinstance(value, np.ma.MaskedArray):
-        return "masked", {"data": value.data, "mask": np.ma.getmaskarray(value)}
     if sparse.issparse(value) and value.format in _SPARSE:
         parts = {name: getattr(value, name) for name in ("data", "indices", "indptr")}
         return "sparse", parts | {"layout": value.format, "shape": list(value.shape)}
@@ -68,7 +66,7 @@ def _taken_apart(value: Any) -> tuple[str, dict[str, Any]]:
         return "frame", {"data": value.to_numpy(), "index": value.index, "columns": value.columns}
     if isinstance(value, np.random.RandomState):
         return "random-state", {"state": value.get_state()}
-    if name := name_of(type(value)):
+    if name := name_of(value.__class__):
         return name, _attributes(value)
     if callable(value) or hasattr(value, "get_n_splits") or inspect.isgenerator(value):
         return _taken_apart(Unsaved(getattr(value, "__name__", type(value).__name__)))
@@ -99,7 +97,7 @@ def unpack(value: Any, array: Callable[[int], Array], check: Callable[[Any], Non
     parts = {name: unpack(part, array, check) for name, part in value.items()}
     kind = parts.pop("type")
     if kind == "array":
-        return array(**parts)
+        return array(parts["number"])
     if kind in _BUILDERS:
         return _BUILDERS[kind](**parts)
     state = {name: parts.pop(name) for name in list(parts) if _is_fitted_state(name)}
@@ -132,7 +130,6 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
     "tuple": lambda items: tuple(items),
     "dict": lambda keys, values: dict(zip(keys, values, strict=True)),
     "objects": lambda shape, items: np.fromiter(items, object).reshape(shape),
-    "masked": lambda data, mask: np.ma.MaskedArray(data, mask),
     "sparse": _sparse,
     "frame": lambda data, index, columns: pd.DataFrame(data, list(index), list(columns)),
     "random-state": _random_state,

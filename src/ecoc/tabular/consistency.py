@@ -68,7 +68,7 @@ def _rule(rule: DecisionRule) -> None:
         return
     balls, width = rule.balls_, rule.n_features_in_
     _require(rule.ranking_.known.shape[:-1] == (1 if balls is None else 2,), "the rule's measures")
-    if balls is not None and balls.means is not None:
+    if balls is not None and balls.means is not None and balls.spreads is not None:
         _require(balls.means.shape == balls.spreads.shape == (width,), "the rule's scales")
 
 
@@ -124,8 +124,8 @@ def _check_width(model: ColumnModel, n_features: int) -> None:
         _require(_are_finite(model.coef, model.intercept), "the coefficients")
         _require(len(model.coef) == n_features, "the features and the coefficients")
     else:
-        is_constant = isinstance(model, ConstantColumns)
-        _require(is_constant and model.values.shape == (model.n_columns,), "the columns")
+        fits = isinstance(model, ConstantColumns) and model.values.shape == (model.n_columns,)
+        _require(fits, "the columns")
 
 
 def _check_expansion(expansion: Expansion, n_features: int) -> None:

@@ -12,7 +12,7 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
 from ecoc._typing import Array, Matrix
-from ecoc.tabular.spelling import Spellings, Tally
+from ecoc.tabular.spelling import Spellings, Tally, without_slips
 
 #: A text column keeps its commonest values only; past _FEW_VALUES, only those that recur.
 MAX_CATEGORIES = 2000
@@ -42,7 +42,7 @@ class NumericColumns:
     def learn(cls, frame: pd.DataFrame) -> Self:
         values = _numbers(frame)
         gaps = ~np.isfinite(values)
-        had_gaps = gaps.any(axis=0) & ~gaps.all(axis=0)
+        had_gaps = np.asarray(gaps.any(axis=0) & ~gaps.all(axis=0))
         fill = np.zeros(values.shape[1])
         for column in np.flatnonzero(had_gaps):
             fill[column] = np.median(values[~gaps[:, column], column])
@@ -79,9 +79,9 @@ class TextColumn:
 
     @classmethod
     def learn(cls, cells: pd.Series) -> Self:
-        counts = _strings(cells).value_counts().sort_index()
-        kept = counts if len(counts) <= _FEW_VALUES else counts[counts > 1]
-        categories = sorted(kept.nlargest(MAX_CATEGORIES).index)
+        counts = without_slips(_strings(cells).value_counts().sort_index())
+        n_kept = len(counts) if len(counts) <= _FEW_VALUES else max((counts > 1).sum(), 1)
+        categories = sorted(counts.nlargest(min(n_kept, MAX_CATEGORIES)).index)
         return cls(name=cells.name, categories=categories, n_rare=len(counts) - len(categories))
 
     @cached_property
@@ -167,7 +167,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     def _check_width(self, X: Matrix) -> None:
         if np.shape(X)[1:] != (self.n_features_in_,):
             raise ValueError(
-                f"X has shape {np.shape(X)}, but the model needs {self.n_features_in_} columns."
+                f"X has shape {np.shape(X)}, but the model needs (n_rows, {self.n_features_in_})."
             )
 
 

@@ -42,7 +42,7 @@ class TableModel(ClassifierMixin, BaseEstimator):
     learner : str or classifier, default="svm"
         "svm", "poly-svm", "linear-svm", "logistic", "structured", or a classifier.
     tune : bool, default=True
-        Whether to choose C and gamma by cross-validation.
+        Whether to choose C and gamma by cross-validation, in place of the learner's own.
     reject : float, default=None
         Answer "unknown" for rows unlike the training rows, at the price of doing so for
         about this share of the rows of known classes. If a class has that name, "unknown?".
@@ -70,6 +70,8 @@ class TableModel(ClassifierMixin, BaseEstimator):
         With `reject`, what decides that a row is unknown.
     separability_, linkage_ : ndarray
         HECOC's view of the classes, whichever code is in use.
+    column_accuracy_ : ndarray of shape (n_columns,)
+        Out of fold; NaN for a column that no held-out row took part in.
     """
 
     def __init__(
@@ -110,8 +112,8 @@ class TableModel(ClassifierMixin, BaseEstimator):
         rows = TrainingRows.of(features, labels, recipe.seed, notes)
         _warn_if_slow(recipe.learner, len(rows.classes))
         assessment, recipe = recipe.assessed(rows, progress)
-        encoder = TableEncoder().fit(rows.X)
-        encoded = encoder.transform(rows.X)
+        encoder, tally = TableEncoder().fit(rows.X), Tally()
+        encoded = encoder.transform(rows.X, tally)
         self.classifier_, self.rule_ = recipe.followed(encoded, rows, progress, self.reject)
 
         tree = self.classifier_.code_
@@ -120,7 +122,7 @@ class TableModel(ClassifierMixin, BaseEstimator):
         self.separability_, self.linkage_ = tree.separability_, tree.linkage_
         self.classes_, self.class_counts_ = rows.labels, np.bincount(rows.classes)
         self.layout_, self.encoder_, self.assessment_ = layout, encoder, assessment
-        self.notes_ = notes + _rare_value_notes(encoder)
+        self.notes_ = notes + tally.notes("respelled") + _rare_value_notes(encoder)
         return self
 
     def _recipe(self) -> Recipe:
@@ -128,16 +130,16 @@ class TableModel(ClassifierMixin, BaseEstimator):
         get_decoder(self.decoder)
         if self.reject is not None and not (isinstance(self.reject, Real) and 0 < self.reject < 1):
             raise ValueError(f"reject must lie between 0 and 1, such as 0.05; got {self.reject!r}.")
-        seed = self.random_state or 0
+        seed, learner = self.random_state or 0, self.learner
         return Recipe(
-            learner=make_learner(self.learner)
-            if isinstance(self.learner, str)
-            else clone(self.learner),
+            learner=make_learner(learner) if isinstance(learner, str) else clone(learner),
             code=self.code,
             decoder=self.decoder,
             tune=self.tune,
             n_jobs=self.n_jobs,
-            seed=seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31),
+            seed=int(
+                seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31)
+            ),
         )
 
     @property
@@ -213,11 +215,9 @@ class TableModel(ClassifierMixin, BaseEstimator):
         """Encode X a part at a time; even no rows make one part."""
         check_is_fitted(self, "classifier_")
         X = X.X if isinstance(X, Table) else X
-        if sparse.issparse(X):
-            rows, width = sparse.csr_matrix(X), 0
-        else:
-            rows = X.iloc if isinstance(X, pd.DataFrame) else np.asarray(X, dtype=object)
-            width = self.classifier_.n_features_in_
+        X = sparse.csr_matrix(X) if sparse.issparse(X) else X
+        rows = X.iloc if isinstance(X, pd.DataFrame) else X
+        width = 0 if self.layout_.n_sparse else self.encoder_.n_outputs_
         step, counts = _BATCH_CELLS // max(width, len(self.classes_)) + 1, tally or Tally()
         for start in range(0, max(np.shape(X)[0], 1), step):
             yield self.encoder_.transform(rows[start : start + step], counts)

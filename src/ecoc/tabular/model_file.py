@@ -42,7 +42,7 @@ def save(model: Any, path: FilePath) -> None:
         "written_by": f"ecoc {__version__}",
         "model": packer.pack(model),
     }
-    check_is_fitted(model)
+    _check_fitted(model)
     # A bare ZipInfo has a fixed date, so that equal models give equal files.
     with atomic_write(path) as file, ZipFile(file, "w") as archive:
         archive.writestr(ZipInfo(_DESCRIPTION), json.dumps(description, allow_nan=False))
@@ -77,12 +77,17 @@ def load(path: FilePath) -> Any:
         with _as_damage(path):
             archive = ZipFile(file)
             found = _DESCRIPTION in archive.namelist()
-            description = json.loads(archive.read(_DESCRIPTION)) if found else None
+            description = json.loads(archive.read(_DESCRIPTION)) if found else {}
         _check_format(description, path)
         with _as_damage(path):
             model = unpack(description["model"], cache(partial(_array, archive)), check_consistent)
-            check_is_fitted(model)
+            _check_fitted(model)
     return model
+
+
+def _check_fitted(model: Any) -> None:
+    if not hasattr(model, "classes_"):  # A rule around a fitted classifier has only these.
+        check_is_fitted(model)
 
 
 def _check_format(description: Any, path: FilePath) -> None:

@@ -4,10 +4,11 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import clone
 
 from ecoc._typing import Jobs, Matrix, Progress
+from ecoc.codes import HECOC, Custom, DataFreeDesign, get_design
 from ecoc.estimators import DecisionRule, ECOCClassifier, ECOCClassifierCV
+from ecoc.estimators.grid import Grid
 from ecoc.tabular.assessment import Assessment
 from ecoc.tabular.encoder import TableEncoder
 from ecoc.tabular.splits import N_FOLDS, grouped_folds, stratified_sample
@@ -16,7 +17,7 @@ from ecoc.tabular.training import TrainingRows
 #: Up to this size every row is held out in turn; a larger table holds out one fold.
 _CROSS_VALIDATED_ROWS = 2000
 #: Tuning works on a sample of this size.
-_TUNING_ROWS = 5000
+_TUNING_ROWS, _TUNING_FOLDS = 5000, 3
 #: Tuning and calibration use no more folds than it takes to hold out so many rows.
 _TUNING_TEST_ROWS, _CALIBRATION_TEST_ROWS = 2000, 3000
 
@@ -71,15 +72,16 @@ class Recipe:
     def _tuned(self, X: Matrix, rows: TrainingRows, progress: Progress | None) -> Any:
         sample = stratified_sample(rows.classes, _TUNING_ROWS, self.seed)
         folds = grouped_folds(
-            rows.classes[sample], rows.groups[sample], self.seed, _TUNING_TEST_ROWS
+            rows.classes[sample], rows.groups[sample], self.seed, _TUNING_TEST_ROWS, _TUNING_FOLDS
         )
         if not folds:
             return self.learner
-        search = ECOCClassifierCV(
-            self.learner, codes=[self.code], cv=folds, refit=False, **self._shared
-        )
+        # Other designs train columns themselves, and would do so again for every candidate.
+        is_quick = isinstance(get_design(self.code), DataFreeDesign | HECOC | Custom)
+        codes = [self.code if is_quick else "hecoc"]
+        search = ECOCClassifierCV(self.learner, codes=codes, cv=folds, refit=False, **self._shared)
         best = search.fit(X[sample], rows.y[sample], progress=progress).best_params_
-        return clone(self.learner).set_params(**{key: best[key] for key in best.keys() - {"code"}})
+        return Grid(self.learner, [], [], []).learner(best.get("C"), best.get("gamma"))
 
     @property
     def _shared(self) -> dict[str, Any]:

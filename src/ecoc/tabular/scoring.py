@@ -1,7 +1,7 @@
 """A model's answers to a stream of rows, and what was noticed on the way."""
 
 import csv
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import IO, Any
 
 import numpy as np
@@ -63,13 +63,15 @@ class Scoring:
         return lines
 
 
-def write_csv(frames: Iterable[pd.DataFrame], file: IO[str], show: Any = str) -> None:
+def write_csv(
+    frames: Iterable[pd.DataFrame], file: IO[str], show: Callable[[str], str] = str
+) -> None:
     """Write frames under one header; each piece of text goes through `show`."""
     writer = csv.writer(file, lineterminator="\n")
 
     def safe(value: Any) -> str:
         # Before Python 3.13, the writer leaves a lone carriage return unquoted.
-        return str(show(spreadsheet_safe(str(value)).replace("\r\n", "\n").replace("\r", "\n")))
+        return show(spreadsheet_safe(str(value)).replace("\r\n", "\n").replace("\r", "\n"))
 
     def cells(column: pd.Series) -> list[Any]:
         if column.name.startswith("probability") and column.dtype.kind == "f":

@@ -17,6 +17,7 @@ _SENTENCES = {
     "rare": "{cells} rare or never seen in training, such as {example}",
 }
 _MOST_LINES = 8
+_COMMON = 5
 
 
 class Tally:
@@ -71,6 +72,16 @@ class Spellings:
             else:
                 tally.add(unknown, column, counts[place], repr(text) if text else "an empty one")
         return found[codes]
+
+
+def without_slips(counts: pd.Series) -> pd.Series:
+    """Drop from value counts each spelling that occurs once beside a common one of the same text.
+
+    A spelling that recurs may be meant, as in the chords CM and Cm.
+    """
+    common = {_loosened(text) for text in counts.index[counts >= _COMMON]}
+    once = counts.index[counts == 1] if common else []
+    return counts.drop([text for text in once if _loosened(text) in common])
 
 
 def _loosened(text: str) -> str:

@@ -44,14 +44,16 @@ def repeats_are_natural(X: Matrix, classes: Array, groups: Array, seed: int) -> 
     return bool(by_chance <= 2 * n_distinct and n_rows - by_chance >= (n_rows - n_distinct) / 2)
 
 
-def grouped_folds(classes: Array, groups: Array, seed: int, enough: int) -> Folds:
+def grouped_folds(
+    classes: Array, groups: Array, seed: int, enough: int, n_folds: int = N_FOLDS
+) -> Folds:
     """Return stratified folds that never split a group, but no more than hold `enough` rows out.
 
     A class with one group is never held out, so there may be no fold at all.
     """
     _, first_rows, group_of = np.unique(groups, return_index=True, return_inverse=True)
     folds: Folds = []
-    for _, held_groups in stratified_folds(classes[first_rows], N_FOLDS, seed):
+    for _, held_groups in stratified_folds(classes[first_rows], n_folds, seed):
         if sum(len(test) for _, test in folds) < enough:
             held = np.isin(group_of, held_groups)
             folds.append((np.flatnonzero(~held), np.flatnonzero(held)))

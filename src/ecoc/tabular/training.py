@@ -1,6 +1,6 @@
 """The labelled rows that a `TableModel` is fitted on, whatever form they came in."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -58,9 +58,7 @@ class TrainingRows:
 
     def take(self, rows: Array) -> Self:
         X = self.X[rows] if sparse.issparse(self.X) else self.X.iloc[rows]
-        return type(self)(
-            X=X, labels=self.labels, classes=self.classes[rows], groups=self.groups[rows]
-        )
+        return replace(self, X=X, classes=self.classes[rows], groups=self.groups[rows])
 
 
 def labelled_features(
@@ -81,7 +79,9 @@ def labelled_features(
     if sparse.issparse(X):
         layout = Layout(columns=[], target=target, numeric=[], n_sparse=X.shape[1])
         return X[labelled], y[labelled], layout
-    layout = _layout(X, target, [keep] if isinstance(keep, str) else list(keep), notes)
+    if not isinstance(data, pd.DataFrame):  # An array's columns are known by position alone.
+        keep = X.columns
+    layout = _layout(X, target, {keep} if isinstance(keep, str) else set(map(str, keep)), notes)
     return X.loc[labelled, layout.features], y[labelled], layout
 
 
@@ -100,8 +100,8 @@ def _target(X: Matrix, y: Any) -> tuple[str | None, pd.Series]:
     return y.name if isinstance(y.name, str) else None, y
 
 
-def _layout(frame: pd.DataFrame, target: str | None, keep: list[str], notes: list[str]) -> Layout:
-    numeric, text, identifiers = [], [], []
+def _layout(frame: pd.DataFrame, target: str | None, keep: set[str], notes: list[str]) -> Layout:
+    numeric, text, identifiers = list[str](), list[str](), list[str]()
     for name in (name for name in frame if name != target):
         is_number = pd.api.types.is_numeric_dtype(frame[name])
         cells = frame[name].astype(float if is_number else object)

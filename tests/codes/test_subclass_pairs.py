@@ -1,4 +1,5 @@
 import numpy as np
+from scipy import sparse
 from support.layouts import accuracy, chequers, fitted, spots
 from support.samples import blobs
 
@@ -39,3 +40,11 @@ def test_gaussian_classes_stay_whole():
 def test_the_limits_bound_the_code():
     assert fitted(SubclassPairs(max_subclasses=3), stripes).code_book_.shape == (9, 27)
     assert fitted(SubclassPairs(max_columns=20), chequers).code_book_.shape == (6, 12)
+
+
+def test_very_wide_data_are_not_split():
+    X, y = chequers()
+    wide = sparse.hstack([X, sparse.csr_array((len(y), 3_000_000))], format="csr")
+    design = SubclassPairs().fit(wide, y, estimator=Logistic())
+    assert design.n_columns_ == 3
+    assert len(design.validation_errors_) == 0

@@ -20,6 +20,8 @@ _ROWS_PER_SUBCLASS = 5
 _EVIDENCE = 1.5
 #: After this many doublings without such a gain, one with no gain at all ends the search.
 _PATIENCE = 2
+#: Linear columns take 256 MB at this many. Data so wide rarely need more than a line anyway.
+_MAX_COEFFICIENTS = 2**25
 
 
 class SubclassPairs(Design):
@@ -66,15 +68,15 @@ class SubclassPairs(Design):
         check_scalar(self.max_columns, "max_columns", Integral, min_val=1)
         rng = generator(self.random_state, task.seed)
         self.n_subclasses_, self.validation_errors_ = 1, np.empty((0, 2))
-        candidates = self._candidates(task.y)
+        points = design_points(task)
+        candidates = self._candidates(task.y, points.shape[1])
         if len(candidates) > 1:
-            points = design_points(task)
             self._validate(task, points, candidates, rng)
         if self.n_subclasses_ == 1:
             return OneVsOne().design(task)
         return _pairs_code(task, points, np.arange(len(task.y)), self.n_subclasses_, rng)
 
-    def _candidates(self, y: Array) -> list[int]:
+    def _candidates(self, y: Array, n_features: int) -> list[int]:
         """Return 1, 2, 4 and so on, as far as the limits and the classes' sizes allow."""
         candidates = [1]
         largest = min(self.max_subclasses, int(_subclass_counts(y, self.max_subclasses).max()))
@@ -82,7 +84,7 @@ class SubclassPairs(Design):
             doubled = min(2 * candidates[-1], largest)
             counts = _subclass_counts(y, doubled)
             n_columns = int(counts.sum() ** 2 - counts @ counts) // 2
-            if n_columns > self.max_columns:
+            if n_columns > self.max_columns or n_columns * n_features > _MAX_COEFFICIENTS:
                 break
             check_code_size(int(counts.sum()), n_columns, "a lower max_columns")
             candidates.append(doubled)

@@ -17,6 +17,7 @@ from ecoc.engine import stratified_folds
 
 METHODS = {
     "SVC": lambda: SVC(C=10),
+    "ovo": lambda: ECOCClassifier(SVM(C=10), code="ovo"),
     "HECOC": lambda: ECOCClassifier(SVM(C=10)),
     "n_neighbors=6": lambda: ECOCClassifier(SVM(C=10), code=HECOC(n_neighbors=6)),
     "n_trees=5": lambda: ECOCClassifier(SVM(C=10), code=HECOC(n_trees=5)),

@@ -7,6 +7,7 @@ from scipy import sparse
 
 from ecoc._typing import Array, Matrix
 from ecoc.engine.task import Task
+from ecoc.learners.rows import take_rows
 
 #: A text column gives indicators for this many of its commonest values.
 _MAX_CATEGORIES = 32
@@ -32,8 +33,7 @@ def design_features(
     shares = weights / weights.sum()
     if sparse.issparse(task.X):
         return _sparse_features(sparse.csr_matrix(task.X)[rows], shares, standardize)
-    X = task.X.iloc[rows] if hasattr(task.X, "iloc") else np.asarray(task.X)[rows]
-    return _dense_features(_numbers(X, shares), shares, standardize)
+    return _dense_features(_numbers(take_rows(task.X, rows), shares), shares, standardize)
 
 
 def class_sample(y: Array, size: int | None, rng: np.random.Generator) -> Array:

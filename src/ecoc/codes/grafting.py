@@ -17,8 +17,8 @@ _SAMPLES_PER_ROW = 256
 def grafted(task: Task, code: Code) -> Code:
     """Fill each row of zeros with a copy of its nearest row, and add a column between the two."""
     distances = _squared_distances_of_means(task, code)
-    matrix, placed = code.matrix.copy(), code.matrix.any(axis=1)
-    for row in np.flatnonzero(~placed):
+    matrix, placed = code.matrix.copy(), np.asarray(code.matrix.any(axis=1))
+    for row in np.flatnonzero(~placed).tolist():
         nearest = np.where(placed, distances[row], np.inf).argmin()
         matrix[row] = matrix[nearest]
         # A subclass's row need not be opposed to its siblings, but a copy of it must be.

@@ -119,7 +119,7 @@ class HECOC(Design):
 
     def extend(self, task: Task, code: Code) -> Code:
         """Merge again, but so that the old classes keep their places in each tree."""
-        is_old = code.matrix.any(axis=1)
+        is_old = np.asarray(code.matrix.any(axis=1))
         trees = self._grow_trees(task, self.linkages_, np.flatnonzero(is_old).tolist())
         pairs = self._neighbour_columns(np.flatnonzero(~is_old))
         matrix = np.hstack([_completed(code.matrix, trees, is_old), trees, pairs])

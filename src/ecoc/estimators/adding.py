@@ -20,7 +20,7 @@ def extend_columns(
     code.check(task.labels)
     design.record(code, task.labels)
 
-    changed = code.matrix[~old.matrix.any(axis=1)].any(axis=0)
+    changed = np.asarray(code.matrix[~old.matrix.any(axis=1)].any(axis=0))
     changed[old.n_columns :] = True
     fresh, kept = np.flatnonzero(changed), np.flatnonzero(~changed)
     fitted = task.fit(code.take(fresh))

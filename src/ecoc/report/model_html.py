@@ -34,7 +34,7 @@ def model_page(model: Any, *, title: str = "ECOC model") -> str:
         )
     hierarchy = model if hasattr(model, "linkage_") else classifier.code_
     assessment = getattr(model, "assessment_", None)
-    accuracy = getattr(model, "column_accuracy_", None)
+    accuracy = getattr(model, "column_accuracy_", getattr(classifier, "column_accuracy_", None))
     if accuracy is not None and np.isnan(accuracy).all():
         accuracy = None
     return render_page(

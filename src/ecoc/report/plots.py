@@ -86,7 +86,7 @@ def plot_separability(
     _colour_bar(image, "separability", extend="max" if top < values.max() else "neither")
     _name_both_axes(ax, labels, order)
     if len(order) <= _MAX_ANNOTATED // 2:
-        _annotate(image, values, ~values.mask, "{:.2g}")
+        _annotate(image, values, ~np.ma.getmaskarray(values), "{:.2g}")
     return ax
 
 

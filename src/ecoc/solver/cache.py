@@ -20,7 +20,7 @@ from ecoc.solver.simd import PADDING
 
 MISSING = -1
 _UNPINNED = 2**62
-#: A word of the directory is a position (in units of PADDING, plus one) above this many bits of the key.
+#: A directory word is a position (in units of PADDING, plus one) over this many bits of the key.
 _TAG_BITS = 20
 
 

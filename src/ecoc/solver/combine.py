@@ -4,6 +4,9 @@ from ecoc._compile import compiled_step
 from ecoc._typing import Array
 from ecoc.solver.simd import add_to, fma, full, lanes, load
 
+#: Rows to add at a time from main memory, where the CPU follows only so many streams.
+STREAMS = 12
+
 
 @compiled_step
 def add_rows(

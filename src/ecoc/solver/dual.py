@@ -70,15 +70,22 @@ def lend(dual: Dual, positions: Array, level: float, subproblem: Subproblem) -> 
 
 @compiled_step
 def take_back(
-    dual: Dual, positions: Array, coefs: Array, moved: Array, changes: Array, tol: float
+    dual: Dual,
+    positions: Array,
+    part: Subproblem,
+    moved: Array,
+    offsets: Array,
+    changes: Array,
+    tol: float,
 ) -> int:
-    """Adopt the working rows' new `coefs`; list those that moved, and return how many."""
+    """Adopt the working rows' new coefficients; list those that moved, and return how many."""
     count = 0
     for slot in range(len(positions)):
-        change = coefs[slot] - dual.coefs[positions[slot]]
+        change = part.coefs[slot] - dual.coefs[positions[slot]]
         if change:
-            set_coef(dual, positions[slot], coefs[slot], tol)
+            set_coef(dual, positions[slot], part.coefs[slot], tol)
             moved[count], changes[count] = positions[slot], change
+            offsets[count] = slot * part.kernel.shape[1]
             count += 1
     return count
 
@@ -87,15 +94,18 @@ def take_back(
 def summarise(dual: Dual, starts: Array, blocks: Array, outcome: Any) -> None:
     """Count the non-zero coefficients, and find the bias: the free rows' mean gradient."""
     count, n_free, free_sum, product = 0, 0, 0.0, 0.0
+    lowest, highest = np.inf, -np.inf
     for block in blocks:
         for position in range(starts[block], starts[block + 1]):
+            gradient = dual.gradient[position]
+            highest = max(highest, gradient + min(dual.can_rise[position], 0))
+            lowest = min(lowest, gradient - min(dual.can_fall[position], 0))
             if dual.coefs[position]:
-                gradient = dual.gradient[position]
                 count, product = count + 1, product + dual.coefs[position] * gradient
                 if is_free(dual, position):
                     n_free, free_sum = n_free + 1, free_sum + gradient
-    outcome.n_coefs, outcome.product = count, product
-    outcome.bias = free_sum / n_free if n_free else (outcome.lowest + outcome.highest) / 2
+    outcome.n_coefs, outcome.product, outcome.highest = count, product, highest
+    outcome.bias = free_sum / n_free if n_free else (lowest + highest) / 2
 
 
 @compiled_step

@@ -2,24 +2,19 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from ecoc._compile import compiled_loop
 from ecoc._threads import map_on_threads
 from ecoc._typing import Array, Matrix
-from ecoc.solver.combine import add_rows
-from ecoc.solver.frame import Formula, Frame, Rows, aligned
 from ecoc.solver.kernel import Kernel
-from ecoc.solver.simd import PADDING
-from ecoc.solver.tiles import Targets, empty_spread, empty_targets, kernel_tile, padded, place
+from ecoc.solver.scoring import TILE, Scorer
 
-#: A tile of this many support vectors by this many rows stays in the fastest cache.
-_CHUNK, _TILE = 48, 144
-#: A thread takes rows worth about this many multiplications at a time, and within these limits.
-_WORK, _LEAST_ROWS, _MOST_ROWS = 2e8, _TILE, 16 * _TILE
+#: Multiplications that are worth starting threads for, and that one thread takes at a time.
+_LEAST_WORK, _MOST_WORK = 2e7, 4e8
+_MOST_TILES = 16
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -54,19 +49,16 @@ class Expansion:
         if self.vectors is None:
             evaluate, cost = self._evaluate_given, self.coef.nnz
         else:
-            evaluate = self._single.evaluate if self.single else self._double.evaluate
+            evaluate = (self._single if self.single else self._double).fill
             cost = self.coef.nnz + self.vectors.size + 20 * self.vectors.shape[0]
-        step = int(np.clip(_WORK / max(cost, 1), _LEAST_ROWS, _MOST_ROWS)) // _TILE * _TILE
+        step = _rows_at_a_time(n_rows, cost + 4 * n_features, n_threads)
 
         def fill(first: int) -> None:
-            part, out = (
-                X if n_rows <= step else X[first : first + step],
-                scores[first : first + step],
-            )
-            evaluate(part, out)
+            part = X if n_rows <= step else X[first : first + step]
+            out = evaluate(part, scores[first : first + step])
             if self.single and self.kernel.name == "poly" and not np.isfinite(out).all():
                 overflowed = ~np.isfinite(out).all(axis=1)
-                out[overflowed] = self._double.evaluate(part[overflowed], out[overflowed])
+                out[overflowed] = self._double.fill(part[overflowed], out[overflowed])
             out += self.intercept
 
         map_on_threads(fill, range(0, n_rows, step), n_threads)
@@ -78,109 +70,21 @@ class Expansion:
         return out
 
     @cached_property
-    def _single(self) -> "_Evaluator":
-        return _Evaluator(self, np.float32)
+    def _single(self) -> Scorer:
+        return Scorer(self.kernel, self.vectors, self.coef, np.float32)
 
     @cached_property
-    def _double(self) -> "_Evaluator":
-        return _Evaluator(self, np.float64)
+    def _double(self) -> Scorer:
+        return Scorer(self.kernel, self.vectors, self.coef, np.float64)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
 
-class _Terms(NamedTuple):
-    """Coefficients by chunk of support vectors; a run holds one output's within one chunk."""
-
-    #: Chunk c has the runs ``chunk_runs[c]`` to ``chunk_runs[c + 1]``.
-    chunk_runs: Array
-    run_outputs: Array
-    run_starts: Array
-    #: Per coefficient: where its vector's values lie in the tile, and its value.
-    offsets: Array
-    weights: Array
-
-
-class _Evaluator:
-    """An expansion's vectors and coefficients as compiled code reads them, in one precision."""
-
-    def __init__(self, expansion: Expansion, dtype: Any) -> None:
-        self.dtype = dtype
-        self.frame = Frame(expansion.kernel, expansion.vectors, centre_linear=False)
-        self.vectors = self.frame.rows(expansion.vectors, dtype)
-        self.formula = self.frame.formula(self.vectors)
-        self.ids = np.arange(expansion.vectors.shape[0], dtype=np.int32)
-        self.terms = _as_terms(expansion.coef)
-
-    def evaluate(self, X: Matrix, out: Array) -> Array:
-        rows = self.frame.rows(X, self.dtype)
-        tile = min(_TILE, -(-len(out) // PADDING) * PADDING)
-        _evaluate(
-            self.formula,
-            self.vectors,
-            self.ids,
-            self.terms,
-            rows,
-            empty_targets(self.formula, rows, tile),
-            empty_spread(self.formula, rows),
-            aligned(_CHUNK * _TILE, self.dtype),
-            np.arange(0, _CHUNK * _TILE, _TILE),
-            np.empty((out.shape[1], tile)),
-            out,
-        )
-        return out
-
-
-def _as_terms(coef: Any) -> _Terms:
-    n_vectors, n_outputs = coef.shape
-    by_output = sparse.csc_array(coef)
-    chunks, rows = np.divmod(by_output.indices, _CHUNK)
-    outputs = np.repeat(np.arange(n_outputs), np.diff(by_output.indptr))
-    n_chunks = -(-n_vectors // _CHUNK)
-    order = np.argsort(chunks.astype(np.min_scalar_type(n_chunks)), kind="stable")
-    chunks, outputs = chunks[order], outputs[order]
-    firsts = np.flatnonzero(np.diff(chunks, prepend=-1) | np.diff(outputs, prepend=-1))
-    return _Terms(
-        np.searchsorted(chunks[firsts], np.arange(n_chunks + 1)),
-        outputs[firsts],
-        np.append(firsts, len(order)),
-        rows[order].astype(np.int64) * _TILE,
-        by_output.data[order].astype(np.float64),
-    )
-
-
-@compiled_loop
-def _evaluate(
-    formula: Formula,
-    vectors: Rows,
-    ids: Array,
-    terms: _Terms,
-    rows: Rows,
-    targets: Targets,
-    spread: Array,
-    values: Array,
-    offsets: Array,
-    totals: Array,
-    out: Array,
-) -> None:
-    origin = np.intp(0)
-    for first in range(0, len(out), len(targets.ids)):
-        count = min(len(targets.ids), len(out) - first)
-        width = padded(count)
-        for target in range(width):
-            place(rows, first + min(target, count - 1), targets, target)
-        for output in range(len(totals)):
-            for row in range(totals.shape[1]):
-                totals[output, row] = 0
-        for chunk in range(len(terms.chunk_runs) - 1):
-            some = ids[chunk * _CHUNK : (chunk + 1) * _CHUNK]
-            kernel_tile(
-                formula, vectors, some, rows, targets, origin, width, values, offsets, spread
-            )
-            for run in range(terms.chunk_runs[chunk], terms.chunk_runs[chunk + 1]):
-                span = slice(terms.run_starts[run], terms.run_starts[run + 1])
-                sums = totals[terms.run_outputs[run]]
-                add_rows(values, terms.offsets[span], terms.weights[span], width, sums, origin, 1.0)
-        for row in range(count):
-            for output in range(len(totals)):
-                out[first + row, output] = totals[output, row]
+def _rows_at_a_time(n_rows: int, row_cost: int, n_threads: int) -> int:
+    """Share the rows out evenly, in parts small enough to bound memory and let Ctrl-C through."""
+    most = TILE * min(max(1, int(_MOST_WORK / row_cost / TILE)), _MOST_TILES)
+    if n_rows * row_cost < _LEAST_WORK:
+        return most
+    n_parts = -(-n_rows // (most * n_threads)) * n_threads
+    return -(-n_rows // (n_parts * TILE // 2)) * TILE // 2

@@ -1,6 +1,6 @@
 """Kernel rows against one block of targets: from the cache where they are, else computed."""
 
-from ecoc._compile import compiled_inline, compiled_step
+from ecoc._compile import compiled_step
 from ecoc._typing import Array
 from ecoc.solver.cache import MISSING, find, publish, reserve
 from ecoc.solver.simd import PADDING
@@ -13,7 +13,7 @@ def entry_key(n_positions: int, position: int, block: int) -> int:
     return block * n_positions + position
 
 
-@compiled_inline
+@compiled_step
 def fetch_rows(
     source: Source, scratch: Scratch, positions: Array, block: int, oldest: int, keep: bool
 ) -> None:

@@ -15,8 +15,8 @@ DIFFERENCES, PRODUCTS, SPARSE_PRODUCTS, GIVEN = range(4)
 # How that number becomes a kernel value.
 AS_IS, EXP_OF_DISTANCE, EXP_OF_PRODUCT, POWER = range(4)
 
-#: Products are quicker than differences, but lose precision as the rows' squared norms grow.
-_MOST_NORM_FOR_PRODUCTS = 8.0
+#: Products are quicker than differences on most CPUs, but lose precision as squared norms grow.
+_MOST_NORM_FOR_PRODUCTS, _MOST_MEAN_NORM_FOR_PRODUCTS = 64.0, 4.0
 _LEAST_FEATURES_FOR_PRODUCTS = 32
 #: Above this share of stored cells, a dense copy is about as small as the sparse rows, and faster.
 _DENSE_SHARE = 0.25
@@ -106,7 +106,10 @@ class Frame:
             pairing = GIVEN
         elif kernel.name == "rbf" and not self.sparse:
             wide = rows.values.shape[1] >= _LEAST_FEATURES_FOR_PRODUCTS
-            if not (wide and rows.norms.max(initial=0) <= _MOST_NORM_FOR_PRODUCTS):
+            near = rows.norms.max(initial=0) <= _MOST_NORM_FOR_PRODUCTS
+            if not (
+                wide and near and rows.norms.sum() <= _MOST_MEAN_NORM_FOR_PRODUCTS * len(rows.norms)
+            ):
                 pairing, finish = DIFFERENCES, EXP_OF_DISTANCE
         return Formula(pairing, finish, int(kernel.degree), float(kernel.coef0))
 

@@ -4,14 +4,11 @@ from ecoc._compile import compiled_inline, compiled_step
 from ecoc._typing import Array
 from ecoc.solver.atomics import atomic_read
 from ecoc.solver.cache import pin, unpin
-from ecoc.solver.combine import add_rows
+from ecoc.solver.combine import STREAMS, add_rows
 from ecoc.solver.fetch import fetch_rows
 from ecoc.solver.simd import add_to, fma, full, lanes, load
 from ecoc.solver.state import FETCH_ROWS, STOP, Scratch, Source
 from ecoc.solver.tiles import Targets
-
-#: Kernel rows read side by side: the CPU follows only so many streams from memory.
-_STREAMS = 12
 
 
 @compiled_inline
@@ -33,8 +30,8 @@ def subtract_kernel_rows(
         for first in range(0, 0 if atomic_read(counters, STOP) else len(positions), FETCH_ROWS):
             some = positions[first : first + FETCH_ROWS]
             fetch_rows(source, scratch, some, block, pin(cache, scratch.thread), keep)
-            for row in range(0, len(some), _STREAMS):
-                few = weights[first + row : first + row + _STREAMS]
+            for row in range(0, len(some), STREAMS):
+                few = weights[first + row : first + row + STREAMS]
                 add_rows(cache.values, offsets[row:], few, length, gradient, start, -1.0)
     unpin(cache, scratch.thread)
 

@@ -24,11 +24,17 @@ class Layout(NamedTuple):
     positions: Array
 
 
-def lay_out(classes: Array) -> Layout:
+def lay_out(classes: Array, shortest: int) -> Layout:
+    """Give each class blocks of its own; but those of under `shortest` rows share them."""
     counts = np.bincount(classes)
+    if counts.min() < shortest:
+        large = counts >= shortest
+        stretch = (np.cumsum(counts) - counts) // shortest
+        firsts = np.flatnonzero((np.diff(stretch, prepend=-1) > 0) | large)
+        counts = np.add.reduceat(counts, firsts)
     vectors = -(-counts // PADDING)
     class_starts = np.concatenate([[0], np.cumsum(vectors)]) * PADDING
-    order = np.argsort(classes, kind="stable")
+    order = np.argsort(classes.astype(np.min_scalar_type(classes.max())), kind="stable")
     positions = np.empty(len(classes), np.int64)
     padding_before = class_starts[:-1] - (np.cumsum(counts) - counts)
     positions[order] = np.arange(len(classes)) + np.repeat(padding_before, counts)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ecoc._compile import compiled_loop, compiled_step
+from ecoc._compile import compiled_inline, compiled_loop, compiled_step
 from ecoc._typing import Array
 from ecoc.solver.atomics import atomic_add, atomic_read
 from ecoc.solver.dual import begin, lend, summarise, take_back, write_coefs
@@ -17,9 +17,9 @@ from ecoc.solver.gradient import subtract_kernel_rows, subtract_linear_rows
 from ecoc.solver.selection import (
     OUTSIDE,
     admit,
+    count_free,
     find_violators,
     mark_rows,
-    pick_all,
     pick_quota,
     pick_violators,
 )
@@ -40,6 +40,7 @@ from ecoc.solver.state import (
     Workspace,
 )
 from ecoc.solver.tiles import padded
+from ecoc.solver.whole import fill_whole, subtract_square_rows
 
 #: A program of up to this many rows is its own working set.
 _SMALL = 256
@@ -52,65 +53,84 @@ _NOISE_MARGIN = 8.0
 @compiled_loop
 def solve_batch(source: Source, setting: Setting, batch: Batch, space: Workspace) -> None:
     """Take programs from the batch and solve them, until none is left or the batch is stopped."""
-    starts, dual, working, part = source.block_starts, space.dual, space.working, space.subproblem
-    linear = source.formula.pairing == PRODUCTS and source.formula.finish == AS_IS
-    while True:
-        program = atomic_add(batch.counters, NEXT_PROGRAM, 1)
+    starts, dual, counters = source.block_starts, space.dual, batch.counters
+    while not atomic_read(counters, STOP):
+        program = atomic_add(counters, NEXT_PROGRAM, 1)
         if program >= len(batch.outcomes):
             return
         outcome, signs = batch.outcomes[program], batch.signs[program]
         n_blocks, n_rows = _find_blocks(signs, batch.block_groups, starts, space.blocks)
-        blocks, small = space.blocks[:n_blocks], n_rows <= min(_SMALL, len(working.positions))
+        blocks = space.blocks[:n_blocks]
         entries = slice(batch.start_indptr[program], batch.start_indptr[program + 1])
-        # The start is the first move, from zero.
-        moved, changes = batch.start_positions[entries], batch.start_coefs[entries]
-        begin(dual, setting, signs, starts, blocks, moved, changes)
-        size = oldest = np.intp(0)
-        while True:
-            outcome.noise += _rounding_variance(setting.errors, moved, changes)
-            if linear and 2 * len(moved) > len(space.direction):
-                subtract_linear_rows(
-                    source.rows.values,
-                    source.targets,
-                    moved,
-                    changes,
-                    starts,
-                    blocks,
-                    dual.gradient,
-                    space.direction,
-                )
-            else:
-                # Most rows of a start never move again, and a small program's are cheap.
-                keep = size > 0 and (source.costly or not small)
-                subtract_kernel_rows(
-                    source,
-                    space.scratch,
-                    moved,
-                    changes,
-                    blocks,
-                    dual.gradient,
-                    keep,
-                    batch.counters,
-                )
-            if atomic_read(batch.counters, STOP):
-                return
+        positions, coefs = batch.start_positions[entries], batch.start_coefs[entries]
+        begin(dual, setting, signs, starts, blocks, positions, coefs)
+        _run_rounds(source, setting, space, blocks, n_rows, positions, coefs, outcome, counters)
+        summarise(dual, starts, blocks, outcome)
+        at = outcome.first_coef = atomic_add(counters, NEXT_COEF, outcome.n_coefs)
+        write_coefs(dual.coefs, starts, blocks, batch.found_positions[at:], batch.found_coefs[at:])
+        atomic_add(counters, FINISHED, 1)
 
-            quota = pick_quota(dual, working.positions, size)
-            used, highest, lowest = find_violators(dual, starts, blocks, working.buckets, quota)
-            outcome.highest, outcome.lowest = highest, lowest
-            outcome.status = _status(outcome, setting, size > 0 and len(moved) == 0)
-            if outcome.status != RUNNING:
-                break
 
-            if small:
-                n_joining = pick_all(working, dual, starts, blocks)
-            else:
-                n_joining = pick_violators(working, used, highest, lowest, quota)
+@compiled_inline
+def _run_rounds(
+    source: Source,
+    setting: Setting,
+    space: Workspace,
+    blocks: Array,
+    n_rows: int,
+    moved: Array,
+    changes: Array,
+    outcome: Any,
+    counters: Array,
+) -> None:
+    """Solve one program. Its starting coefficients come in as a first move, from zero."""
+    starts, dual, working, part = source.block_starts, space.dual, space.working, space.subproblem
+    capacity, scratch = len(working.positions), space.scratch
+    linear = source.formula.pairing == PRODUCTS and source.formula.finish == AS_IS
+    size = oldest = np.intp(0)
+    whole = False
+    while True:
+        outcome.noise += _rounding_variance(setting.errors, moved, changes)
+        if whole:
+            subtract_square_rows(
+                space.flat_square, space.offsets, changes, starts, blocks, dual.gradient
+            )
+        elif linear and 2 * len(moved) > len(space.direction):
+            subtract_linear_rows(
+                source.rows.values,
+                source.targets,
+                moved,
+                changes,
+                starts,
+                blocks,
+                dual.gradient,
+                space.direction,
+            )
+        else:
+            keep = size > 0  # Most rows of a start never move again.
+            subtract_kernel_rows(
+                source, scratch, moved, changes, blocks, dual.gradient, keep, counters
+            )
+
+        n_free = count_free(dual, working.positions[:size])
+        quota = pick_quota(n_free, size, capacity)
+        used, highest, lowest = find_violators(dual, starts, blocks, working.buckets, quota)
+        outcome.status = _status(outcome, setting, highest - lowest, size > 0 and len(moved) == 0)
+        if outcome.status != RUNNING or atomic_read(counters, STOP):
+            break
+
+        reduction = 1e-4
+        if not whole and n_rows <= min(capacity, max(_SMALL, 3 * n_free)):
+            whole, size = True, np.intp(n_rows)
+            reused = source.costly or n_rows > _SMALL
+            fill_whole(source, scratch, blocks, working.positions, part.kernel, reused)
+        elif not whole:
+            n_joining = pick_violators(working, used, highest, lowest, quota)
             size, oldest = admit(working, dual, size, n_joining, oldest)
             positions, slots = working.positions[:size], working.joining[:n_joining]
             fill_rows(
                 source,
-                space.scratch,
+                scratch,
                 positions,
                 slots,
                 blocks,
@@ -118,22 +138,20 @@ def solve_batch(source: Source, setting: Setting, batch: Batch, space: Workspace
                 part.kernel,
                 space.flat_square,
             )
-            mirror_rows(part.kernel, size, slots, space.scratch.lists[0])
-
-            lend(dual, positions, (lowest + highest) / 2, part)
+            mirror_rows(part.kernel, size, slots, scratch.lists[0])
             # A set that few rows had to join is nearly the final one, and worth solving further.
-            reduction = 1e-4 if small else 0.1 if 4 * n_joining > size else 0.01
-            goal = max(0.9 * setting.tol, reduction * (highest - lowest))
-            allowed = min(_MOST_ROUND_WORK // padded(size), setting.max_steps - outcome.steps)
-            outcome.steps += optimise(part, padded(size), goal, allowed)
-            count = take_back(dual, positions, part.coefs, space.moved, space.changes, setting.tol)
-            moved, changes = space.moved[:count], space.changes[:count]
+            reduction = 0.1 if 4 * n_joining > size else 0.01
 
-        mark_rows(working.marks, working.positions[:size], np.intp(OUTSIDE))
-        summarise(dual, starts, blocks, outcome)
-        at = outcome.first_coef = atomic_add(batch.counters, NEXT_COEF, outcome.n_coefs)
-        write_coefs(dual.coefs, starts, blocks, batch.found_positions[at:], batch.found_coefs[at:])
-        atomic_add(batch.counters, FINISHED, 1)
+        positions = working.positions[:size]
+        lend(dual, positions, (lowest + highest) / 2, part)
+        goal = max(0.9 * setting.tol, reduction * (highest - lowest))
+        allowed = min(_MOST_ROUND_WORK // padded(size), setting.max_steps - outcome.steps)
+        outcome.steps += optimise(part, padded(size), goal, allowed)
+        count = take_back(
+            dual, positions, part, space.moved, space.offsets, space.changes, setting.tol
+        )
+        moved, changes = space.moved[:count], space.changes[:count]
+    mark_rows(working.marks, working.positions[:size], np.intp(OUTSIDE))
 
 
 @compiled_step
@@ -161,9 +179,9 @@ def _rounding_variance(errors: Array, moved: Array, changes: Array) -> float:
 
 
 @compiled_step
-def _status(outcome: Any, setting: Setting, stalled: bool) -> int:
+def _status(outcome: Any, setting: Setting, gap: float, stalled: bool) -> int:
     """A gap that rounding could explain proves nothing, even if it is under the tolerance."""
-    gap, noise = outcome.highest - outcome.lowest, _NOISE_MARGIN * np.sqrt(outcome.noise)
+    noise = _NOISE_MARGIN * np.sqrt(outcome.noise)
     if gap <= setting.tol and noise <= setting.tol:
         return CONVERGED
     if outcome.steps >= setting.max_steps:

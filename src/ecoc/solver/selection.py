@@ -1,7 +1,5 @@
 """Choosing the working set: the worst violators join the rows that are free."""
 
-from typing import Any
-
 import numpy as np
 
 from ecoc._compile import compiled_step
@@ -24,19 +22,26 @@ from ecoc.solver.state import BUCKETS_PER_PICK, Dual, WorkingSet
 
 # A position's mark: outside the set, in it, or picked for the coming round.
 OUTSIDE, INSIDE, PICKED = range(3)
-#: Each round picks this many rows, or this share of the free ones if that is more.
-_LEAST_PICKS, _PICKS_PER_FREE_ROW = 160, 0.6
+_LEAST_PICKS = 160
 _MOST_BISECTIONS = 40
 
 
 @compiled_step
-def pick_quota(dual: Dual, positions: Array, size: int) -> int:
-    """Return how many violators to pick in each direction. The set grows with its free rows."""
-    n_free = 0
-    for slot in range(size):
-        n_free += is_free(dual, positions[slot])
-    room = max(len(positions) // 2, len(positions) - n_free)
-    return min(room, max(_LEAST_PICKS, int(_PICKS_PER_FREE_ROW * n_free))) // 2
+def count_free(dual: Dual, positions: Array) -> int:
+    count = 0
+    for position in positions:
+        count += is_free(dual, position)
+    return count
+
+
+@compiled_step
+def pick_quota(n_free: int, size: int, capacity: int) -> int:
+    """Return how many violators to pick in each direction.
+
+    The set grows with its free rows, and faster while nearly all of its rows turn out free.
+    """
+    wanted = 2 * n_free if 5 * n_free > 4 * size else 3 * n_free // 5
+    return min(max(capacity // 2, capacity - n_free), max(_LEAST_PICKS, wanted)) // 2
 
 
 @compiled_step
@@ -76,24 +81,17 @@ def pick_violators(
     working: WorkingSet, used: int, highest: float, lowest: float, quota: int
 ) -> int:
     """Pick the worst buckets' rows in both directions; return how many are new to the set."""
-    n_joining: Any = np.intp(0)
+    n_joining = 0
     for row, floor, worst in ((0, lowest, highest), (2, -highest, -lowest)):
         values, left = working.buckets[row, :used], quota
         level = _cut_off(values, floor, worst, quota)
         for bucket in range(used):
             if left and values[bucket] >= level:
-                n_joining = _pick(working, int(working.buckets[row + 1, bucket]), n_joining)
-                left -= 1
-    return n_joining
-
-
-@compiled_step
-def pick_all(working: WorkingSet, dual: Dual, starts: Array, blocks: Array) -> int:
-    n_joining: Any = np.intp(0)
-    for block in blocks:
-        for position in range(starts[block], starts[block + 1]):
-            if dual.bounds[position]:
-                n_joining = _pick(working, position, n_joining)
+                position = int(working.buckets[row + 1, bucket])
+                if working.marks[position] == OUTSIDE:
+                    working.joining[n_joining] = position
+                    n_joining += 1
+                working.marks[position], left = PICKED, left - 1
     return n_joining
 
 
@@ -113,15 +111,6 @@ def _cut_off(values: Array, floor: float, worst: float, quota: int) -> float:
             high = trial
         trial = (low + high) / 2
     return high
-
-
-@compiled_step
-def _pick(working: WorkingSet, position: int, n_joining: int) -> int:
-    if working.marks[position] == OUTSIDE:
-        working.joining[n_joining] = position
-        n_joining += 1
-    working.marks[position] = PICKED
-    return n_joining
 
 
 @compiled_step

@@ -22,6 +22,7 @@ from ecoc.solver.state import (
     FETCH_ROWS,
     FINISHED,
     IMPRECISE,
+    OUT_OF_STEPS,
     STOP,
     Batch,
     Setting,
@@ -33,6 +34,8 @@ from ecoc.solver.tiles import empty_targets, place_all
 _LEAST_WORKING_ROWS, _MOST_WORKING_ROWS = 256, 4096
 #: From this many features on, a kernel value is quicker to gather than to compute.
 _COSTLY_FEATURES = 96
+#: A batch with this many rows in all is tried without threads, for this many steps a program.
+_TINY_BATCH, _TINY_STEPS = 1000, 5000
 #: Float32 is not even tried under this tolerance, or over this error in a kernel value.
 _LEAST_SINGLE_TOL, _MOST_SINGLE_ERROR = 1e-5, 1.0
 
@@ -48,7 +51,8 @@ class SharedKernel:
     ) -> None:
         self.X, self.cache_bytes, self.n_threads = X, cache_bytes, n_threads
         self.frame = Frame(kernel, X, centre_linear=True)
-        self.layout = lay_out(classes)
+        self.classes = classes
+        self.layout: Layout
         self._machines: dict[Any, _Machine] = {}
 
     def diagonal(self) -> Array:
@@ -63,6 +67,10 @@ class SharedKernel:
 
         `progress` is called now and then with the programs finished, and the programs in all.
         """
+        if not self._machines:
+            # Many short blocks are slow to look up, so the first programs' sizes set their length.
+            mean_rows = len(self.classes) * np.count_nonzero(programs.signs) // programs.signs.size
+            self.layout = lay_out(self.classes, min(512, int(mean_rows) // 4))
         ledger = Ledger(self.layout, programs)
         outcomes, coefs = ledger.outcomes, programs.start
         which = np.arange(len(outcomes))
@@ -149,8 +157,24 @@ class _Machine:
         def stop() -> None:
             batch.counters[STOP] = 1
 
+        if len(batch.found_coefs) <= _TINY_BATCH and self._finishes_at_once(setting, batch):
+            return
         n_threads = min(self.n_threads, len(batch.outcomes))
         map_on_threads(work, range(n_threads), n_threads, stop=stop, poll=poll)
+
+    def _finishes_at_once(self, setting: Setting, batch: Batch) -> bool:
+        """Try a tiny batch on this thread, as starting others would take longer than it does.
+
+        Ctrl-C cannot reach it here, so if it needs many steps after all, it is put back.
+        """
+        untouched = batch.outcomes.copy()
+        space = new_workspace(self.source, 0, self.scratch_size, self.capacity)
+        brief = setting._replace(max_steps=min(setting.max_steps, _TINY_STEPS))
+        solve_batch(self.source, brief, batch, space)
+        if OUT_OF_STEPS not in batch.outcomes["status"]:
+            return True
+        batch.outcomes[:], batch.counters[:] = untouched, 0
+        return False
 
 
 def _report(

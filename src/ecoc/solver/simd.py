@@ -86,9 +86,11 @@ class _Emitter:
         rounded = builder.fadd(x, rounder)
         rest = builder.fsub(x, builder.fsub(rounded, rounder))
         taylor = [self.constant(math.log(2) ** k / math.factorial(k)) for k in range(terms + 1)]
-        series = taylor.pop()
-        while taylor:
-            series = self.fma(series, rest, taylor.pop())
+        # Summing neighbouring terms in pairs halves the chain of dependent operations.
+        pairs = [self.fma(taylor[k + 1], rest, taylor[k]) for k in range(0, terms, 2)]
+        series, square = pairs.pop(), builder.fmul(rest, rest)
+        while pairs:
+            series = self.fma(series, square, pairs.pop())
         integers = self.of(ir.IntType(bits))
         shift = integers([mantissa] * self.vector.lanes)
         exponent = builder.shl(builder.bitcast(rounded, integers), shift)

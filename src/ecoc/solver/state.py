@@ -19,11 +19,10 @@ BUCKETS_PER_PICK = 4
 #: The most kernel rows that a thread fetches at once.
 FETCH_ROWS = 384
 
-#: One program's outcome. `lowest` and `highest` are the gradient's extremes among coefficients
-#: that can fall and rise, and `noise` is the variance of its rounding error.
+#: One program's outcome. See `Solution`; `noise` is the square of its error.
 OUTCOME = np.dtype(
     [(name, np.int64) for name in ("status", "steps", "first_coef", "n_coefs")]
-    + [(name, np.float64) for name in ("lowest", "highest", "noise", "bias", "product")],
+    + [(name, np.float64) for name in ("highest", "noise", "bias", "product")],
     align=True,
 )
 
@@ -104,6 +103,8 @@ class Scratch(NamedTuple):
     offset: int
     #: Four rows of integers, each as long as the working set or the list of blocks.
     lists: Array
+    #: Per block of a whole program: the slot after its last.
+    ends: Array
     ids: Array
     spread: Array
 
@@ -117,8 +118,9 @@ class Workspace(NamedTuple):
     #: The working rows, by slot.
     targets: Targets
     scratch: Scratch
-    #: Rows that have just moved, and by how much.
+    #: Rows that have just moved: their positions, their offsets in the square, and by how much.
     moved: Array
+    offsets: Array
     changes: Array
     #: Their sum, under a linear kernel.
     direction: Array
@@ -133,7 +135,7 @@ def new_workspace(source: Source, thread: int, scratch_size: int, capacity: int)
     def table(n_rows: int, n_columns: int, dtype: Any) -> Array:
         return aligned(n_rows * n_columns, dtype).reshape(n_rows, n_columns)
 
-    positions, joining, moved = np.empty((3, capacity), np.int64)
+    positions, joining, moved, offsets = np.empty((4, capacity), np.int64)
     buckets = table(4, BUCKETS_PER_PICK * capacity + PADDING, np.float64)
     # An odd number of vectors apart, the square's rows do not compete for the same cache sets.
     square = table(capacity, capacity | PADDING, dtype)
@@ -147,10 +149,12 @@ def new_workspace(source: Source, thread: int, scratch_size: int, capacity: int)
             thread,
             source.cache.capacity + thread * scratch_size,
             np.empty((4, max(capacity, FETCH_ROWS, n_blocks)), np.int64),
+            np.empty(n_blocks, np.int64),
             np.empty(max(capacity, FETCH_ROWS), np.int32),
             empty_spread(source.formula, source.rows),
         ),
         moved,
+        offsets,
         np.empty(capacity),
         np.empty(source.rows.values.shape[1]),
         np.empty(n_blocks, np.int64),

@@ -1,0 +1,113 @@
+"""Threads, processes and small caches change how long a fit takes, and nothing else."""
+
+import multiprocessing
+import os
+import signal
+import subprocess
+import sys
+import threading
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from joblib import Parallel, cpu_count, delayed
+from support.kernels import overlapping
+from threadpoolctl import threadpool_info
+
+from ecoc import SVM, ECOCClassifier
+from ecoc._threads import thread_count
+from ecoc.solver import batches
+
+
+def scores(n_features=8, code="ova", n_jobs=2, **options):
+    X, y = overlapping(2400, n_features, n_classes=6)
+    X += 2 * np.random.default_rng(0).normal(size=X.shape)
+    clf = ECOCClassifier(SVM(C=3, **options), code=code, n_jobs=n_jobs).fit(X, y)
+    return clf.column_scores(X[:200])
+
+
+@pytest.mark.parametrize("n_features", [8, 100])
+@pytest.mark.parametrize("cache_size", [8, 2048])
+def test_a_rerun_on_racing_threads_gives_exactly_the_same_model(n_features, cache_size):
+    first, *others = (scores(n_features, n_jobs=3, cache_size=cache_size) for _ in range(3))
+    assert all(np.array_equal(first, other) for other in others)
+
+
+@pytest.mark.parametrize("n_features", [8, 100])
+@pytest.mark.parametrize(("cache_size", "n_jobs"), [(0.001, 2), (3, 1), (7, 2), (30, 5)])
+def test_any_cache_and_thread_count_agree_to_tolerance(n_features, cache_size, n_jobs):
+    other = scores(n_features, cache_size=cache_size, n_jobs=n_jobs)
+    assert other == pytest.approx(scores(n_features), abs=1e-2)
+
+
+def test_programs_in_many_batches_give_the_same_model(monkeypatch):
+    expected = scores(code="ovo")
+    monkeypatch.setattr(batches, "_BATCH_ROWS", 2000)
+    assert np.array_equal(scores(code="ovo"), expected)
+
+
+def test_memory_stays_within_the_cache_size():
+    X, y = overlapping(8000, 4, n_classes=4)
+    clf = ECOCClassifier(SVM(cache_size=20), code="ova", n_jobs=2).fit(X[:99], y[:99])
+    tracemalloc.start()
+    clf.fit(X, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 25 * 2**20  # The whole kernel matrix would take 244 MB.
+
+
+def test_users_threads_may_fit_and_predict_at_once_and_blas_is_left_alone():
+    X, y = overlapping(1500, n_classes=5)
+    expected, shared = scores(code="hecoc"), ECOCClassifier().fit(X, y)
+    before = threadpool_info()
+    with ThreadPoolExecutor(6) as pool:
+        fits = [pool.submit(scores, code="hecoc") for _ in range(3)]
+        answers = list(pool.map(shared.decision_function, [X] * 6))
+    assert all(np.array_equal(fit.result(), expected) for fit in fits)
+    assert all(np.array_equal(answer, shared.decision_function(X)) for answer in answers)
+    assert threadpool_info() == before
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_fork_after_a_fit_can_fit():
+    expected = scores(code="hecoc")
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert np.array_equal(pool.apply_async(scores, (8, "hecoc")).get(60), expected)
+
+
+def test_joblib_workers_share_the_cores():
+    counts = Parallel(2)(delayed(thread_count)("auto") for _ in range(2))
+    assert sum(counts) <= max(2, cpu_count())
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends a signal to itself")
+def test_ctrl_c_stops_a_fit_and_its_threads():
+    X, y = overlapping(3000, n_classes=4)
+    SVM(tol=1e-9).fit(X[:50], y[:50] % 2)  # Compile first.
+    endless = SVM(kernel="linear", C=1e7, tol=1e-9, max_iter=10**12)
+    before = set(threading.enumerate())
+
+    def interrupt(what, done, total):
+        signal.raise_signal(signal.SIGINT)
+
+    with pytest.raises(KeyboardInterrupt):
+        ECOCClassifier(endless, code="ova").fit(X, y, progress=interrupt)
+    for thread in set(threading.enumerate()) - before:
+        thread.join(10)
+        assert not thread.is_alive()
+
+
+FIT = """
+import numba.core.event, ecoc
+data = ecoc.load_dataset("glass")
+with numba.core.event.install_recorder("numba:compile") as compiles:
+    ecoc.ECOCClassifier().fit(data.X, data.y).predict(data.X)
+print(len(compiles.buffer))
+"""
+
+
+def test_a_second_process_compiles_nothing():
+    exec(FIT, {})
+    assert subprocess.check_output([sys.executable, "-c", FIT], text=True).strip() == "0"

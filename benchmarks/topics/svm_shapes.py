@@ -1,0 +1,84 @@
+"""What an rbf benchmark hides: tiny inputs, other kernels, sparse text, noise, extreme C, SVDD."""
+
+from functools import partial
+
+import numpy as np
+
+import ecoc
+from benchmarks.data import blobs, sparse_text, split
+from benchmarks.harness import Case
+from benchmarks.svm_peers import scikit_learn, svm_case
+
+POLYNOMIAL = {"kernel": "poly", "degree": 3, "coef0": 1.0, "C": 2}
+noisy = partial(blobs, 8000, 10, 8, spread=2.0)
+
+
+def one_row(make):
+    def contend(data, clock):
+        model = make().fit(data.X, data.y)
+        for row in range(50):
+            with clock("predict one row"):
+                model.predict(data.X_test[row : row + 1])
+
+    return contend
+
+
+def one_class(make):
+    def contend(data, clock):
+        with clock("fit"):
+            model = make().fit(data.X)
+        with clock("predict"):
+            inside = model.predict(data.X_test) == 1
+        return float(np.mean(inside))
+
+    return contend
+
+
+def one_class_svm(nu):
+    from sklearn.svm import OneClassSVM
+
+    return OneClassSVM(nu=nu, cache_size=2048)
+
+
+CASES = [
+    *(
+        svm_case("150 rows", partial(blobs, 150, 4, 3), code, C=10, gamma=0.25)
+        for code in ("ovo", "hecoc", "ova")
+    ),
+    *(
+        Case(
+            f"letter, {code}",
+            partial(split, "letter"),
+            one_row(partial(ecoc.ECOCClassifier, ecoc.SVM(C=10, gamma=0.25), code=code)),
+            {"SVC": one_row(partial(scikit_learn, C=10, gamma=0.25))},
+        )
+        for code in ("ovo", "hecoc")
+    ),
+    *(
+        svm_case(f"{kind} kernel, {name}", partial(split, name), code, gamma=gamma, **options)
+        for kind, options in (("polynomial", POLYNOMIAL), ("linear", {"kernel": "linear", "C": 1}))
+        for name, gamma in (("satimage", 1 / 36), ("letter", 1 / 16))
+        for code in ("ovo", "hecoc")
+    ),
+    *(
+        svm_case(
+            f"sparse text, {kernel}", partial(sparse_text, 4000), "ovo", kernel=kernel, gamma=1.0
+        )
+        for kernel in ("rbf", "linear")
+    ),
+    *(svm_case(f"noisy, C = {C:g}", noisy, "ovo", C=C, gamma=0.1) for C in (0.01, 1, 100, 10_000)),
+    *(
+        svm_case(f"satimage, C = {C:g}", partial(split, "satimage"), "ovo", C=C, gamma=0.1)
+        for C in (0.01, 10_000)
+    ),
+    # For these the accuracy column is the share of new rows that fall inside.
+    *(
+        Case(
+            f"SVDD, 20,000 rows, nu = {nu}",
+            partial(blobs, 20_000, 16, 5),
+            one_class(partial(ecoc.SVDD, nu=nu)),
+            {"OneClassSVM": one_class(partial(one_class_svm, nu))},
+        )
+        for nu in (0.01, 0.1, 0.5)
+    ),
+]

@@ -152,12 +152,14 @@ def test_sampling_bounds_each_ball_and_barely_moves_the_separabilities():
     assert_array_equal(sampled.linkage_, HECOC().fit(X, y).linkage_)
 
 
-def test_compiled_kernel_sums_agree_with_numpys(monkeypatch):
+@pytest.mark.parametrize("small_ball", [0, 400])
+@pytest.mark.parametrize("container", [np.array, sparse.csr_array])
+def test_the_paths_for_large_data_give_the_same_tree(monkeypatch, small_ball, container):
     X, y = blobs(6)
     expected = HECOC().fit(X, y).linkage_
-    monkeypatch.setattr("ecoc.codes.hecoc_balls._SMALL_SUM", 0)
-    monkeypatch.setattr("ecoc.codes.hecoc_balls._SMALL_BALL", 0)
-    assert_allclose(HECOC().fit(X, y).linkage_, expected, rtol=2e-3)
+    monkeypatch.setattr("ecoc.codes.hecoc_balls._SMALL_SPACE", 0)
+    monkeypatch.setattr("ecoc.codes.hecoc_balls._SMALL_BALL", small_ball)
+    assert_allclose(HECOC().fit(container(X), y).linkage_, expected, rtol=2e-3)
 
 
 def test_text_and_missing_cells_meant_for_a_tree_learner_shape_the_design():

@@ -3,13 +3,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.metrics.pairwise import rbf_kernel
 
 from ecoc import SVDD
-from ecoc.learners.ball import Ball, small_ball
+from ecoc.codes.hecoc_balls import Group, Space
+from ecoc.learners.ball import Ball
 from ecoc.solver import Kernel
 
 POINTS = np.array([[0.0], [1], [3], [10]])
+
+
+def ball_of(X, kernel, weights=None, *, nu=0.5, C=None):
+    rows = np.arange(len(X))
+    return Group(Space(X, weights, rows, None, kernel, nu, C, n_threads=1), 1, rows).fitted
 
 
 @pytest.mark.parametrize("unit", [1, 1e-20])
@@ -19,7 +24,7 @@ POINTS = np.array([[0.0], [1], [3], [10]])
 )
 def test_balls_on_a_line(C, centre, squared_radius, unit):
     gram = POINTS @ POINTS.T * unit
-    ball = small_ball(Kernel("precomputed"), gram, gram, np.full(4, C))
+    ball = ball_of(gram, Kernel("precomputed"), C=C)
     assert ball.coef @ POINTS[ball.support, 0] == pytest.approx(centre, rel=1e-5)
     assert ball.radius**2 / unit == pytest.approx(squared_radius, rel=1e-5)
     distances = -ball.as_svdd(nu=0.5, C=C).score_samples(gram, diagonal=gram.diagonal()) / unit
@@ -30,10 +35,7 @@ def test_balls_on_a_line(C, centre, squared_radius, unit):
 def test_a_small_ball_is_the_estimators_ball(n_rows, nu, seed):
     rng = np.random.default_rng(seed)
     X, weights, probes = rng.normal(size=(n_rows, 3)), rng.integers(1, 4, n_rows), np.eye(3)
-    bounds = weights / (nu * weights.sum())
-    ball = small_ball(Kernel("rbf", 0.1), X, rbf_kernel(X, gamma=0.1), bounds).as_svdd(
-        nu=nu, C=None
-    )
+    ball = ball_of(X, Kernel("rbf", 0.1), weights, nu=nu).as_svdd(nu=nu, C=None)
     expected = SVDD(nu=nu, gamma=0.1, tol=1e-5).fit(X, sample_weight=weights)
     assert_allclose(ball.decision_function(probes), expected.decision_function(probes), atol=2e-4)
     assert np.average(ball.predict(X) < 0, weights=weights) <= nu

@@ -21,6 +21,7 @@ from ecoc.engine import Code, Task, check_code_size
 from ecoc.learners import SVDD
 from ecoc.learners.kernel_options import check_positive
 from ecoc.solver import Kernel
+from ecoc.solver.kernel import squared_norms
 
 #: The default gamma is one over this many times the features' total variance.
 _WIDTH = 8
@@ -180,7 +181,7 @@ class HECOC(Design):
         weights = None if task.weights is None else task.weights[sample]
         kernel = Kernel("precomputed")
         if not task.pairwise:
-            kernel = Kernel("rbf", self.gamma or _wide_gamma(X, weights))
+            kernel = Kernel("rbf", self.gamma or _wide_gamma(X, weights, self.standardize))
         space = Space(
             X=X,
             weights=weights,
@@ -203,14 +204,12 @@ class HECOC(Design):
         return pair_columns(n_classes, np.minimum(first, second), np.maximum(first, second))
 
 
-def _wide_gamma(X: Matrix, weights: Array | None) -> float:
+def _wide_gamma(X: Matrix, weights: Array | None, standardized: bool) -> float:
     shares = np.full(X.shape[0], 1 / X.shape[0]) if weights is None else weights / weights.sum()
-    mean = shares @ X
     if sparse.issparse(X):
-        variance = np.sum(shares @ X.power(2)) - mean @ mean
+        variance = shares @ squared_norms(X) - np.sum((shares @ X) ** 2)
     else:
-        centred = X - mean
-        variance = shares @ np.einsum("ij,ij->i", centred, centred)
+        variance = shares @ squared_norms(X if standardized else X - shares @ X)
     return float(1 / (_WIDTH * variance)) if variance > 0 else 1.0
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -16,13 +17,11 @@ from ecoc.solver.kernel import squared_norms
 
 #: Up to this many rows, a ball is solved from its whole kernel matrix.
 _SMALL_BALL = 400
-#: Up to about this many multiplications, NumPy is done before compiled code is set up.
-_SMALL_SUM = 4_000_000
-#: Float32 serves where typical rows lie this far apart, as gamma times the squared distance.
-#: Nearer, their kernel values round to 1; farther, their products lose digits.
-_SINGLE_SPREAD = (2e-3, 1.0)
-#: What an exponential costs, in multiplications.
-_EXP_COST = 64
+#: Up to this many rows in all, one kernel matrix serves every ball.
+_SMALL_SPACE = 1600
+#: Float32 serves where rows of one class lie this far apart, as gamma times the squared distance.
+#: Nearer, their kernel values round to 1.
+_LEAST_SINGLE_SPREAD = 2e-3
 #: Radii that add up to less than this share of the centres' norms are rounding noise.
 _LEAST_RADIUS = 1e-6
 
@@ -45,6 +44,22 @@ class Space:
     @property
     def pairwise(self) -> bool:
         return self.kernel.name == "precomputed"
+
+    @cached_property
+    def diagonal(self) -> Array:
+        return self.kernel.diagonal(self.X)
+
+    @cached_property
+    def all_gaps(self) -> Array | None:
+        return self.gaps(self.X) if self.X.shape[0] <= _SMALL_SPACE else None
+
+    def gaps(self, X: Matrix) -> Array:
+        """Return half the squared distances among rows, in the kernel's space, as float32."""
+        if self.pairwise:
+            gaps = np.add.outer(X.diagonal(), X.diagonal()) / 2 - X
+        else:
+            gaps = _gaussian_gaps(X, self.kernel.gamma)
+        return np.ascontiguousarray(gaps, dtype=np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,54 +96,78 @@ class Group:
 
     @cached_property
     def fitted(self) -> Ball:
-        X, kernel, nu, C = self.X, self.space.kernel, self.space.nu, self.space.C
-        weights = np.ones(len(self.rows)) if self.weights is None else self.weights
-        if len(self.rows) > _SMALL_BALL:
-            svdd = SVDD(nu=nu, C=C, kernel=kernel.name, gamma=kernel.gamma)
-            return Ball.of(svdd.fit(X, sample_weight=weights))
-        gram = X if self.space.pairwise else _gaussian(X, X, kernel.gamma)
-        return small_ball(kernel, X, gram, weights * (C or 1 / (nu * weights.sum())))
+        space, kernel, n_rows = self.space, self.space.kernel, len(self.rows)
+        weights = np.ones(n_rows) if space.weights is None else space.weights[self.rows]
+        if n_rows > _SMALL_BALL:
+            svdd = SVDD(nu=space.nu, C=space.C, kernel=kernel.name, gamma=kernel.gamma)
+            return Ball.of(svdd.fit(self.X, sample_weight=weights))
+        bounds = weights * (space.C or 1 / (space.nu * weights.sum()))
+        if space.all_gaps is None:
+            coef, spread, radius, boundary = small_ball(
+                space.gaps(self.X), np.arange(n_rows), bounds
+            )
+        else:
+            coef, spread, radius, boundary = small_ball(space.all_gaps, self.rows, bounds)
+        (support,) = coef.nonzero()
+        return Ball(
+            kernel=kernel,
+            width=n_rows if space.pairwise else space.X.shape[1],
+            support=support,
+            vectors=None if space.pairwise else space.X[self.rows[support]],
+            coef=coef[support],
+            centre_norm=(float(coef @ space.diagonal[self.rows]) if space.pairwise else 1) - spread,
+            radius=radius,
+            boundary=boundary + 1e-13 * float(space.diagonal[self.rows[0]]),
+        )
 
     @cached_property
-    def support(self) -> Array:
-        return np.asarray(self.rows[self.fitted.support])
+    def terms(self) -> tuple[Array, Array, float, float]:
+        """The support vectors' rows and coefficients, the centre's squared norm, and the radius."""
+        ball = self.fitted
+        return self.rows[ball.support], ball.coef, ball.centre_norm, ball.radius
 
     def merged(self, other: "Group") -> "Group":
         rows = np.concatenate([self.rows, other.rows])
-        rows = rows[np.argsort(self.space.ranks[rows])[: self.space.max_samples]]
+        rows = rows[self.space.ranks[rows].argsort()[: self.space.max_samples]]
         return Group(self.space, self.classes | other.classes, np.sort(rows))
 
     def products(self, rows: Array) -> Array:
         """Return the inner products of the ball's centre with these rows of the space."""
-        space, ball = self.space, self.fitted
+        space, (support, coef, _, radius) = self.space, self.terms
         if space.pairwise:
-            return np.asarray(space.X[np.ix_(rows, self.support)] @ ball.coef)
+            return np.asarray(space.X[np.ix_(rows, support)] @ coef)
+        if space.all_gaps is not None:
+            gaps = coef.astype(np.float32) @ space.all_gaps.take(support, axis=0)
+            return np.asarray(np.subtract(1, gaps.take(rows), dtype=np.float64))
         X = space.X[rows] if sparse.issparse(space.X) else space.X.take(rows, axis=0)
-        if len(rows) * (ball.vectors.size + _EXP_COST * len(ball.coef)) <= _SMALL_SUM:
-            return np.asarray(ball.coef @ _gaussian(ball.vectors, X, ball.kernel.gamma))
-        single = _suits_single(ball.radius**2)
-        return ball.centre(single=single).evaluate(X, space.n_threads)[:, 0]
+        centre = self.fitted.centre(single=radius**2 > _LEAST_SINGLE_SPREAD)
+        return centre.evaluate(X, space.n_threads)[:, 0]
 
 
-def _gaussian(A: Matrix, B: Matrix, gamma: float) -> Array:
-    """Return the kernel between two small sets of rows."""
-    origin = 0 if sparse.issparse(A) else A[0]  # An offset would take the products' digits.
-    A, B = ((rows - origin) * gamma**0.5 for rows in (A, B))
-    norms_a, norms_b = squared_norms(A), squared_norms(B)
-    if sparse.issparse(A):
-        exponents = (A @ B.T).toarray()
-    elif _suits_single(np.sort(norms_a)[len(A) // 2]):
-        exponents = A.astype(np.float32) @ B.astype(np.float32).T
+def _gaussian_gaps(X: Matrix, gamma: float) -> Array:
+    """Return one minus the kernel among rows that are sorted by class."""
+    if sparse.issparse(X):
+        X = X * (2 * gamma) ** 0.5
+        products = (X @ X.T).toarray()
     else:
-        exponents = A @ B.T
-    exponents *= 2
-    exponents -= norms_a.astype(exponents.dtype)[:, None]
-    exponents -= norms_b.astype(exponents.dtype)
-    return np.asarray(np.exp(np.minimum(exponents, 0, out=exponents), out=exponents), np.float64)
+        origin = X[len(X) // 2]  # An offset would take the products' digits.
+        X = np.subtract(X, origin, out=np.empty(X.shape, _precision(X, origin, gamma)))
+        X *= (2 * gamma) ** 0.5
+        products = X @ X.T
+    halves = products.diagonal() / 2
+    products -= halves[:, None]
+    products -= halves
+    np.exp(np.minimum(products, 0, out=products), out=products)
+    return np.asarray(np.subtract(1, products, out=products))
 
 
-def _suits_single(spread: float) -> bool:
-    return bool(_SINGLE_SPREAD[0] < spread < _SINGLE_SPREAD[1])
+def _precision(X: Array, origin: Array, gamma: float) -> type:
+    """Choose float32 unless neighbouring rows differ too little beside their norms, or beside 1."""
+    step = len(X) // 16 + 1
+    spreads = np.sort(squared_norms(X[1::step] - X[:-1:step]))
+    size = max(1, gamma * squared_norms(X[::step] - origin).max())
+    is_enough = len(spreads) and gamma * spreads[len(spreads) // 4] > _LEAST_SINGLE_SPREAD * size
+    return np.float32 if is_enough else np.float64
 
 
 #: The separability of one group from each of some others.
@@ -137,14 +176,16 @@ Measure = Callable[[Group, Sequence[Group]], Array]
 
 def centres(group: Group, others: Sequence[Group]) -> Array:
     """The distance between two balls' centres over the sum of their radii."""
-    supports = [other.support for other in others]
+    supports, coefs, norms, radii = zip(*[other.terms for other in others], strict=True)
     terms = group.products(np.concatenate(supports))
-    terms *= np.concatenate([other.fitted.coef for other in others])
-    inner = np.add.reduceat(terms, np.cumsum([0, *map(len, supports[:-1])]))
-    norms = group.fitted.centre_norm + np.array([other.fitted.centre_norm for other in others])
-    radii = group.fitted.radius + np.array([other.fitted.radius for other in others])
-    least = _LEAST_RADIUS * np.sqrt(np.abs(norms)) + np.finfo(np.float32).tiny
-    return np.asarray(np.sqrt(np.maximum(norms - 2 * inner, 0)) / np.maximum(radii, least))
+    terms *= np.concatenate(coefs)
+    inner = np.add.reduceat(terms, list(accumulate(map(len, supports[:-1]), initial=0)))
+    both_norms = group.fitted.centre_norm + np.array(norms)
+    both_radii = group.fitted.radius + np.array(radii)
+    least = _LEAST_RADIUS * np.sqrt(np.abs(both_norms)) + 1e-30
+    return np.asarray(
+        np.sqrt(np.maximum(both_norms - 2 * inner, 0)) / np.maximum(both_radii, least)
+    )
 
 
 def overlap(first: Group, second: Group) -> float:
@@ -155,7 +196,7 @@ def overlap(first: Group, second: Group) -> float:
 
 
 def _outside(group: Group, rows: Array) -> Array:
-    norms = group.space.X[rows, rows] if group.space.pairwise else 1
+    norms = group.space.diagonal[rows]
     squared_distances = norms - 2 * group.products(rows) + group.fitted.centre_norm
     return np.asarray(squared_distances > group.fitted.boundary)
 

@@ -43,7 +43,8 @@ def merges(
         groups[first], nodes[first] = union, node
         _remove(second, lists=[groups, nodes], matrices=[values, penalties])
         if others := groups[:first] + groups[first + 1 :]:
-            row = np.insert(measure(union, others), first, np.inf)
+            row = measure(union, others)
+            row = np.concatenate([row[:first], [np.inf], row[first:]])
             values[first, : size - 1] = values[: size - 1, first] = row
             row = _penalties(groups, first, penalty)
             penalties[first, : size - 1] = penalties[: size - 1, first] = row

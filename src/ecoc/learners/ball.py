@@ -6,18 +6,20 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from ecoc._compile import compiled_loop
-from ecoc._typing import Array, Matrix
+from ecoc._compile import compiled_loop, compiled_step
+from ecoc._typing import Array
 from ecoc.learners.svdd import SVDD
 from ecoc.solver import Expansion, Kernel
 from ecoc.solver.simd import PADDING
 from ecoc.solver.smo import Subproblem, mark_room, optimise
 
-#: As a share of the largest squared distance between two rows.
+#: As a share of the mean squared distance between two rows.
 _TOL = 1e-5
 _STEPS_PER_ROW = 1000
 #: The share of a squared distance that a kernel matrix computed in float32 may be off by.
 _GRAM_ERROR = 2e-4
+#: Rounding must not leave a coefficient this near a bound, where it would fix the radius.
+_SLIVER = 1e-12
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -71,53 +73,74 @@ class Ball:
         return svdd
 
 
-def small_ball(kernel: Kernel, X: Matrix, gram: Array, bounds: Array) -> Ball:
-    """Solve from the whole kernel matrix of X. Coefficients stay under `bounds` and sum to 1."""
-    diagonal = gram.diagonal()
-    if is_mean := bounds.sum() < 1 + 1e-12:
-        coef = bounds / bounds.sum()
-    else:
-        coef = _coefficients(gram - diagonal / 2 - diagonal[:, None] / 2, bounds)
-    products = gram @ coef
-    norm = float(coef @ products)
-    distances, support = diagonal - 2 * products + norm, np.flatnonzero(coef)
-    # Rows under their bound are inside and support vectors outside; the boundary lies between.
-    inner = 0.0 if is_mean else float(distances[coef < bounds].max(initial=0))
-    squared_radius = 0.0 if is_mean else (inner + float(distances[support].min())) / 2
-    rounding = 1e-13 * abs(norm)
-    return Ball(
-        kernel=kernel,
-        width=X.shape[1],
-        support=support,
-        vectors=None if kernel.name == "precomputed" else X[support],
-        coef=coef[support],
-        centre_norm=norm,
-        radius=squared_radius**0.5 if squared_radius > rounding else 0.0,
-        boundary=max(inner, squared_radius) * (1 + _GRAM_ERROR) + rounding,
-    )
+def small_ball(gaps: Array, rows: Array, bounds: Array) -> tuple[Array, float, float, float]:
+    """Solve for the ball around some rows, with coefficients under `bounds` that sum to 1.
 
-
-def _coefficients(closeness: Array, bounds: Array) -> Array:
-    """Solve over minus half the squared distances, which lose less in float32 than the kernel."""
-    n_rows = len(bounds)
+    `gaps` holds half the squared distances between rows in the kernel's space, which lose far
+    less in float32 than the kernel does. Return the coefficients, the mean gap between two rows
+    drawn by them, the radius, and the squared distance of the boundary.
+    """
+    n_rows = len(rows)
     size = -(-n_rows // PADDING) * PADDING
-    kernel = np.zeros((size, size), np.float32)
-    np.divide(closeness, np.abs(closeness).max() or 1, out=kernel[:n_rows, :n_rows])
-    coefs, padded_bounds = np.zeros((2, size))
-    padded_bounds[:n_rows] = bounds
-    order = np.argsort(closeness @ bounds, kind="stable")  # Farthest from the mean first.
-    left = 1 - (np.cumsum(bounds[order]) - bounds[order])
-    # Rounding must not leave a coefficient just off a bound, where it would fix the radius.
-    coefs[order] = np.where(left > bounds[order] - 1e-12, bounds[order], left * (left > 1e-12))
-    diagonal, can_rise, can_fall = np.zeros((3, size), np.float32)
-    gradient = kernel @ -coefs.astype(np.float32)
-    _solve(Subproblem(kernel, diagonal, gradient, can_rise, can_fall, coefs, padded_bounds))
-    return np.asarray(coefs[:n_rows])
+    single, double = np.zeros((size + 4, size), np.float32), np.zeros((3, size))
+    double[1, :n_rows] = bounds
+    coefs = double[0]
+    spread, inner, outer = _solve(gaps, rows, single, double)
+    if bounds.sum() < 1 + _SLIVER:  # The ball is the mean.
+        return coefs[:n_rows], spread, 0.0, 0.0
+    # Rows under their bound are inside and support vectors outside; the boundary lies between.
+    squared_radius = max((inner + outer) / 2, 0.0)
+    boundary = max(inner, squared_radius) * (1 + _GRAM_ERROR)
+    return coefs[:n_rows], spread, squared_radius**0.5, boundary
 
 
 @compiled_loop
-def _solve(part: Subproblem) -> None:
-    size = len(part.coefs)
-    for index in range(size):
-        mark_room(part, index)
+def _solve(gaps: Array, rows: Array, single: Array, double: Array) -> tuple[float, float, float]:
+    size = single.shape[1]
+    coefs, bounds, products = double[0], double[1], double[2]
+    diagonal, gradient = single[size], single[size + 1]
+    part = Subproblem(single, diagonal, gradient, single[size + 2], single[size + 3], coefs, bounds)
+    total = 0.0
+    for i in range(len(rows)):
+        total += bounds[i]
+        for j in range(len(rows)):
+            single[i, j] = -gaps[rows[i], rows[j]]
+    for i in range(size):
+        coefs[i] = bounds[i] / total
+        mark_room(part, i)
+    mean_gap = _mean_gaps(part, products)
+    for i in range(size):
+        gradient[i] = products[i]
+    # The solver's floor on curvature assumes values near 1.
+    unit = np.float32(1 / max(mean_gap, 1e-30))
+    for i in range(size + 2):
+        for j in range(size):
+            single[i, j] *= unit
     optimise(part, size, _TOL, _STEPS_PER_ROW * size)
+
+    spread = _mean_gaps(part, products) / unit
+    inner, outer = 0.0, np.inf
+    for i in range(size):
+        distance = 2 * products[i] / unit - spread
+        if coefs[i] < bounds[i] - _SLIVER:
+            inner = max(inner, distance)
+        if coefs[i] > _SLIVER:
+            outer = min(outer, distance)
+        else:
+            coefs[i] = 0
+    return spread, inner, outer
+
+
+@compiled_step
+def _mean_gaps(part: Subproblem, gaps: Array) -> float:
+    """Fill in each row's mean gap to the others under the coefficients, and return their mean."""
+    for j in range(len(gaps)):
+        gaps[j] = 0
+    for i in range(len(gaps)):
+        coef = part.coefs[i]
+        for j in range(len(gaps)):
+            gaps[j] -= coef * part.kernel[i, j]
+    mean = 0.0
+    for i in range(len(gaps)):
+        mean += part.coefs[i] * gaps[i]
+    return mean

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import RepeatedKFold
@@ -17,6 +18,7 @@ from support.tables import points, responses, specimens
 
 import ecoc
 from ecoc.decoding import DECODERS
+from ecoc.tabular import codec
 from ecoc.tabular.codec import Packer, unpack
 
 SPECIMENS = {name: cache(make) for name, make in specimens().items()}
@@ -105,6 +107,16 @@ PLAIN = st.recursive(
 def test_plain_values_come_back_from_strict_json(value):
     text = json.dumps(Packer().pack(value), allow_nan=False)
     assert repr(unpack(json.loads(text), None, None)) == repr(value)
+
+
+@given(st.lists(arrays(st.sampled_from(["i1", "f4", "U2"]), array_shapes(min_dims=0, min_side=0))))
+def test_arrays_come_back_from_shared_members(given_arrays):
+    originals, packer = [*given_arrays, *(array.T for array in given_arrays)], Packer()
+    description = packer.pack(originals)
+    for found, original in zip(
+        unpack(description, packer.arrays.__getitem__, None), originals, strict=True
+    ):
+        np.testing.assert_array_equal(found, original, strict=True)
 
 
 def test_functions_that_only_fitting_needs_are_left_out(path):
@@ -218,7 +230,8 @@ def distortions(array):
 
 
 @pytest.mark.parametrize("name", ["table", "precomputed", "code-subspace", "svdd", "logistic"])
-def test_a_wrong_shape_or_index_is_refused_unless_prediction_ignores_it(name, path):
+def test_a_wrong_shape_or_index_is_refused_unless_prediction_ignores_it(name, path, monkeypatch):
+    monkeypatch.setattr(codec, "_OWN_MEMBER_BYTES", 0)
     model, rows = SPECIMENS[name]()
     ecoc.save(model, path)
     contents, expected, refused = members(path), responses(model, rows), 0

@@ -18,6 +18,8 @@ from ecoc.tabular.saved_types import Unsaved, name_of, type_named
 
 #: Booleans, integers, floats, strings, bytes, dates and durations.
 ARRAY_KINDS = "biufUSMm"
+#: An archive's member has a fixed cost, so smaller arrays in row order are laid end to end.
+_OWN_MEMBER_BYTES = 2**15
 _SPARSE = {"csr": sparse.csr_matrix, "csc": sparse.csc_matrix}
 
 
@@ -25,15 +27,21 @@ class Packer:
     """Turns a model into a JSON value, and collects the arrays which that refers to by number."""
 
     def __init__(self) -> None:
-        self.arrays: list[Array] = []
-        self._numbers: dict[int, int] = {}
+        self._members: list[list[Array]] = []
+        self._places: dict[int, tuple[Array, dict[str, Any]]] = {}
+        #: By type of element: the number of the array that small ones share, and its length.
+        self._shared: dict[Any, tuple[int, int]] = {}
+
+    @property
+    def arrays(self) -> list[Array]:
+        return [np.concatenate(parts) if parts[1:] else parts[0] for parts in self._members]
 
     def pack(self, value: Any) -> Any:
-        if isinstance(value, np.bool_ | np.integer | np.floating | np.str_):
+        if isinstance(value, (np.bool_, np.integer, np.floating, np.str_)):
             value = value.item()
         if isinstance(value, float) and not math.isfinite(value):
             return {"type": "float", "value": str(value)}
-        if value is None or isinstance(value, bool | int | float | str):
+        if value is None or isinstance(value, (bool, int, float, str)):
             return value
         if isinstance(value, list | range):
             return [self.pack(item) for item in value]
@@ -46,13 +54,26 @@ class Packer:
         if array.dtype.kind not in ARRAY_KINDS:
             items = self.pack(array.ravel().tolist())
             return {"type": "objects", "shape": list(array.shape), "items": items}
-        if id(array) not in self._numbers:
-            self._numbers[id(array)] = len(self.arrays)
-            self.arrays.append(array)
-        return {"type": "array", "number": self._numbers[id(array)]}
+        if id(array) not in self._places:
+            # Keeping the array stops a later one from being given its id.
+            self._places[id(array)] = array, self._place(array)
+        return self._places[id(array)][1]
+
+    def _place(self, array: Array) -> dict[str, Any]:
+        if array.nbytes >= _OWN_MEMBER_BYTES or array.flags.fnc:
+            self._members.append([array])
+            return {"type": "array", "number": len(self._members) - 1}
+        number, start = self._shared.get(array.dtype, (len(self._members), 0))
+        if number == len(self._members):
+            self._members.append([])
+        self._members[number].append(array.ravel())
+        self._shared[array.dtype] = number, start + array.size
+        return {"type": "slice", "number": number, "start": start, "shape": list(array.shape)}
 
 
 def _taken_apart(value: Any) -> tuple[str, dict[str, Any]]:
+    if name := name_of(value.__class__):
+        return name, _attributes(value)
     if isinstance(value, tuple):
         return "tuple", {"items": list(value)}
     if isinstance(value, dict):
@@ -66,8 +87,6 @@ def _taken_apart(value: Any) -> tuple[str, dict[str, Any]]:
         return "frame", {"data": value.to_numpy(), "index": value.index, "columns": value.columns}
     if isinstance(value, np.random.RandomState):
         return "random-state", {"state": value.get_state()}
-    if name := name_of(value.__class__):
-        return name, _attributes(value)
     if callable(value) or hasattr(value, "get_n_splits") or inspect.isgenerator(value):
         return _taken_apart(Unsaved(getattr(value, "__name__", type(value).__name__)))
     raise ValueError(
@@ -98,6 +117,9 @@ def unpack(value: Any, array: Callable[[int], Array], check: Callable[[Any], Non
     kind = parts.pop("type")
     if kind == "array":
         return array(parts["number"])
+    if kind == "slice":
+        start, shape = parts["start"], parts["shape"]
+        return array(parts["number"])[start : start + math.prod(shape)].reshape(shape).copy()
     if kind in _BUILDERS:
         return _BUILDERS[kind](**parts)
     state = {name: parts.pop(name) for name in list(parts) if _is_fitted_state(name)}

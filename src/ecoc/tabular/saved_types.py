@@ -65,6 +65,7 @@ class Unsaved:
     split = __call__
 
 
+@cache
 def type_named(name: str) -> Any:
     if name not in _HOMES and name not in _CHOSEN_BY_NAME:
         raise ValueError(f"it holds a {name!r}, which this release of ecoc does not know")

@@ -1,5 +1,6 @@
 """The one way in which this package calls Numba."""
 
+import sys
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
@@ -47,15 +48,23 @@ def compiled_sums(function: Callable[..., Any]) -> Any:
 
 def _cached(function: Callable[..., Any], **options: bool) -> Any:
     # Numba notices edits to a function's own file only, not to those of its callees. The cache
-    # file is named after the function, so a digest of the whole folder in that name covers them.
-    function.__qualname__ += "_" + _folder_digest(Path(function.__code__.co_filename).parent)
+    # file is named after the function, so a digest of their folders in that name covers them.
+    function.__qualname__ += "_" + _digest(_folders_used_by(function))
     jit = njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function)
     with suppress(RuntimeError):  # With no writable folder, every process compiles.
         jit.enable_caching()
     return jit
 
 
+def _folders_used_by(function: Callable[..., Any]) -> frozenset[Path]:
+    """Return its own folder, and those of the compiled functions that its module imports."""
+    imported = function.__globals__.values()
+    callees = [value for value in imported if type(value).__module__.startswith("numba.core")]
+    names = {function.__module__, *(callee.__module__ for callee in callees)}
+    return frozenset(Path(str(sys.modules[name].__file__)).parent for name in names)
+
+
 @cache
-def _folder_digest(folder: Path) -> str:
-    sources = b"".join(path.read_bytes() for path in sorted(folder.glob("*.py")))
-    return f"{zlib.crc32(sources):08x}"
+def _digest(folders: frozenset[Path]) -> str:
+    paths = sorted(path for folder in folders for path in folder.glob("*.py"))
+    return f"{zlib.crc32(b''.join(path.read_bytes() for path in paths)):08x}"

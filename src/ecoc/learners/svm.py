@@ -153,7 +153,15 @@ class _SVMTrainer(Trainer):
             expansion = expansion_of(self.shared, solution.coefs, solution.bias, solution.single)
             return KernelColumns(expansion=expansion, **common)
         # The solver's bias belongs to centred rows, and their weights are the more precise too.
-        origin = self.shared.frame.origin
-        coef = solution.coefs.T @ self.shared.frame.centred(self.shared.X)
-        coef = np.ascontiguousarray((coef.toarray() if sparse.issparse(coef) else coef).T)
-        return LinearColumns(coef=coef, intercept=solution.bias - origin @ coef, **common)
+        frame = self.shared.frame
+        coef = _weights(frame.centred(self.shared.X), solution.coefs)
+        moved = np.flatnonzero(frame.origin)
+        intercept = solution.bias - np.einsum("f,fc->c", frame.origin[moved], coef[moved])
+        return LinearColumns(coef=coef, intercept=intercept, **common)
+
+
+def _weights(X: Matrix, coefs: Any) -> Array:
+    """Return ``X.T @ coefs``, dense and with a row per feature."""
+    if not sparse.issparse(X):
+        return np.ascontiguousarray(X.T @ coefs)
+    return np.asarray((X.T.tocsr() @ coefs.tocsr()).toarray())

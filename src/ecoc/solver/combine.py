@@ -1,8 +1,10 @@
 """Weighted sums of kernel rows: a gradient update in training, a score in prediction."""
 
+import numpy as np
+
 from ecoc._compile import compiled_step
 from ecoc._typing import Array
-from ecoc.solver.simd import add_to, fma, full, lanes, load
+from ecoc.solver.simd import add_to, fma, full, lanes, load, scalar_fma
 
 #: Rows to add at a time from main memory, where the CPU follows only so many streams.
 STREAMS = 12
@@ -43,3 +45,12 @@ def add_rows(
             a = fma(load(values, offsets[row] + column), weights[row], a)
         add_to(totals, start + column, a * sign)
         column += width
+
+
+@compiled_step
+def weighted_sum(values: Array, offsets: Array, weights: Array) -> float:
+    """What `add_rows` adds, to the last digit, for rows of one value each."""
+    total = values.dtype.type(0)
+    for row in range(len(weights)):
+        total = scalar_fma(values[np.uintp(offsets[row])], weights[row], total)
+    return total

@@ -83,7 +83,7 @@ class Frame:
             values = np.empty(X.shape, dtype)
             _move(read_only(X), self.origin, self.scale, values)
             norms = np.einsum("ij,ij->i", values, values)
-        no_entries = np.empty(0, np.int32), np.empty(0, np.int64)
+        no_entries = np.empty(0, np.uint32), np.empty(0, np.int64)
         return Rows(read_only(values), np.empty(0, dtype), *no_entries, norms)
 
     def _sparse_rows(self, X: Matrix, dtype: Any) -> Rows:
@@ -95,7 +95,7 @@ class Frame:
         with np.errstate(over="ignore"):
             data, norms = X.data.astype(dtype), norms.astype(dtype)
         no_values = read_only(np.empty((0, len(self.features)), dtype))
-        return Rows(no_values, data, X.indices.astype(np.int32), X.indptr.astype(np.int64), norms)
+        return Rows(no_values, data, X.indices.astype(np.uint32), X.indptr.astype(np.int64), norms)
 
     def formula(self, rows: Rows) -> Formula:
         """Choose the quickest way to pair these rows that keeps their precision."""

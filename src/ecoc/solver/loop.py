@@ -42,8 +42,8 @@ from ecoc.solver.state import (
 from ecoc.solver.tiles import padded
 from ecoc.solver.whole import fill_whole, subtract_square_rows
 
-#: A program of up to this many rows is its own working set.
-_SMALL = 256
+#: A program of up to this many rows is its own working set from the start.
+_SMALL, _SMALL_IF_COSTLY = 256, 512
 #: A round's steps times its rows are capped, so that a request to stop is soon seen.
 _MOST_ROUND_WORK = 10**8
 #: How many times the estimated rounding error a gap must be to mean anything.
@@ -88,7 +88,7 @@ def _run_rounds(
     capacity, scratch = len(working.positions), space.scratch
     linear = source.formula.pairing == PRODUCTS and source.formula.finish == AS_IS
     size = oldest = np.intp(0)
-    whole = False
+    whole, small = False, _SMALL_IF_COSTLY if source.costly else _SMALL
     while True:
         outcome.noise += _rounding_variance(setting.errors, moved, changes)
         if whole:
@@ -120,7 +120,7 @@ def _run_rounds(
             break
 
         reduction = 1e-4
-        if not whole and n_rows <= min(capacity, max(_SMALL, 3 * n_free)):
+        if not whole and n_rows <= min(capacity, max(small, 3 * n_free)):
             whole, size = True, np.intp(n_rows)
             reused = source.costly or n_rows > _SMALL
             fill_whole(source, scratch, blocks, working.positions, part.kernel, reused)

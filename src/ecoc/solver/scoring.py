@@ -8,13 +8,13 @@ from scipy import sparse
 
 from ecoc._compile import compiled_loop
 from ecoc._typing import Array, Matrix
-from ecoc.solver.combine import add_rows
+from ecoc.solver.combine import add_rows, weighted_sum
 from ecoc.solver.frame import Formula, Frame, Rows, aligned
 from ecoc.solver.kernel import Kernel
-from ecoc.solver.simd import PADDING, lanes
+from ecoc.solver.simd import PADDING
+from ecoc.solver.spread import Spread, empty_spread
 from ecoc.solver.tiles import (
     Targets,
-    empty_spread,
     empty_targets,
     kernel_tile,
     padded,
@@ -53,29 +53,30 @@ class Scorer:
 
     def fill(self, X: Matrix, out: Array) -> Array:
         rows = self.frame.rows(X, self.dtype)
-        alone = len(out) == 1 and len(self.ids) > 0
-        width = PADDING if alone else min(TILE, -(-len(out) // PADDING) * PADDING)
-        if alone:
+        spread = empty_spread(self.formula, rows)
+        if len(out) == 1 and len(self.ids):
             terms, targets = self._for_one_row
-            values = np.zeros(len(targets.ids) + PADDING, self.dtype)
+            values = np.empty(len(targets.ids), self.dtype)
+            _score_one(
+                self.formula, self.vectors, self.ids, terms, rows, targets, spread, values, out[0]
+            )
         else:
-            terms, targets = self.terms, empty_targets(self.formula, rows, width)
-            values = aligned(_CHUNK * _STRIDE, self.dtype)
-        spread, totals = empty_spread(self.formula, rows), np.empty((out.shape[1], width))
-        _score(
-            self.formula,
-            self.vectors,
-            self.ids,
-            terms,
-            rows,
-            targets,
-            spread,
-            values,
-            _OFFSETS,
-            totals,
-            out,
-            alone,
-        )
+            width = min(TILE, -(-len(out) // PADDING) * PADDING)
+            targets = empty_targets(self.formula, rows, width)
+            values, totals = aligned(_CHUNK * _STRIDE, self.dtype), np.empty((out.shape[1], width))
+            _score(
+                self.formula,
+                self.vectors,
+                self.ids,
+                self.terms,
+                rows,
+                targets,
+                spread,
+                values,
+                _OFFSETS,
+                totals,
+                out,
+            )
         return out
 
     @cached_property
@@ -84,7 +85,10 @@ class Scorer:
         ids = np.pad(self.ids, (0, -len(self.ids) % PADDING))
         targets = empty_targets(self.formula, self.vectors, len(ids))
         place_all(self.vectors, ids, targets)
-        return self.terms._replace(offsets=self.terms.offsets // _STRIDE), targets
+        offsets = (self.terms.offsets // _STRIDE).astype(np.uint8)
+        return self.terms._replace(
+            offsets=offsets, weights=self.terms.weights.astype(self.dtype)
+        ), targets
 
 
 def _as_terms(coef: Any) -> _Terms:
@@ -113,48 +117,56 @@ def _score(
     terms: _Terms,
     rows: Rows,
     targets: Targets,
-    spread: Array,
+    spread: Spread,
     values: Array,
     offsets: Array,
     totals: Array,
     out: Array,
-    alone: bool,
 ) -> None:
-    """Fill `out`, a tile at a time. A row `alone` goes through the very same sums, in lane 0."""
-    origin, width = np.intp(0), lanes(values)
+    origin = np.intp(0)
     for first in range(0, len(out), totals.shape[1]):
         count = min(totals.shape[1], len(out) - first)
-        if alone:
-            kernel_tile(
-                formula,
-                rows,
-                ids[:1],
-                vectors,
-                targets,
-                origin,
-                len(targets.ids),
-                values,
-                offsets,
-                spread,
-            )
-        else:
-            width = padded(count)
-            for target in range(width):
-                place(rows, first + min(target, count - 1), targets, target)
+        width = padded(count)
+        for target in range(width):
+            place(rows, first + min(target, count - 1), targets, target)
         for output in range(len(totals)):
             for row in range(totals.shape[1]):
                 totals[output, row] = 0
         for chunk in range(len(terms.chunk_runs) - 1):
-            tile = values[chunk * _CHUNK if alone else 0 :]
-            if not alone:
-                some = ids[chunk * _CHUNK : (chunk + 1) * _CHUNK]
-                kernel_tile(
-                    formula, vectors, some, rows, targets, origin, width, tile, offsets, spread
-                )
+            some = ids[chunk * _CHUNK : (chunk + 1) * _CHUNK]
+            kernel_tile(
+                formula, vectors, some, rows, targets, origin, width, values, offsets, spread
+            )
             for run in range(terms.chunk_runs[chunk], terms.chunk_runs[chunk + 1]):
                 span = slice(terms.run_starts[run], terms.run_starts[run + 1])
                 sums = totals[terms.run_outputs[run]]
-                add_rows(tile, terms.offsets[span], terms.weights[span], width, sums, origin, 1.0)
+                add_rows(values, terms.offsets[span], terms.weights[span], width, sums, origin, 1.0)
         for row in range(count):
             for output in range(len(totals)):
                 out[first + row, output] = totals[output, row]
+
+
+@compiled_loop
+def _score_one(
+    formula: Formula,
+    vectors: Rows,
+    ids: Array,
+    terms: _Terms,
+    row: Rows,
+    targets: Targets,
+    spread: Spread,
+    values: Array,
+    out: Array,
+) -> None:
+    """Score one row by the very same sums as `_score`, so that it gets the same digits."""
+    origin, zero = np.intp(0), terms.chunk_runs[:1]
+    kernel_tile(formula, row, ids[:1], vectors, targets, origin, len(values), values, zero, spread)
+    for output in range(len(out)):
+        out[output] = 0
+    for chunk in range(len(terms.chunk_runs) - 1):
+        some = values[chunk * _CHUNK :]
+        for run in range(terms.chunk_runs[chunk], terms.chunk_runs[chunk + 1]):
+            span = slice(terms.run_starts[run], terms.run_starts[run + 1])
+            out[terms.run_outputs[run]] += weighted_sum(
+                some, terms.offsets[span], terms.weights[span]
+            )

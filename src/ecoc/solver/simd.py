@@ -212,6 +212,18 @@ def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
 
 
 @intrinsic
+def scalar_fma(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """a * b + c in the precision of `a`, rounded as each lane of `fma` is."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kinds = [values[0].type] * 3
+        name, kind = f"llvm.fmuladd.f{a.bitwidth}", ir.FunctionType(kinds[0], kinds)
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
+
+    return a(a, a, a), generate
+
+
+@intrinsic
 def add_squared_difference(_: Any, a: Any, b: Any, c: Any) -> Any:
     """(a - b)^2 + c."""
 

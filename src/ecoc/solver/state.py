@@ -9,7 +9,8 @@ from ecoc.solver.cache import Cache
 from ecoc.solver.frame import Formula, Rows, aligned
 from ecoc.solver.simd import PADDING
 from ecoc.solver.smo import Subproblem
-from ecoc.solver.tiles import Targets, empty_spread, empty_targets
+from ecoc.solver.spread import Spread, empty_spread
+from ecoc.solver.tiles import Targets, empty_targets
 
 RUNNING, CONVERGED, OUT_OF_STEPS, IMPRECISE = range(4)
 # The elements of `Batch.counters`.
@@ -106,7 +107,7 @@ class Scratch(NamedTuple):
     #: Per block of a whole program: the slot after its last.
     ends: Array
     ids: Array
-    spread: Array
+    spread: Spread
 
 
 class Workspace(NamedTuple):

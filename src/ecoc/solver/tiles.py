@@ -29,6 +29,7 @@ from ecoc.solver.simd import (
     maximum,
     store,
 )
+from ecoc.solver.spread import Spread, pair_sparse
 
 #: Queries that meet one vector of targets at a time: their sums fill twelve AVX2 registers.
 _ABREAST = 6
@@ -48,14 +49,6 @@ def empty_targets(formula: Formula, rows: Rows, capacity: int) -> Targets:
     n_features = rows.values.shape[1] if formula.pairing in (DIFFERENCES, PRODUCTS) else 0
     panels = aligned(capacity * n_features, dtype)
     return Targets(np.full(capacity, -1, np.int32), aligned(capacity, dtype), panels)
-
-
-def empty_spread(formula: Formula, rows: Rows) -> Array:
-    """One thread's zeroed room for a vector of sparse queries per feature, and one more."""
-    n_features = rows.values.shape[1] if formula.pairing == SPARSE_PRODUCTS else 0
-    spread = aligned((n_features + 1) * PADDING, rows.norms.dtype)
-    spread[:] = 0
-    return spread
 
 
 @compiled_step
@@ -92,7 +85,7 @@ def kernel_tile(
     stop: int,
     out: Array,
     offsets: Array,
-    spread: Array,
+    spread: Spread,
 ) -> None:
     """Write k(query ids[i], targets start to stop) at ``out[offsets[i]:]``, for every i."""
     # Narrow rows are finished while still in the cache; wide ones must reuse each panel.
@@ -102,7 +95,7 @@ def kernel_tile(
     for first in range(0, len(ids), batch):
         some, places = ids[first : first + batch], offsets[first : first + batch]
         if formula.pairing == SPARSE_PRODUCTS:
-            _pair_sparse(queries, some, target_rows, targets.ids[start:stop], out, places, spread)
+            pair_sparse(queries, some, target_rows, targets.ids[start:stop], out, places, spread)
         elif formula.pairing == GIVEN:
             _look_up(queries.values, some, targets.ids[start:stop], out, places)
         else:
@@ -155,40 +148,6 @@ def _pair_dense(
             store(out, offsets[m] + column, sm)
             store(out, offsets[n] + column, sn)
             store(out, offsets[p] + column, sp)
-
-
-@compiled_step
-def _pair_sparse(
-    queries: Rows,
-    ids: Array,
-    rows: Rows,
-    targets: Array,
-    out: Array,
-    offsets: Array,
-    spread: Array,
-) -> None:
-    """Spread the queries over the lanes, so that one pass over a target serves them all."""
-    width = lanes(out)
-    products = spread[len(spread) - width :]
-    _spread_queries(queries, ids, spread, np.bool_(True))
-    for column in range(len(targets)):
-        entries = slice(rows.indptr[targets[column]], rows.indptr[targets[column] + 1])
-        features, data = rows.indices[entries], rows.data[entries]
-        total = full(out, 0)
-        for entry in range(len(data)):
-            total = fma(load(spread, features[entry] * width), data[entry], total)
-        store(products, 0, total)
-        for lane in range(len(ids)):
-            out[offsets[lane] + column] = products[lane]
-    _spread_queries(queries, ids, spread, np.bool_(False))
-
-
-@compiled_step
-def _spread_queries(queries: Rows, ids: Array, spread: Array, put: Any) -> None:
-    for lane in range(len(ids)):
-        for entry in range(queries.indptr[ids[lane]], queries.indptr[ids[lane] + 1]):
-            value = queries.data[entry] if put else 0
-            spread[queries.indices[entry] * lanes(spread) + lane] = value
 
 
 @compiled_step

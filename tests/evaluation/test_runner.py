@@ -1,6 +1,9 @@
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
+from numba.core.compiler_lock import global_compiler_lock
 from scipy import sparse, stats
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, cross_validate
@@ -127,6 +130,25 @@ def test_a_failure_loses_nothing_else():
     assert errors["wine", "ova", "broken"].startswith("ZeroDivisionError")
     assert errors["wine", "fussy", "likelihood"] == ""
     assert set(result.ranking().mean_ranks.index) == {"ovo, likelihood", "ova, likelihood"}
+
+
+def test_a_method_that_exits_ends_only_itself():
+    result = small_compare(codes={"quits": lambda X, y: sys.exit(3), "ovo": "ovo"})
+    assert result.scores("error").iloc[0].to_dict() == {"quits": "SystemExit: 3", "ovo": ""}
+
+
+def test_a_quick_fit_that_loaded_compiled_code_is_timed_again(monkeypatch):
+    attempts = []
+
+    def attempt(*_):
+        attempts.append({"likelihood": {"fit_time": len(attempts)}})
+        if len(attempts) == 1:
+            with global_compiler_lock:
+                pass
+        return attempts[-1]
+
+    monkeypatch.setattr("ecoc.evaluation.scoring._attempt", attempt)
+    assert small_compare().folds["fit_time"].tolist() == [1, 2, 3]
 
 
 def test_columns_that_did_not_converge_are_counted():

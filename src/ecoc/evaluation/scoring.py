@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -16,6 +17,7 @@ from sklearn.utils import gen_batches
 
 from ecoc._threads import single_threaded_blas
 from ecoc._typing import Array, Matrix
+from ecoc.codes import Custom
 from ecoc.estimators import ECOCClassifier
 from ecoc.evaluation.diversity import column_outcomes, mean_yule_q
 from ecoc.evaluation.grid import Dataset, Method
@@ -26,6 +28,9 @@ from ecoc.tabular import TableEncoder
 Figures = dict[str, Any]
 
 _SCORES_AT_ONCE = 2**23
+_WORTH_RETIMING = 0.5
+#: A user's script may call ``sys.exit``, which must end only its own method.
+_FAULTS = (Exception, SystemExit)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,13 +59,23 @@ def score_method(method: Method, fold: Fold, tune: bool, seed: int) -> dict[str,
     A fit uses one thread and a cache of its own, so neither its result nor its time depends on
     where it runs or on what ran before.
     """
+    with _stopwatch() as lap:
+        figures = _attempt(method, fold, tune, seed)
+    # A process's first use of compiled code costs some milliseconds more than Numba accounts for.
+    # A user's function is not called twice for that.
+    if lap.compiling and lap.seconds < _WORTH_RETIMING and not isinstance(method.code, Custom):
+        return _attempt(method, fold, tune, seed)
+    return figures
+
+
+def _attempt(method: Method, fold: Fold, tune: bool, seed: int) -> dict[str, Figures]:
     fold = fold.copy()  # A user's code or learner may write to the rows.
     score = _score_baseline if method.code is None else _score_code
     with single_threaded_blas(), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # They are counted instead.
         try:
             return score(method, fold, tune, seed)
-        except Exception as error:
+        except _FAULTS as error:
             return dict.fromkeys(method.decoders, _failure(error))
 
 
@@ -117,7 +132,7 @@ class _Decoding:
         try:
             with _timed(self.seconds, name):
                 yield
-        except Exception as error:
+        except _FAULTS as error:
             self.failure = _failure(error)
 
 
@@ -146,19 +161,28 @@ def _accuracies(right: Array, classes: Array) -> Figures:
     return {"accuracy": right.mean(), "balanced_accuracy": recalls.mean()}
 
 
-def _failure(error: Exception) -> Figures:
+def _failure(error: BaseException) -> Figures:
     return {"error": f"{type(error).__name__}: {' '.join(str(error).split())}"}
+
+
+@dataclass
+class _Lap:
+    #: Less `compiling`, the seconds that Numba spent compiling or loading compiled code.
+    seconds: float = 0.0
+    compiling: float = 0.0
+
+
+@contextmanager
+def _stopwatch() -> Iterator[_Lap]:
+    lap, start = _Lap(), time.perf_counter()
+    with install_timer("numba:compiler_lock", partial(setattr, lap, "compiling")):
+        yield lap
+    lap.seconds = max(0.0, time.perf_counter() - start - lap.compiling)
 
 
 @contextmanager
 def _timed(figures: Figures, name: str) -> Iterator[None]:
-    """Add the block's seconds to a figure, less those that only a process's first fit spends.
-
-    Those are Numba's, compiling or loading compiled code.
-    """
-    compiling: list[float] = []
-    with install_timer("numba:compiler_lock", compiling.append):
-        start = time.perf_counter()
+    """Add the block's seconds to a figure."""
+    with _stopwatch() as lap:
         yield
-        seconds = time.perf_counter() - start
-    figures[name] = figures.get(name, 0.0) + max(0.0, seconds - sum(compiling))
+    figures[name] = figures.get(name, 0.0) + lap.seconds

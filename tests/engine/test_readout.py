@@ -29,7 +29,9 @@ def test_answers_losses_and_probabilities_agree(decoder):
     assert_array_equal(readout.losses(scores).argmin(axis=1), answers)
     assert_array_equal(probabilities.argmax(axis=1), answers)
     assert_allclose(probabilities.sum(axis=1), 1)
-    assert_allclose(readout.losses(scores), decode(matrix, scores, decoder, 5.0), atol=1e-6)
+    sharpening = 4 if decoder == "likelihood" else 1
+    expected = decode(matrix, scores, decoder, 5.0 * sharpening) / sharpening
+    assert_allclose(readout.losses(scores), expected, atol=1e-6)
 
 
 @given(
@@ -76,6 +78,14 @@ def test_log_odds_are_sharpened_in_codes_of_pairs(code, sharpening):
         precedence=np.arange(3),
     )
     assert_allclose(readout.losses(scores), decode(matrix, scores, scale=sharpening) / sharpening)
+
+
+def test_narrow_wins_over_many_far_classes_do_not_outweigh_a_lost_pair():
+    matrix = design_code("ovo", 100)
+    scores = 0.3 * matrix[0] + 1.0 * matrix[1]
+    scores[matrix[0] * matrix[1] < 0] = 0.3 * matrix[0][matrix[0] * matrix[1] < 0]
+    assert decode(matrix, scores, "vote").argmin() == 0
+    assert readout_of(matrix, "likelihood").classify(scores[None]).tolist() == [0]
 
 
 def test_margins_are_softened_in_trees_alone():

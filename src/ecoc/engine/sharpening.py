@@ -16,7 +16,7 @@ _LEAST_TREE_SCALE = 3.0
 def likelihood_scale(matrix: Array, scale: float) -> float:
     """Adjust the scale of a learner's uncalibrated scores to a valid code."""
     if is_code_of_pairs(matrix):
-        return max(scale, PAIR_SHARPENING)
+        return scale * PAIR_SHARPENING
     if scale == MARGIN_SCALE and _starts_with_tree(matrix):
         # A soft scale lets the lower nodes overrule a doubtful turn near the root. But a leaf
         # pays about exp(-scale) for each right turn too, which must not add up in a deep tree.

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 from scipy.optimize import minimize
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import OneClassSVM
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from support.kernels import gram, overlapping
@@ -67,7 +68,7 @@ def test_every_kernel_agrees_with_a_generic_solver(kernel, C, n_negative):
     ("C", "centre", "squared_radius"),
     [(0.2, 3.5, 0), (0.25, 3.5, 0), (0.4, 4.2, 10.24), (0.5, 5, 20.5), (1, 5, 25), (1e6, 5, 25)],
 )
-@pytest.mark.parametrize(("scale", "offset"), [(1, 0), (1e-6, 0), (1e6, 0), (1, 1e9)])
+@pytest.mark.parametrize(("scale", "offset"), [(1, 0), (1e-12, 0), (1e6, 0), (1, 1e9)])
 def test_points_on_a_line(C, centre, squared_radius, scale, offset):
     ball = SVDD(C=C, kernel="linear").fit(LINE * scale + offset)
     assert (ball.coef_[0, 0] - offset) / scale == pytest.approx(centre, rel=1e-5)
@@ -75,10 +76,10 @@ def test_points_on_a_line(C, centre, squared_radius, scale, offset):
 
 
 @pytest.mark.parametrize("kernel", ["rbf", "poly", "linear"])
-@pytest.mark.parametrize("n_rows", [1, 7])
-@pytest.mark.parametrize("options", [{}, {"nu": 1}, {"C": 1}, {"C": 5}])
+@pytest.mark.parametrize("n_rows", [1, 7, 120, 1001])
+@pytest.mark.parametrize("options", [{}, {"nu": 0.3}, {"nu": 1}, {"C": 1}, {"C": 5}])
 def test_one_row_or_identical_rows_make_a_point_that_holds_them(kernel, n_rows, options):
-    X = np.tile([0.3, -7.1], (n_rows, 1))
+    X = np.tile([0.1, -7.1], (n_rows, 1))
     ball = SVDD(kernel=kernel, gamma=0.5, **options).fit(X)
     assert ball.radius_ == 0
     assert list(ball.predict([X[0], X[0] + 1])) == [1, -1]
@@ -95,6 +96,23 @@ def test_nu_bounds_the_rows_outside_and_the_boundary_is_inside(kernel, n_rows, n
     ball = SVDD(nu=nu, kernel=kernel).fit(X)
     assert np.sum(ball.predict(X) == -1) <= nu * n_rows <= len(ball.support_) + 1e-9
     assert np.all(SVDD(C=1, kernel=kernel).fit(X).predict(X) == 1)
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "linear"])
+@pytest.mark.parametrize("n_empty", [0, 40])
+def test_an_offset_in_sparse_rows_changes_nothing(kernel, n_empty):
+    X = overlapping(120)[0]
+    moved = sparse.csr_matrix(np.hstack([X + 1e8, np.zeros((120, n_empty))]))
+    ball = SVDD(kernel=kernel, gamma=0.2, nu=0.3, tol=1e-5)
+    expected = ball.fit(X).decision_function(X)
+    assert ball.fit(moved).decision_function(moved) == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_ball_lost_in_rounding_gets_a_warning_and_a_merely_large_one_does_not():
+    X = overlapping(120)[0]
+    SVDD(kernel="poly", nu=0.3).fit(X + 1000)
+    with pytest.warns(ConvergenceWarning, match="scaling"):
+        SVDD(kernel="poly", nu=0.3).fit(X + 1e8)
 
 
 def test_a_negative_example_is_pushed_out():

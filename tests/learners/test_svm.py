@@ -76,6 +76,20 @@ def test_gamma_scale_is_svcs_and_counts_weights_as_repeats(form):
     assert gamma == pytest.approx(1 / (X.shape[1] * dense.var()))
 
 
+def test_gamma_scale_survives_an_offset_in_sparse_rows():
+    X, y = overlapping(100)
+    gamma = SVM().fit(sparse.csr_matrix(X + 1e8), y).model_.expansion.kernel.gamma
+    assert gamma == pytest.approx(1 / (X.shape[1] * X.var()))
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_model_without_support_vectors_answers_with_its_bias():
+    X, y = overlapping(100)
+    svm = SVM(tol=3).fit(X, y)
+    assert len(svm.support_) == 0
+    assert np.all(svm.decision_function(X) == svm.decision_function(X[:1]))
+
+
 @pytest.mark.parametrize("code", ["ovo", "ova", "dense", "hecoc"])
 def test_every_column_of_a_code_agrees_with_svc(code):
     X, y = overlapping(900, 6, n_classes=5)
@@ -99,6 +113,7 @@ TRAPS = {
     "far apart": (far_apart, {"gamma": 0.2, "C": 10}),
     "far apart and wide": (lambda X: far_apart(np.tile(X, 8)), {"gamma": 0.02, "C": 10}),
     "sparse with an offset": (with_timestamps, {"gamma": 0.2}),
+    "a fill value": (lambda X: np.vstack([X[:1] * 0 + 3e38, X[1:]]), {"gamma": 0.2}),
     "large C": (lambda X: X, {"gamma": 0.2, "C": 1e5}),
     "tight tol": (lambda X: X, {"gamma": 0.2, "tol": 1e-6}),
     "repeated rows": (np.round, {"gamma": 0.2, "C": 1000}),

@@ -66,11 +66,14 @@ def scale_gamma(X: Matrix, weights: Array | None = None) -> float:
         mean = np.average(np.asarray(X.sum(axis=1, dtype=float)).ravel(), weights=weights)
         mean /= n_features
         if sparse.issparse(X):
-            variance = np.average(squared_norms(X), weights=weights) / n_features - mean**2
+            X = sparse.csr_array(X, dtype=np.float64, copy=True)
+            X.sum_duplicates()
+            X.data -= mean
+            squares = [squared_norms(X) + (n_features - np.diff(X.indptr)) * mean**2]
         else:
             step = max(1, 2**16 // n_features)
             squares = [squared_norms(X[at : at + step] - mean) for at in range(0, len(X), step)]
-            variance = np.average(np.concatenate(squares), weights=weights) / n_features
+        variance = np.average(np.concatenate(squares), weights=weights) / n_features
     if not np.isfinite(variance):
         raise ValueError("The variance of X overflows. Scale the features, with StandardScaler.")
     return float(1 / (n_features * variance)) if variance > 1e-300 else 1.0

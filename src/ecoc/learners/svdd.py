@@ -20,6 +20,7 @@ from ecoc.learners.kernel_options import (
     warn_unless_converged,
 )
 from ecoc.solver import Programs, SharedKernel, Solution
+from ecoc.solver.frame import Frame
 from ecoc.solver.kernel import squared_norms
 
 
@@ -107,8 +108,6 @@ class SVDD(KernelOptions, OutlierMixin, BaseEstimator):
             outside, groups = mass.sum(), np.where(groups == 0, 0, -1)
         total = max(outside, 1.0)
         cost = total / outside
-        # The tolerance follows the kernel's scale where that is too small for it to bite.
-        tol = self.tol * min(1.0, float(np.abs(diagonal[groups == 0]).mean()) or 1.0)
         return Programs(
             signs=np.array([[1], [-1]], np.int8),
             groups=groups,
@@ -117,7 +116,7 @@ class SVDD(KernelOptions, OutlierMixin, BaseEstimator):
             margin=0.0,
             diagonal=diagonal,
             start=_farthest_first(shared, diagonal, cost * mass, total),
-            tol=max(tol, 1e-13 * total * float(np.abs(diagonal).max())),
+            tol=_scaled_tol(self.tol, np.abs(diagonal[groups == 0]), total),
             max_steps=self._max_steps(len(groups)),
         )
 
@@ -135,9 +134,9 @@ class SVDD(KernelOptions, OutlierMixin, BaseEstimator):
         squared_radius = 2 * float(solution.bias[0]) / total + norm
         squared_radius = squared_radius if squared_radius > rounding else 0.0
         self.radius_, self.offset_ = float(np.sqrt(squared_radius)), -squared_radius
-        self.boundary_ = (
-            max(2 * float(solution.highest[0]) / total + norm, squared_radius) + rounding
-        )
+        farthest_inside = max(2 * float(solution.highest[0]) / total + norm, squared_radius)
+        # Among identical rows, rounding errors add up instead of cancelling.
+        self.boundary_ = max(farthest_inside + rounding, float(64 * epsilon * abs(mean_diagonal)))
         self.centre_norm_ = norm
         if self.kernel == "linear":  # The solver's norm was about an origin of its own.
             self.coef_ = np.asarray(self.dual_coef_ @ self.support_vectors_)
@@ -155,8 +154,10 @@ class SVDD(KernelOptions, OutlierMixin, BaseEstimator):
         """
         check_is_fitted(self)
         X = validate_data(self, X, reset=False, **NUMERIC_ROWS)
-        if self.kernel_.name == "linear" and not sparse.issparse(X):
-            distances = squared_norms(X - self.coef_)
+        if self.kernel_.name == "linear":
+            frame = Frame(self.kernel_, self.support_vectors_, centre_linear=True)
+            X, centre = frame.centred(X), self.dual_coef_[0] @ frame.centred(self.support_vectors_)
+            distances = squared_norms(X) - 2 * (X @ centre) + centre @ centre
         else:
             products = self.centre_.evaluate(X, thread_count(self.n_jobs))[:, 0]
             distances = self._diagonal(X, diagonal) - 2 * products + self.centre_norm_
@@ -203,6 +204,16 @@ def _checked_negative(negative: Any, n_rows: int) -> Array:
             f"got shape {mask.shape} and type {mask.dtype}."
         )
     return mask.astype(np.intp)
+
+
+def _scaled_tol(tol: float, diagonal: Array, total: float) -> float:
+    """Follow the kernel's scale where `tol` would be too loose to bite, or too tight to reach.
+
+    It is never loosened past the rows' own spread, so a ball lost in rounding gets a warning.
+    """
+    with np.errstate(over="ignore", invalid="ignore"):
+        reachable = min(1e-13 * total * diagonal.max(), tol * np.sqrt(diagonal).var())
+    return float(max(tol * min(1.0, diagonal.mean() or 1.0), reachable))
 
 
 def _farthest_first(shared: SharedKernel, diagonal: Array, bounds: Array, total: float) -> Any:

@@ -19,7 +19,7 @@ from ecoc.learners.kernel_options import (
     warn_unless_converged,
 )
 from ecoc.learners.linear import LinearColumns
-from ecoc.solver import Programs, SharedKernel, Solution
+from ecoc.solver import Expansion, Programs, SharedKernel, Solution
 
 
 class SVM(KernelOptions, BinaryLearner):
@@ -80,16 +80,12 @@ class SVM(KernelOptions, BinaryLearner):
         return _SVMTrainer(self, shared, np.ones(len(classes)) if weights is None else weights)
 
     @property
-    def _fitted(self) -> Any:
-        return getattr(self.model_, "expansion", self.model_)
-
-    @property
     def support_(self) -> Array:
-        return self._fitted.support
+        return self._expansion().support
 
     @property
     def dual_coef_(self) -> Array:
-        return self._fitted.coef.toarray().T if hasattr(self, "support_") else self._fitted.support
+        return self._expansion().coef.toarray().T
 
     @property
     def coef_(self) -> Array:
@@ -99,7 +95,13 @@ class SVM(KernelOptions, BinaryLearner):
 
     @property
     def intercept_(self) -> Array:
-        return self._fitted.intercept
+        model = self.model_
+        return model.intercept if isinstance(model, LinearColumns) else self._expansion().intercept
+
+    def _expansion(self) -> Expansion:
+        if not isinstance(self.model_, KernelColumns):
+            raise AttributeError("A linear kernel keeps no support vectors; see coef_.")
+        return self.model_.expansion
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -20,6 +20,7 @@ _MOST_NORM_FOR_PRODUCTS, _MOST_MEAN_NORM_FOR_PRODUCTS = 64.0, 4.0
 _LEAST_FEATURES_FOR_PRODUCTS = 32
 #: Above this share of stored cells, a dense copy is about as small as the sparse rows, and faster.
 _DENSE_SHARE = 0.25
+_ORIGIN_SAMPLE = 64
 
 
 class Formula(NamedTuple):
@@ -54,14 +55,17 @@ class Frame:
         self.sparse = sparse.issparse(reference) and (
             kernel.name != "precomputed" and reference.nnz < _DENSE_SHARE * n_rows * n_features
         )
-        self.origin = np.zeros(n_features)
-        if kernel.name == "rbf" or (kernel.name == "linear" and centre_linear):
-            sample = reference[:: max(1, n_rows // 512)].astype(np.float64)
-            self.origin = np.asarray(sample.mean(axis=0)).ravel()
+        centrable: Any = slice(None)
         if self.sparse:
             stored = np.bincount(reference.indices, minlength=n_features)
-            self.origin[2 * stored <= n_rows] = 0  # Centring these would fill them in.
             self.features = np.flatnonzero(stored)
+            centrable = np.flatnonzero(2 * stored > n_rows)  # Centring would fill the others in.
+        self.origin = np.zeros(n_features)
+        if n_rows and (kernel.name == "rbf" or (kernel.name == "linear" and centre_linear)):
+            # A median, since one stray value would drag a mean away from all the other rows.
+            sample = reference[:: n_rows // _ORIGIN_SAMPLE + 1][:, centrable]
+            sample = sample.toarray() if sparse.issparse(sample) else sample
+            self.origin[centrable] = np.sort(sample, axis=0)[len(sample) // 2]
 
     def centred(self, X: Matrix) -> Matrix:
         """Return a float64 copy of X less the origin."""
@@ -118,7 +122,9 @@ def rounding_errors(formula: Formula, rows: Rows) -> Array:
     """Estimate, for each row, the typical rounding error in its kernel values."""
     norms = rows.norms.astype(np.float64)
     with np.errstate(over="ignore", invalid="ignore"):
-        if formula.finish == EXP_OF_DISTANCE:
+        if formula.finish == EXP_OF_DISTANCE and rows.norms.dtype == np.float64:
+            size = np.ones(len(norms))  # The coordinates are as exact as the user's own.
+        elif formula.finish == EXP_OF_DISTANCE:
             # Only near rows matter, and rounding their coordinates is what shifts them.
             size = 1 + np.sqrt(norms / rows.values.shape[1])
         elif formula.finish == EXP_OF_PRODUCT:

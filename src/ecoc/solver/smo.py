@@ -22,7 +22,7 @@ from ecoc.solver.simd import (
 )
 
 #: Stands in for the curvature along a pair where that is zero or negative.
-_LEAST_CURVATURE = 1e-12
+_LEAST_CURVATURE = 1e-35
 
 
 class Subproblem(NamedTuple):

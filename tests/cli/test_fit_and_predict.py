@@ -190,3 +190,15 @@ def test_a_long_file_is_answered_under_one_header(model):
     _, out, err = run("predict", model, written(table))
     assert parsed(out)["prediction"].tolist() == table["kind"].tolist()
     assert "(150,000 of 150,000" in err
+
+
+def test_dates_are_a_feature_unless_they_follow_the_rows():
+    days = pd.date_range("2024-01-01", periods=60)
+    table = pd.DataFrame({"sown": days.strftime("%d/%m/%Y"), "size": 1.5, "class": days.month})
+    table = table.assign(size=[1.5, 2.5] * 30)
+    assert "'sown' as an identifier" in run("inspect", written(table)).out
+    shuffled = written(table.sample(frac=1, random_state=0))
+    assert "Dates:         1 ('sown')" in run("inspect", shuffled).out
+    assert "'sown': dates" in run("fit", shuffled, "-o", "m.ecoc", "--no-tune").out
+    later = written(pd.DataFrame({"sown": ["2024-01-09", "2024-02-20", "2030-01-01"], "size": 1.5}))
+    assert list(parsed(run("predict", "m.ecoc", later).out).prediction) == ["1", "2", "2"]

@@ -4,6 +4,8 @@ import re
 
 import numpy as np
 
+from ecoc._typing import Array
+from ecoc.data.dates import date_forms, to_days
 from ecoc.data.profile import Column
 
 _ALWAYS = re.compile(
@@ -32,15 +34,23 @@ def why_identifier(column: Column, *, is_first: bool) -> str | None:
     if is_identifier_name(column.name):
         return "its name says so and its values hardly repeat"
     if not column.is_numeric:
+        if forms := date_forms(column.text):
+            in_order = any(_is_sorted(to_days(column.text.dropna(), form)[0]) for form in forms)
+            return "its dates follow the order of the rows" if in_order and n >= 10 else None
         return "its text hardly ever repeats" if n >= 8 else None
     return "it numbers the rows" if _numbers_rows(column, is_first) else None
+
+
+def _is_sorted(values: Array) -> bool:
+    steps = np.diff(values[~np.isnan(values)])
+    return bool((steps >= 0).all() or (steps <= 0).all())
 
 
 def _numbers_rows(column: Column, is_first: bool) -> bool:
     n, steps = column.n_filled, np.diff(column.numbers)
     if n >= 5 and ((steps == 1).all() or (steps == -1).all()):
         return True
-    if is_first and n >= 10 and ((steps >= 0).all() or (steps <= 0).all()):
+    if is_first and n >= 10 and _is_sorted(column.numbers):
         return True
     # Shuffled row numbers: measurements drawn from so narrow a range would collide far more.
     expected_collisions = n * n / (2 * (np.ptp(column.numbers) + 1))

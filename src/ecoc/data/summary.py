@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from ecoc.data.dates import date_forms
 from ecoc.data.table import Table
 from ecoc.data.wording import counted, listed, quoted
 
@@ -46,9 +47,11 @@ def _facts(table: Table, n_classes: int) -> dict[str, str]:
         return facts | {"Missing cells": "0", "Repeated rows": _repeats(table)}
     missing = table.X.isna().sum()
     where = f" in {listed(missing.index[missing > 0])}" if missing.any() else ""
+    dates = [name for name in layout.text if len(date_forms(table.X[name])) == 1]
     return facts | {
         "Numeric": _columns(layout.numeric),
-        "Text": _columns(layout.text),
+        "Text": _columns([name for name in layout.text if name not in dates]),
+        **({"Dates": _columns(dates)} if dates else {}),
         "Missing cells": f"{missing.sum()}{where}",
         "Repeated rows": _repeats(table),
     }

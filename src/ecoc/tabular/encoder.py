@@ -1,5 +1,6 @@
 """From a table's cells to the numbers that a learner works on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -12,6 +13,8 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
 from ecoc._typing import Array, Matrix
+from ecoc.data.dates import date_forms, to_days
+from ecoc.data.wording import quoted
 from ecoc.tabular.spelling import Spellings, Tally, without_slips
 
 #: A text column keeps its commonest values only; past _FEW_VALUES, only those that recur.
@@ -22,6 +25,8 @@ _DENSE_INDICATORS = 256
 _SPARSE_SHARE = 0.1
 #: Standard deviations at which a value is clipped, so that its square cannot overflow.
 _FAR = 1e6
+#: Standard deviations past which a batch's typical value suggests other units or a wrong column.
+_ODD, _ODD_SAMPLE = 10, 100
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -66,6 +71,9 @@ class NumericColumns:
             values -= self.centre
             values /= self.scale
         np.clip(values, -_FAR, _FAR, out=values)
+        is_odd = abs(values[:: len(values) // _ODD_SAMPLE + 1]) > _ODD
+        for column in np.flatnonzero(2 * is_odd.sum(axis=0) > len(is_odd)):
+            tally.add("far", self.names[column], int((abs(values[:, column]) > _ODD).sum()))
         return np.hstack([values, gaps[:, self.had_gaps]]) if self.had_gaps.any() else values
 
 
@@ -96,12 +104,41 @@ class TextColumn:
         return sparse.csr_matrix((np.ones(len(rows)), (rows, found[rows])), shape=shape)
 
 
+@dataclass(frozen=True, kw_only=True)
+class DateColumn:
+    name: str
+    form: str
+    #: The days that training spanned. A later date would otherwise make its row unlike any known.
+    first: float
+    last: float
+
+    @classmethod
+    def learn(cls, cells: pd.Series) -> Self | None:
+        """Return None unless the cells are dates that can be read in just one way."""
+        if len(forms := date_forms(cells)) != 1:
+            return None
+        days, _ = to_days(cells, forms[0])
+        return cls(name=cells.name, form=forms[0], first=np.nanmin(days), last=np.nanmax(days))
+
+    def days(self, cells: pd.Series) -> Array:
+        days, stray = to_days(cells, self.form)
+        if stray.any():  # A spreadsheet saves dates in its own way.
+            if len(forms := date_forms(cells)) != 1:
+                raise ValueError(
+                    f"Column {self.name!r} must hold dates, but {quoted(cells[stray].iloc[0])} is "
+                    "not written like those in training. Write them all as in 2024-01-31."
+                )
+            days, _ = to_days(cells, forms[0])
+        return np.asarray(np.clip(days, self.first, self.last))
+
+
 class TableEncoder(TransformerMixin, BaseEstimator):
     """Impute, encode and scale a table.
 
     Gaps in numeric columns are filled with the median, and the columns are standardised. Text
-    columns become one 0/1 column per value. A sparse matrix stays sparse: each of its columns
-    is divided by its largest magnitude. A DataFrame's columns are later matched by name.
+    columns become one 0/1 column per value, and dates count as numbers of days. A sparse matrix
+    stays sparse: each of its columns is divided by its largest magnitude. A DataFrame's columns
+    are later matched by name.
 
     Attributes
     ----------
@@ -109,9 +146,13 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         The columns that `transform` needs; empty for a sparse matrix.
     numeric_ : NumericColumns
     text_ : list of TextColumn
+    dates_ : list of DateColumn
+        These are also among the numeric columns.
     sparse_factors_ : ndarray or None
         What each column of a sparse matrix is multiplied by.
     """
+
+    dates_: Sequence[DateColumn] = ()
 
     def fit(self, X: Matrix, y: Any = None) -> Self:
         """Learn from a DataFrame, an array or a sparse matrix."""
@@ -126,7 +167,10 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         frame = as_frame(X).infer_objects()
         if frame.empty:
             raise ValueError(f"The table is empty: its shape is {frame.shape}.")
-        is_number = np.array([pd.api.types.is_numeric_dtype(kind) for kind in frame.dtypes])
+        dates = (DateColumn.learn(frame[name]) for name in frame.columns[~_are_numeric(frame)])
+        self.dates_ = list(filter(None, dates))
+        frame = self._with_days(frame)
+        is_number = _are_numeric(frame)
         self.features_ = list(frame)
         self.numeric_ = NumericColumns.learn(frame.loc[:, is_number])
         self.text_ = [TextColumn.learn(frame[name]) for name in frame.columns[~is_number]]
@@ -145,7 +189,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         if self.sparse_factors_ is not None:
             self._check_width(X)
             return _sparse_numbers(X) @ sparse.diags(self.sparse_factors_, format="csr")
-        frame, tally = self._matched(X), tally or Tally()
+        frame, tally = self._with_days(self._matched(X)), tally or Tally()
         numbers = self.numeric_.encode(frame, tally)
         if not self.text_:
             return numbers
@@ -154,6 +198,11 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         if indicators.shape[1] > _DENSE_INDICATORS and filled < _SPARSE_SHARE * width:
             return sparse.hstack([sparse.csr_matrix(numbers), indicators], format="csr")
         return np.hstack([numbers, indicators.toarray()])
+
+    def _with_days(self, frame: pd.DataFrame) -> pd.DataFrame:
+        for column in self.dates_:
+            frame = frame.assign(**{column.name: column.days(frame[column.name])})
+        return frame
 
     def _matched(self, X: Matrix) -> pd.DataFrame:
         if not isinstance(X, pd.DataFrame):
@@ -178,6 +227,10 @@ def as_frame(X: Matrix) -> pd.DataFrame:
         twice = frame.columns[frame.columns.duplicated()][0]
         raise ValueError(f"Two columns are named {twice!r}. Rename one.")
     return frame
+
+
+def _are_numeric(frame: pd.DataFrame) -> Array:
+    return np.array([pd.api.types.is_numeric_dtype(kind) for kind in frame.dtypes])
 
 
 def _numbers(frame: pd.DataFrame) -> Array:

@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from ecoc._typing import Array, Jobs, Matrix, Progress
 from ecoc.codes import HECOC, get_design
 from ecoc.data import Table
+from ecoc.data.dates import date_forms
 from ecoc.data.wording import counted
 from ecoc.decoding import get_decoder
 from ecoc.tabular.encoder import TableEncoder
@@ -122,7 +123,7 @@ class TableModel(ClassifierMixin, BaseEstimator):
         self.separability_, self.linkage_ = tree.separability_, tree.linkage_
         self.classes_, self.class_counts_ = rows.labels, np.bincount(rows.classes)
         self.layout_, self.encoder_, self.assessment_ = layout, encoder, assessment
-        self.notes_ = notes + tally.notes("respelled") + _rare_value_notes(encoder)
+        self.notes_ = notes + tally.notes("respelled") + _encoding_notes(encoder, rows.X)
         return self
 
     def _recipe(self) -> Recipe:
@@ -242,9 +243,12 @@ def _warn_if_slow(learner: Any, n_rows: int) -> None:
         )
 
 
-def _rare_value_notes(encoder: TableEncoder) -> list[str]:
-    return [
-        f"Column {column.name!r}: {counted(column.n_rare, 'value')} too rare to learn from."
-        for column in encoder.text_
-        if column.n_rare
-    ]
+def _encoding_notes(encoder: TableEncoder, X: Matrix) -> list[str]:
+    found = [(column.name, "dates, taken as numbers of days") for column in encoder.dates_]
+    for column in encoder.text_:
+        if date_forms(X[column.name]):
+            doubt = "taken as text, since day or month may come first. Write dates as 2024-01-31"
+            found.append((column.name, doubt))
+        if column.n_rare:
+            found.append((column.name, f"{counted(column.n_rare, 'value')} too rare to learn from"))
+    return [f"Column {name!r}: {what}." for name, what in found]

@@ -18,6 +18,7 @@ _HOMES = {
     "table-encoder": "ecoc.tabular.encoder:TableEncoder",
     "numeric-columns": "ecoc.tabular.encoder:NumericColumns",
     "text-column": "ecoc.tabular.encoder:TextColumn",
+    "date-column": "ecoc.tabular.encoder:DateColumn",
     "assessment": "ecoc.tabular.assessment:Assessment",
     "classifier": "ecoc.estimators:ECOCClassifier",
     "classifier-cv": "ecoc.estimators:ECOCClassifierCV",

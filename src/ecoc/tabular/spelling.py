@@ -12,6 +12,7 @@ from ecoc._typing import Array
 
 _SENTENCES = {
     "filled": "{cells} empty or infinite, and took a typical value",
+    "far": "{cells} far outside the training values; check the units and the decimal mark",
     "respelled": "{cells} matched despite the spelling, such as {example}",
     "unseen": "{cells} never seen in training, such as {example}",
     "rare": "{cells} rare or never seen in training, such as {example}",
@@ -24,7 +25,7 @@ class Tally:
     """Counts, over any number of batches, of the cells that could not be taken as given."""
 
     def __init__(self) -> None:
-        #: By (kind, column); the kinds are "filled", "respelled", "unseen" and "rare".
+        #: By (kind, column); the kinds are "filled", "far", "respelled", "unseen" and "rare".
         self.counts: Counter[tuple[str, str]] = Counter()
         self._examples: dict[tuple[str, str], str] = {}
 

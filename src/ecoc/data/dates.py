@@ -1,0 +1,51 @@
+"""Columns of dates, and the order in which they give day and month."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import datetime
+
+import numpy as np
+import pandas as pd
+
+from ecoc._typing import Array
+from ecoc.data.cells import is_missing
+
+_YEAR_FIRST = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d")
+_YEAR_LAST = re.compile(r"(\d\d?[-/. ]\w+|[A-Za-z]+ \d\d?,)[-/. ]\d\d")
+_DAYS = [
+    *("%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%d-%m-%Y", "%m-%d-%Y", "%d.%m.%Y"),
+    *("%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y", "%B %d, %Y"),
+]
+_TIMES = ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"]
+
+
+def date_forms(cells: pd.Series) -> list[str]:
+    """The formats that read every cell as a date: none, one, or two that disagree."""
+    first = next((str(cell) for cell in cells if pd.notna(cell) and not is_missing(str(cell))), "")
+    readings = {form: to_days(cells, form) for form in _forms_of(first)}
+    distinct = {days.tobytes(): form for form, (days, stray) in readings.items() if not stray.any()}
+    return list(distinct.values())
+
+
+def to_days(cells: pd.Series, form: str) -> tuple[Array, Array]:
+    """Return days since 1970, and a mask of the cells that are neither dates nor missing."""
+    codes, values = pd.factorize(cells.astype("string").fillna(""))
+    moments = pd.to_datetime(values, format=form, errors="coerce", utc=True)
+    days = moments.tz_localize(None).to_numpy("datetime64[s]") - np.datetime64(0, "s")
+    stray = np.isnat(days)
+    stray[stray] = [not is_missing(value) for value in values[stray]]
+    if form == "ISO8601":  # It would take a bare number for a year.
+        stray |= ~np.isnat(days) & ~np.asarray(values.str.match(_YEAR_FIRST.pattern), bool)
+    return (days / np.timedelta64(1, "D"))[codes], stray[codes]
+
+
+def _forms_of(cell: str) -> Iterable[str]:
+    if _YEAR_FIRST.match(cell):
+        yield "ISO8601"
+    elif _YEAR_LAST.match(cell):
+        for form in (day + time for day in _DAYS for time in _TIMES):
+            if form.count(":") == cell.count(":"):
+                with suppress(ValueError):
+                    datetime.strptime(cell, form)
+                    yield form

@@ -202,3 +202,20 @@ def test_dates_are_a_feature_unless_they_follow_the_rows():
     assert "'sown': dates" in run("fit", shuffled, "-o", "m.ecoc", "--no-tune").out
     later = written(pd.DataFrame({"sown": ["2024-01-09", "2024-02-20", "2030-01-01"], "size": 1.5}))
     assert list(parsed(run("predict", "m.ecoc", later).out).prediction) == ["1", "2", "2"]
+
+
+@pytest.mark.parametrize("order", [["a", "b", "c", "class"], ["class", "a", "b", "c"]])
+@pytest.mark.parametrize("absent", "abc")
+def test_labels_do_not_stand_in_for_a_missing_column_of_a_file_without_names(order, absent):
+    table = pd.DataFrame({"class": [1, 2, 3] * 10, "b": [0, 1] * 15})
+    table = table.assign(a=table["class"] + table.index / 64 + 0.01, c=table.index / 8 + 4)[order]
+    assert run("fit", written(table), "-o", "m.ecoc", "--no-tune").status == 0
+    lacking = written(table.drop(columns=absent), header=False)
+    assert "seems to lack a feature" in refusal("predict", "m.ecoc", lacking)
+    answers = run("predict", "m.ecoc", written(table.drop(columns="class"), header=False))
+    assert answers.out == run("predict", "m.ecoc", written(table)).out
+
+
+def test_a_target_of_measurements_is_refused():
+    table = pd.DataFrame({"size": [1, 2, 3] * 10, "mass": [n / 8 for n in range(30)]})
+    assert "holds measurements" in refusal("fit", written(table), "--target", "mass")

@@ -140,9 +140,21 @@ def _match_positions(source: Source, layout: Layout, notes: list[str]) -> dict[s
             f"model needs {len(features)}: {listed(layout.features)}."
         )
     matches = [dict(zip(order, source.names, strict=False)) for order in fitting]
+    matches = [found for found in matches if not _misplaces_labels(top, found, layout)]
+    if not matches:
+        raise ValueError(
+            f"it seems to lack a feature: it has {counted(filled, 'column')} without names, and "
+            f"one holds the labels. Add the feature, or a header with {listed(layout.features)}."
+        )
     found = next((m for m in matches if _identifies(top, m, layout, source.decimal)), matches[0])
     notes.append(f"Matched columns by position, as {listed(found, 12)}.")
     return found
+
+
+def _misplaces_labels(top: pd.DataFrame, found: dict[str, str], layout: Layout) -> bool:
+    """Whether this match would take a column of labels for a feature."""
+    suspects = [] if layout.target in found else layout.beside_target
+    return any(to_text(top[found[name]]).isin(layout.telltales).mean() > 0.2 for name in suspects)
 
 
 def _identifies(top: pd.DataFrame, found: dict[str, str], layout: Layout, decimal: str) -> bool:

@@ -27,6 +27,9 @@ class Layout:
         The number of features of a sparse table, whose column lists are empty; otherwise 0.
     first_index : int
         The index of the first feature in a LIBSVM file.
+    telltales : list of str
+        Labels that the features beside the target never held. Found in such a feature's place,
+        they show that a file without names has the target and lacks another column.
     """
 
     columns: list[str]
@@ -37,12 +40,23 @@ class Layout:
     named: bool = True
     n_sparse: int = 0
     first_index: int = 1
+    telltales: list[str] = field(default_factory=list)
 
     @property
     def features(self) -> list[str]:
         """The numeric and text columns, in file order."""
         kept = {*self.numeric, *self.text}
         return [name for name in self.columns if name in kept]
+
+    @property
+    def beside_target(self) -> list[str]:
+        """The features just before and after the target."""
+        kept = {*self.numeric, *self.text, self.target}
+        order = [name for name in self.columns if name in kept]
+        if self.target not in order:
+            return []
+        place = order.index(str(self.target))
+        return order[:place][-1:] + order[place + 1 : place + 2]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -123,9 +123,13 @@ class DecisionRule(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         """Return a value between 0 and 1 per row: low for one unlike the known classes."""
         return self._familiarity(X, self.predict_proba(X))
 
-    def rejected(self, X: Any) -> Array:
-        """Return a mask of the rows that `predict` answers with `unknown_label_`."""
-        return self.familiarity(X) < self.threshold_
+    def rejected(self, X: Any, *, probabilities: Array | None = None) -> Array:
+        """Return a mask of the rows that `predict` answers with `unknown_label_`.
+
+        Passing the `predict_proba` of X, if it is at hand, saves computing it again.
+        """
+        probabilities = self.predict_proba(X) if probabilities is None else probabilities
+        return self._familiarity(X, probabilities) < self.threshold_
 
     def _familiarity(self, X: Any, probabilities: Array) -> Array:
         check_is_fitted(self, "threshold_", msg="Set reject and call fit, to find a threshold.")

@@ -122,7 +122,8 @@ class TableModel(ClassifierMixin, BaseEstimator):
             tree = HECOC().fit(encoded, rows.classes)
         self.separability_, self.linkage_ = tree.separability_, tree.linkage_
         self.classes_, self.class_counts_ = rows.labels, np.bincount(rows.classes)
-        self.layout_, self.encoder_, self.assessment_ = layout, encoder, assessment
+        self.layout_ = rows.with_telltales(layout)
+        self.encoder_, self.assessment_ = encoder, assessment
         self.notes_ = notes + tally.notes("respelled") + _encoding_notes(encoder, rows.X)
         return self
 
@@ -195,6 +196,9 @@ class TableModel(ClassifierMixin, BaseEstimator):
     def _answers(self, batch: Matrix, top: int) -> pd.DataFrame:
         probabilities, columns = self._probabilities(batch), {}
         everyone = np.arange(len(probabilities))
+        rejected = np.zeros(len(everyone), bool)
+        if self.rule_ is not None and len(everyone):
+            rejected = self.rule_.rejected(batch, probabilities=probabilities)
         for rank in range(1, min(top, len(self.classes_)) + 1):
             best, suffix = probabilities.argmax(axis=1), f"_{rank}" if rank > 1 else ""
             columns[f"prediction{suffix}"] = self.classes_[best]
@@ -203,8 +207,7 @@ class TableModel(ClassifierMixin, BaseEstimator):
         if self.rule_ is not None:
             columns["best_guess"] = columns["prediction"]
             columns["prediction"] = columns["prediction"].astype(object)
-            if len(everyone):
-                columns["prediction"][self.rule_.rejected(batch)] = self.rule_.unknown_label_
+            columns["prediction"][rejected] = self.rule_.unknown_label_
         return pd.DataFrame(columns)
 
     def _probabilities(self, batch: Matrix) -> Array:

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from ecoc._typing import Array, Matrix
 from ecoc.data import Layout, Table
+from ecoc.data.cells import is_number, to_text
 from ecoc.data.identifiers import why_identifier
 from ecoc.data.profile import Column
 from ecoc.data.wording import counted, listed, quoted
@@ -16,6 +17,7 @@ from ecoc.tabular.encoder import as_frame
 from ecoc.tabular.splits import copy_groups, repeats_are_natural
 
 MAX_CLASSES = 5000
+_FEW_CLASSES = 20
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -55,6 +57,16 @@ class TrainingRows:
         while label in taken:
             label += "?"
         return label
+
+    def with_telltales(self, layout: Layout) -> Layout:
+        """Tell the layout which labels cannot be mistaken for a feature beside them."""
+        labels = set(to_text(pd.Series(self.labels)).dropna())
+        for name in layout.beside_target:
+            cells = self.X[name]
+            if cells.dtype.kind == "f":  # Spares spelling out every measurement.
+                cells = cells[cells.isin(pd.to_numeric(list(labels), errors="coerce"))]
+            labels -= set(to_text(cells).unique())
+        return replace(layout, telltales=sorted(labels))
 
     def take(self, rows: Array) -> Self:
         X = self.X[rows] if sparse.issparse(self.X) else self.X.iloc[rows]
@@ -103,20 +115,25 @@ def _target(X: Matrix, y: Any) -> tuple[str | None, pd.Series]:
 def _layout(frame: pd.DataFrame, target: str | None, keep: set[str], notes: list[str]) -> Layout:
     numeric, text, identifiers = list[str](), list[str](), list[str]()
     for name in (name for name in frame if name != target):
-        is_number = pd.api.types.is_numeric_dtype(frame[name])
-        cells = frame[name].astype(float if is_number else object)
-        column = Column(name, cells, ".", declared_text=not is_number)
+        is_numeric = pd.api.types.is_numeric_dtype(frame[name])
+        cells = frame[name].astype(float if is_numeric else object)
+        column = Column(name, cells, ".", declared_text=not is_numeric)
         if name not in keep and (why := why_identifier(column, is_first=name == frame.columns[0])):
             identifiers.append(name)
             notes.append(f"Took {quoted(name)} as an identifier, not a feature: {why} (keep=).")
         else:
-            (numeric if is_number else text).append(name)
+            (numeric if is_numeric else text).append(name)
     if not numeric and not text:
         raise ValueError("The table has no feature. To use an identifier as one, name it in keep=.")
     columns = [*frame, target] if target and target not in frame else list(frame)
     return Layout(
         columns=columns, target=target, numeric=numeric, text=text, identifiers=identifiers
     )
+
+
+def _are_measurements(labels: Array) -> bool:
+    texts = list(map(str, labels))
+    return all(map(is_number, texts)) and any("." in text or "," in text for text in texts)
 
 
 def _sorted_labels(y: pd.Series) -> tuple[Array, Array]:
@@ -134,5 +151,10 @@ def _sorted_labels(y: pd.Series) -> tuple[Array, Array]:
         raise ValueError(
             f"The target has {len(labels):,} different values, and the limit is {MAX_CLASSES:,} "
             "classes. Is the target right?"
+        )
+    if len(labels) > max(_FEW_CLASSES, len(y) / 2) and _are_measurements(labels):
+        raise ValueError(
+            f"The target holds measurements, such as {labels[0]}, and few recur. A classifier "
+            "needs classes: name another target, or group these values into ranges."
         )
     return labels, places[codes]

@@ -24,7 +24,7 @@ from ecoc.solver.selection import (
     pick_violators,
 )
 from ecoc.solver.smo import optimise
-from ecoc.solver.square import fill_rows, mirror_rows
+from ecoc.solver.square import fill_square
 from ecoc.solver.state import (
     CONVERGED,
     FINISHED,
@@ -84,33 +84,14 @@ def _run_rounds(
     counters: Array,
 ) -> None:
     """Solve one program. Its starting coefficients come in as a first move, from zero."""
-    starts, dual, working, part = source.block_starts, space.dual, space.working, space.subproblem
-    capacity, scratch = len(working.positions), space.scratch
-    linear = source.formula.pairing == PRODUCTS and source.formula.finish == AS_IS
-    size = oldest = np.intp(0)
+    starts, dual, working = source.block_starts, space.dual, space.working
+    capacity, square = len(working.positions), space.subproblem.kernel
     whole, small = False, _SMALL_IF_COSTLY if source.costly else _SMALL
+    size = oldest = np.intp(0)
     while True:
         outcome.noise += _rounding_variance(setting.errors, moved, changes)
-        if whole:
-            subtract_square_rows(
-                space.flat_square, space.offsets, changes, starts, blocks, dual.gradient
-            )
-        elif linear and 2 * len(moved) > len(space.direction):
-            subtract_linear_rows(
-                source.rows.values,
-                source.targets,
-                moved,
-                changes,
-                starts,
-                blocks,
-                dual.gradient,
-                space.direction,
-            )
-        else:
-            keep = size > 0  # Most rows of a start never move again.
-            subtract_kernel_rows(
-                source, scratch, moved, changes, blocks, dual.gradient, keep, counters
-            )
+        # Most rows of a start never move again, so they are not worth a place in the cache.
+        _update_gradient(source, space, blocks, moved, changes, whole, size > 0, counters)
 
         n_free = count_free(dual, working.positions[:size])
         quota = pick_quota(n_free, size, capacity)
@@ -123,35 +104,62 @@ def _run_rounds(
         if not whole and n_rows <= min(capacity, max(small, 3 * n_free)):
             whole, size = True, np.intp(n_rows)
             reused = source.costly or n_rows > _SMALL
-            fill_whole(source, scratch, blocks, working.positions, part.kernel, reused)
+            fill_whole(source, space.scratch, blocks, working.positions, square, reused)
         elif not whole:
             n_joining = pick_violators(working, used, highest, lowest, quota)
             size, oldest = admit(working, dual, size, n_joining, oldest)
-            positions, slots = working.positions[:size], working.joining[:n_joining]
-            fill_rows(
-                source,
-                scratch,
-                positions,
-                slots,
-                blocks,
-                space.targets,
-                part.kernel,
-                space.flat_square,
-            )
-            mirror_rows(part.kernel, size, slots, scratch.lists[0])
+            fill_square(source, space, size, n_joining, blocks)
             # A set that few rows had to join is nearly the final one, and worth solving further.
             reduction = 0.1 if 4 * n_joining > size else 0.01
 
-        positions = working.positions[:size]
-        lend(dual, positions, (lowest + highest) / 2, part)
-        goal = max(0.9 * setting.tol, reduction * (highest - lowest))
-        allowed = min(_MOST_ROUND_WORK // padded(size), setting.max_steps - outcome.steps)
-        outcome.steps += optimise(part, padded(size), goal, allowed)
-        count = take_back(
-            dual, positions, part, space.moved, space.offsets, space.changes, setting.tol
-        )
+        count = _solve_working_set(setting, space, size, highest, lowest, reduction, outcome)
         moved, changes = space.moved[:count], space.changes[:count]
     mark_rows(working.marks, working.positions[:size], np.intp(OUTSIDE))
+
+
+@compiled_inline
+def _update_gradient(
+    source: Source,
+    space: Workspace,
+    blocks: Array,
+    moved: Array,
+    changes: Array,
+    whole: bool,
+    keep: bool,
+    counters: Array,
+) -> None:
+    """Take the moved rows' kernel values from wherever they come cheapest."""
+    starts, gradient, rows = source.block_starts, space.dual.gradient, source.rows.values
+    linear = source.formula.pairing == PRODUCTS and source.formula.finish == AS_IS
+    if whole:
+        subtract_square_rows(space.flat_square, space.offsets, changes, starts, blocks, gradient)
+    elif linear and 2 * len(moved) > len(space.direction):
+        subtract_linear_rows(
+            rows, source.targets, moved, changes, starts, blocks, gradient, space.direction
+        )
+    else:
+        subtract_kernel_rows(
+            source, space.scratch, moved, changes, blocks, gradient, keep, counters
+        )
+
+
+@compiled_inline
+def _solve_working_set(
+    setting: Setting,
+    space: Workspace,
+    size: int,
+    highest: float,
+    lowest: float,
+    reduction: float,
+    outcome: Any,
+) -> int:
+    """Narrow the gap within the set by the factor `reduction`; return how many rows moved."""
+    dual, part, positions = space.dual, space.subproblem, space.working.positions[:size]
+    lend(dual, positions, (lowest + highest) / 2, part)
+    goal = max(0.9 * setting.tol, reduction * (highest - lowest))
+    allowed = min(_MOST_ROUND_WORK // padded(size), setting.max_steps - outcome.steps)
+    outcome.steps += optimise(part, padded(size), goal, allowed)
+    return take_back(dual, positions, part, space.moved, space.offsets, space.changes, setting.tol)
 
 
 @compiled_step

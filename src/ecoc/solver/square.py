@@ -7,23 +7,16 @@ from ecoc._typing import Array
 from ecoc.solver.cache import MISSING, find, pin, unpin
 from ecoc.solver.fetch import entry_key
 from ecoc.solver.simd import PADDING
-from ecoc.solver.state import Scratch, Source
-from ecoc.solver.tiles import Targets, kernel_tile, padded, place
+from ecoc.solver.state import Scratch, Source, Workspace
+from ecoc.solver.tiles import kernel_tile, padded, place
 
 
 @compiled_inline
-def fill_rows(
-    source: Source,
-    scratch: Scratch,
-    positions: Array,
-    slots: Array,
-    blocks: Array,
-    targets: Targets,
-    square: Array,
-    flat: Array,
-) -> None:
-    """Fill the rows of `square` at these `slots`, given every slot's position."""
-    rows, places, size = source.rows, scratch.lists[0], len(positions)
+def fill_square(source: Source, space: Workspace, size: int, n_joining: int, blocks: Array) -> None:
+    """Fill the rows and columns of the slots that have just been taken."""
+    scratch, targets, square = space.scratch, space.targets, space.subproblem.kernel
+    positions, slots = space.working.positions[:size], space.working.joining[:n_joining]
+    rows, places, flat = source.rows, scratch.lists[0], space.flat_square
     n_missing = len(slots)
     for row in range(n_missing):
         places[row] = slots[row]
@@ -41,6 +34,7 @@ def fill_rows(
     kernel_tile(
         source.formula, rows, ids, rows, targets, origin, padded(size), flat, places, scratch.spread
     )
+    mirror_rows(square, size, slots, places)
 
 
 @compiled_step

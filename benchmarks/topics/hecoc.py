@@ -3,7 +3,7 @@
 import copy
 from functools import partial
 
-from benchmarks.data import blobs, split
+from benchmarks.data import split
 from benchmarks.harness import Case, classifier
 from benchmarks.topics.svm import WORKLOADS
 from ecoc import SVM, ECOCClassifier
@@ -50,7 +50,6 @@ CASES = [
         )
         for name, load, C, gamma in WORKLOADS[:4]
     ),
-    Case("design, 1,000 classes", partial(blobs, 100_000, 32, 1000), design),
     *(
         Case(
             f"add a class to letter, {code}",

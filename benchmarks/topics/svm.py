@@ -1,21 +1,23 @@
-"""The headline: an rbf SVM under four codes, on eight workloads."""
+"""The headline: an rbf SVM under four codes, on ten workloads."""
 
 from functools import partial
 
 from benchmarks.data import fashion_mnist, split
 from benchmarks.svm_peers import svm_case
 
-#: Name, data, C and gamma. The solver was tuned on the first four, and not on the others, whose
-#: gamma is one over their number of features.
+#: Name, data, C and gamma. The solver was tuned on the first four, the next two led to its
+#: handling of small classes and wide rows, and the last four played no part in tuning.
 WORKLOADS = [
     ("satimage", partial(split, "satimage"), 10, 0.1),
     ("letter", partial(split, "letter"), 10, 0.25),
     ("shuttle", partial(split, "shuttle"), 100, 0.5),
     ("Fashion-MNIST 10,000", partial(fashion_mnist, 10_000), 10, 0.01),
-    ("pendigits", partial(split, "pendigits"), 10, 1 / 16),
-    ("optdigits", partial(split, "optdigits"), 10, 1 / 64),
     ("isolet", partial(split, "isolet1"), 10, 1 / 617),
     ("leaves", partial(split, "leaves-texture"), 10, 1 / 64),
+    ("pendigits", partial(split, "pendigits"), 10, 1 / 16),
+    ("optdigits", partial(split, "optdigits"), 10, 1 / 64),
+    ("page-blocks", partial(split, "page-blocks"), 10, 1 / 10),
+    ("cnae-9", partial(split, "cnae-9"), 10, 1 / 856),
 ]
 
 CASES = [

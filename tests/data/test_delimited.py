@@ -193,3 +193,13 @@ def test_repeated_names_stay_apart(tmp_path):
 def test_addresses_are_not_split_at_their_spaces(tmp_path):
     frame = pd.DataFrame({"street": ["12 Main St", "7 High Rd"] * 5, "class": ["a", "b"] * 5})
     assert_holds(read_table(written(tmp_path, text(frame, header=False)), target="2"), frame)
+
+
+def test_a_first_decimal_comma_far_down_is_not_taken_for_thousands(tmp_path):
+    whole = "a;b;class\n" + "1;2;x\n3;4;y\n" * 150
+    assert read_table(written(tmp_path, whole + "1,125;2,5;x\n")).X.iloc[-1].tolist() == [
+        1.125,
+        2.5,
+    ]
+    with pytest.raises(ValueError, match="'1,125' could set off decimals or thousands"):
+        read_table(written(tmp_path, whole + "1,125;2;x\n"))

@@ -160,3 +160,9 @@ def test_two_target_names_are_asked_about(tmp_path):
 def test_ways_to_name_a_column(tmp_path, target):
     table = read_table(written(tmp_path, PLANTS), target, drop=["price"])
     assert (table.y.name, list(table.X)) == ("soil", ["width", "height", "class"])
+
+
+def test_a_likely_name_is_the_first_target_offered(tmp_path):
+    frame = PLANTS.rename(columns={"class": "species"}).assign(mass=PLANTS.width)
+    with pytest.raises(ValueError, match=r"--target species$"):
+        read_table(written(tmp_path, frame))

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from typing import Any
 
@@ -26,6 +27,7 @@ _TRUTH = {"true": "1", "false": "0"}
 _SYMBOLS = str.maketrans(
     {"\N{MINUS SIGN}": "-", "\N{RIGHT SINGLE QUOTATION MARK}": "'", **dict.fromkeys("$€£¥₹")}
 )
+_ONES = str.maketrans("23456789", "11111111")
 _NEGATIVE = re.compile(r"\((.+)\)|(.+)-")
 
 
@@ -67,8 +69,12 @@ def is_number(cell: str) -> bool:
 
 def find_decimal(cells: Iterable[str], sep: str | None) -> tuple[str, list[str]]:
     """Choose the decimal mark from cells that only one mark can read; return it with notes."""
-    marked = list(dict.fromkeys(cell for cell in cells if "," in cell or "." in cell))
-    readings = {cell: (plain_number(cell, "."), plain_number(cell, ",")) for cell in marked[:2000]}
+    alike = defaultdict(list)  # Cells that differ only in such digits are read alike.
+    for cell in list(dict.fromkeys(cell for cell in cells if "," in cell or "." in cell))[:2000]:
+        alike[cell.translate(_ONES)].append(cell)
+    readings: dict[str, tuple[str | None, str | None]] = {}
+    for shape, same in alike.items():
+        readings |= dict.fromkeys(same, (plain_number(shape, "."), plain_number(shape, ",")))
     points = [cell for cell, (point, comma) in readings.items() if point and not comma]
     commas = [cell for cell, (point, comma) in readings.items() if comma and not point]
     if len(commas) > len(points):

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 
 from ecoc.data.cells import as_text
 from ecoc.data.wording import listed, quoted
@@ -13,6 +14,7 @@ TARGET_NAMES = frozenset(
 )
 
 
+@lru_cache(maxsize=4096)
 def name_key(name: str) -> str:
     """A name without the letter case and spacing that differ between exports."""
     return re.sub(r"[\s_]+", "", as_text(name).casefold())

@@ -40,7 +40,9 @@ def _candidates(first: Column, last: Column, inner: list[Column]) -> list[Column
     likely_ends = sorted(filter(_holds_classes, ends), key=lambda column: column.is_numeric)
     others = [c for c in inner if _holds_classes(c) and not (likely_ends and c.is_numeric)]
     others.sort(key=lambda column: column.is_numeric)
-    return list(dict.fromkeys(likely_ends + others[:4] + ends))
+    offered = dict.fromkeys(likely_ends + others + ends)
+    ranked = sorted(offered, key=lambda column: name_key(column.name) not in _LIKELY_NAMES)
+    return [column for place, column in enumerate(ranked) if place < 4 or column in ends]
 
 
 def _by_content(first: Column, last: Column, inner: list[Column]) -> Column | None:

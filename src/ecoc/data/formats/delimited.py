@@ -5,12 +5,13 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 import pandas as pd
 
 from ecoc.data.cells import find_decimal, is_number
 from ecoc.data.formats.header import Row, find_start, usual_width
-from ecoc.data.formats.source import Options, Source, block_rows, wrong_width
+from ecoc.data.formats.source import HEAD_ROWS, Options, Source, block_rows, wrong_width
 from ecoc.data.formats.text import TextFile
 
 #: In order of preference. A space stands for any run of spaces and tabs.
@@ -19,6 +20,8 @@ _SPELLINGS = {name: sep for sep, name in _SEPARATORS.items()} | {"\\t": "\t", "\
 
 #: The commonest spellings of a missing number, for pandas to recognise at full speed.
 _MARKERS = ["", "?", "NA", "NaN"]
+#: pandas has a cost per column and block, so past this width blocks grow, up to four times.
+_WIDE = 200
 
 
 def open_delimited(file: TextFile, head: list[str], options: Options) -> Source:
@@ -31,7 +34,7 @@ def open_delimited(file: TextFile, head: list[str], options: Options) -> Source:
     data = rows[start.first :]
     decimal, notes = options.decimal, list[str]()
     if decimal is None:
-        decimal, notes = find_decimal((cell for row in data for cell in row), sep)
+        decimal, notes = find_decimal(_telling_cells(file, len(head), data, sep), sep)
     body = _Body(
         file,
         sep=sep,
@@ -53,6 +56,16 @@ def open_delimited(file: TextFile, head: list[str], options: Options) -> Source:
     )
 
 
+def _telling_cells(file: TextFile, n_head: int, data: Iterable[Row], sep: str) -> list[str]:
+    """The first rows' cells and, if their numbers are all whole, later ones with a comma."""
+    cells = [cell for row in data for cell in row]
+    if sep != "," and not any(is_number(c) for c in cells if "," in c or "." in c):
+        later = (line for line in islice(file.lines(), n_head, None) if "," in line)
+        # A line on its own may be a part of a quoted cell, so quotes are not followed here.
+        cells += (c.strip(' "\n') for line in islice(later, HEAD_ROWS) for c in line.split(sep))
+    return cells
+
+
 def _given(sep: str | None) -> str | None:
     sep = _SPELLINGS.get(sep or "", sep)
     if sep is not None and (len(sep) != 1 or not sep.isascii() or sep in '"\r\n'):
@@ -70,9 +83,10 @@ def _split(lines: Iterable[str], sep: str) -> Iterator[tuple[int, Row]]:
 
 
 def _find_separator(head: list[str]) -> str:
-    scores = {sep: _separator_score(head, sep) for sep in _SEPARATORS}
-    best = max(scores, key=scores.__getitem__)
-    return best if scores[best] else ","
+    text = "".join(head)
+    present = [sep for sep in _SEPARATORS if sep in text or (sep == " " and "\t" in text)]
+    scores = {sep: _separator_score(head, sep) for sep in present}
+    return max(scores, key=scores.__getitem__) if any(scores.values()) else ","
 
 
 def _separator_score(head: list[str], sep: str) -> float:
@@ -122,7 +136,7 @@ class _Body:
                     keep_default_na=False,
                     decimal=self.decimal,
                     skipinitialspace=True,
-                    chunksize=block_rows(width),
+                    chunksize=block_rows(min(width, max(_WIDE, width // 4))),
                     low_memory=False,
                 ):
                     # pandas pads short rows silently, so count cells if a row might be one.

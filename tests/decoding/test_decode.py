@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from ecoc import decode, design_code
 from ecoc.decoding import get_decoder
+from ecoc.decoding.shapes import is_tree
 from ecoc.engine import Code
 
 OVO = design_code("ovo", 3)
@@ -52,6 +53,30 @@ def test_skipping_hopeless_rows_keeps_the_winners_and_their_losses(n_classes, si
         least <= least.min(axis=1, keepdims=True) * (1 + 1e-10),
         full <= full.min(axis=1, keepdims=True) * (1 + 1e-10),
     )
+
+
+@pytest.mark.parametrize("shape", ["ova", "chain", "chain and pairs", "chain twice over"])
+@pytest.mark.parametrize("size", [0, 1e-3, 1, 1e20])
+def test_shortcuts_for_many_classes_keep_the_formula(shape, size):
+    rng, n = np.random.default_rng(0), 1100
+    chain = np.eye(n, n - 1, dtype=int) - np.tri(n, n - 1, -1, dtype=int)
+    book = {
+        "ova": design_code("ova", n),
+        "chain": chain,
+        "chain and pairs": np.hstack([chain, np.eye(n, 9) - np.eye(n, 9, -500)]),
+        "chain twice over": np.vstack([chain[:99], chain[:99]]),
+    }[shape]
+    book = rng.permutation(book)
+    scores = rng.normal(size=book.shape[1]) * rng.choice([size, 1e-3], book.shape[1])
+    terms = np.logaddexp(0, -2 * book * scores) * np.abs(book)
+    assert_allclose(decode(book, scores, scale=2)[0], terms.sum(axis=1), rtol=1e-12)
+
+
+def test_only_true_trees_count_as_trees():
+    assert is_tree(np.eye(90, 89) - np.tri(90, 89, -1))
+    assert not is_tree(design_code("ordinal", 4))
+    # Every pair is opposed just once here too, but no column holds all the rows.
+    assert not is_tree(np.array([[1, 0, -1], [-1, 1, 0], [0, -1, 1], [-1, -1, -1]]))
 
 
 def test_likelihood_survives_rows_of_thousands_of_undecided_columns():

@@ -54,16 +54,19 @@ class Decoder(ABC):
         step = max(_LEAST_CHUNK_ROWS, _CHUNK_CELLS // max(self.code_book.shape))
         for start in range(0, len(scores), step):
             chunk = slice(start, start + step)
-            losses[chunk] = self._losses(bounded(scores[chunk]))
+            losses[chunk] = self._losses(self._prepared(scores[chunk]))
         return losses
 
     def least_losses(self, scores: Array) -> Array:
         """Like `losses`, but a row that clearly loses may get any value that still loses."""
         return self.losses(scores)
 
+    def _prepared(self, scores: Array) -> Array:
+        return bounded(scores)
+
     @abstractmethod
     def _losses(self, scores: Array) -> Array:
-        """Decode one chunk of bounded scores, which may be overwritten."""
+        """Decode one chunk of prepared scores, which may be overwritten."""
 
     @cached_property
     def _sums(self) -> RowSums:

@@ -16,6 +16,7 @@ from ecoc._compile import compiled_loop, compiled_step
 from ecoc._typing import Array
 from ecoc.decoding.base import Decoder
 from ecoc.decoding.likelihood import Likelihood, opposite
+from ecoc.decoding.shapes import is_tree
 
 _LARGEST_LOG_ODDS = 20.0
 _LEAST_PROBABILITY = 1e-14
@@ -44,9 +45,7 @@ class _Coupling(Decoder):
 
     @cached_property
     def _is_tree(self) -> bool:
-        """A valid code of K - 1 columns is a tree if its rows cover every pattern of signs."""
-        n_rows, n_columns = self.code_book.shape
-        return n_columns == n_rows - 1 and bool(np.sum(0.5**self._sums.counts) == 1)
+        return is_tree(self.code_book)
 
     @abstractmethod
     def _improve(self, posteriors: Array, beliefs: Array) -> None:

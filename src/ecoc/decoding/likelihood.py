@@ -14,11 +14,13 @@ from ecoc._compile import compiled_loop, compiled_step
 from ecoc._decay import decay
 from ecoc._typing import Array
 from ecoc.decoding.base import LARGEST_SCORE, Decoder
+from ecoc.decoding.shapes import own_columns
 
 # With more entries than this in an average column, BLAS beats a walk over the entries.
 _MOST_ENTRIES_TO_WALK = 16
 # This many factors of at most 2 cannot overflow.
 _LONGEST_PRODUCT = np.uint64(1000)
+_LARGEST_PRODUCT = 1e300
 _NEAR_TIE = 1e-9
 
 
@@ -29,19 +31,28 @@ class Likelihood(Decoder):
     probabilistic = True
 
     def losses(self, scores: Array) -> Array:
-        return self._walk(scores, least_only=False) if self._walks else super().losses(scores)
+        return self._decode(scores, least_only=False)
 
     def least_losses(self, scores: Array) -> Array:
-        return self._walk(scores, least_only=True) if self._walks else super().losses(scores)
+        return self._decode(scores, least_only=True)
 
-    def _walk(self, scores: Array, *, least_only: bool) -> Array:
+    def _decode(self, scores: Array, *, least_only: bool) -> Array:
         n_rows, n_columns = self.code_book.shape
-        if scores.shape[1] != n_columns:  # The compiled loop checks no index.
+        if scores.shape[1] != n_columns:  # The compiled loops check no index.
             raise ValueError(f"scores has {scores.shape[1]} columns; the code has {n_columns}.")
+        if self._own_columns is None and not self._walks:
+            return super().losses(scores)
         losses, scratch = np.empty((len(scores), n_rows)), np.empty((2, 2 * n_columns))
         scores = np.require(scores, np.float64, ["C", "W"])  # One layout is one compilation.
-        _walk_entries(scores, self.scale, *self._sums.entries, least_only, scratch, losses)
+        if self._own_columns is None:
+            _walk_entries(scores, self.scale, *self._sums.entries, least_only, scratch, losses)
+        else:
+            _one_against_all(scores, self.scale, self._own_columns, scratch, losses)
         return losses
+
+    @cached_property
+    def _own_columns(self) -> Array | None:
+        return own_columns(self.code_book)
 
     @cached_property
     def _walks(self) -> bool:
@@ -57,6 +68,32 @@ def log_one_plus_decay(values: Array) -> Array:
     """Return log(1 + exp(-|values|))."""
     result: Array = np.log1p(np.exp(-np.abs(values)))
     return result
+
+
+@compiled_step
+def _odds(score: float, scale: float) -> float:
+    return scale * min(max(score, -LARGEST_SCORE), LARGEST_SCORE)
+
+
+@compiled_loop
+def _one_against_all(
+    scores: Array, scale: float, columns: Array, scratch: Array, losses: Array
+) -> None:
+    """Each row loses what the leader does, and as much more as its own odds are lower."""
+    odds, factors = scratch[0], scratch[1]
+    for sample in range(len(scores)):
+        for column in range(len(columns)):
+            odds[column] = _odds(scores[sample, column], scale)
+            factors[column] = 1.0 + decay(abs(odds[column]))
+        highest, least, product = odds[0], 0.0, factors[0]
+        for column in range(1, len(columns)):
+            least += max(min(odds[column], highest), 0.0)
+            highest, product = max(odds[column], highest), product * factors[column]
+            if product > _LARGEST_PRODUCT:
+                least, product = least + np.log(product), 1.0
+        least += max(-highest, 0.0) + np.log(product)
+        for row in range(len(columns)):
+            losses[sample, row] = least + (highest - odds[columns[row]])
 
 
 @compiled_loop
@@ -75,7 +112,7 @@ def _walk_entries(
     minus_wrongs, minus_factors = wrongs[n_columns:], factors[n_columns:]
     for sample in range(len(scores)):
         for column in range(n_columns):
-            odds = scale * min(max(scores[sample, column], -LARGEST_SCORE), LARGEST_SCORE)
+            odds = _odds(scores[sample, column], scale)
             wrongs[column], minus_wrongs[column] = max(-odds, 0.0), max(odds, 0.0)
         if least_only:
             _bound_rows(wrongs, factors, starts, sides, losses[sample])

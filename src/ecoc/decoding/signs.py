@@ -12,9 +12,13 @@ from ecoc.decoding.base import Decoder
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class _OnSigns(Decoder):
+    def _prepared(self, scores: Array) -> Array:
+        signs: Array = (scores > 0).view(np.int8) - (scores < 0).view(np.int8)
+        return signs
+
     def _lead(self, scores: Array) -> Array:
         """Return how many more of each row's entries are right than wrong."""
-        return self._sums.net((scores > 0).view(np.int8) - (scores < 0))
+        return self._sums.net(scores)
 
 
 class Vote(_OnSigns):
@@ -65,7 +69,7 @@ class AttenuatedEuclidean(_OnSigns):
     """The distance from the signs to the row, over the row's non-zero entries."""
 
     def _losses(self, scores: Array) -> Array:
-        signs = np.sign(scores)
+        signs = scores.astype(np.float64)
         distances: Array = np.sqrt(self._sums((signs - 1) ** 2, (signs + 1) ** 2))
         return distances
 

@@ -5,10 +5,14 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+from ecoc._compile import compiled_loop
 from ecoc._typing import Array, Matrix
+from ecoc.decoding.shapes import Paths, paths
 
 # A sparse product does about this many times fewer multiplications a second than BLAS.
 _SPARSE_SLOWDOWN = 12
+# With fewer rows, BLAS sums even a tree's entries as fast as a walk along its paths.
+_LEAST_ROWS_FOR_PATHS = 64
 
 
 class RowSums:
@@ -16,9 +20,11 @@ class RowSums:
 
     def __init__(self, code_book: Array, weights: Array | None = None) -> None:
         self.shape = code_book.shape
+        self._plain_book = code_book if weights is None else None
         self._rows, self._columns = np.nonzero(code_book)
         self._signs = code_book[self._rows, self._columns]
         self._weights = 1.0 if weights is None else weights[self._rows, self._columns]
+        self._is_sparse = _SPARSE_SLOWDOWN * len(self._signs) < code_book.size
         #: The number of non-zero entries in each row.
         self.counts = np.bincount(self._rows, minlength=len(code_book))
 
@@ -27,13 +33,19 @@ class RowSums:
 
         The two sides are summed apart, so that a huge term on one never cancels small ones.
         """
+        if self._paths is not None:
+            values, total = np.hstack([on_plus, on_minus]), np.empty((len(on_plus), self.shape[0]))
+            if values.shape[1] != 2 * self.shape[1]:  # The compiled loop checks no index.
+                raise ValueError(f"The scores do not have the code's {self.shape[1]} columns.")
+            _sum_paths(np.ascontiguousarray(values), self._paths, np.zeros(values.shape[1]), total)
+            return total
         total = _product(on_plus, self.plus)
         total += _product(on_minus, self.minus)
         return total
 
-    def net(self, values: Array) -> Array:
-        """Sum each entry times its column's value: (n, columns) to (n, rows)."""
-        return _product(values, self._signed)
+    def net(self, signs: Array) -> Array:
+        """Sum each entry times its column's sign: (n, columns) to (n, rows)."""
+        return _product(signs, self._signed).astype(np.float64)
 
     @cached_property
     def plus(self) -> Matrix:
@@ -45,7 +57,15 @@ class RowSums:
 
     @cached_property
     def _signed(self) -> Matrix:
-        return self._matrix(self._signs)
+        # Float32 is twice as fast, and counts exactly up to 2^24.
+        return self._matrix(self._signs).astype(np.float32 if self.shape[1] <= 2**24 else float)
+
+    @cached_property
+    def _paths(self) -> Paths | None:
+        n_rows, n_columns = self.shape
+        if self._plain_book is None or n_rows < _LEAST_ROWS_FOR_PATHS or self._is_sparse:
+            return None
+        return paths(self._plain_book, n_rows * n_columns // _SPARSE_SLOWDOWN)
 
     @cached_property
     def entries(self) -> tuple[Array, Array]:
@@ -62,10 +82,22 @@ class RowSums:
         values = factors * np.float64(self._weights)
         matrix = sparse.csr_array((values, (self._rows, self._columns)), shape=self.shape)
         matrix.eliminate_zeros()
-        is_sparse = _SPARSE_SLOWDOWN * len(values) < self.shape[0] * self.shape[1]
-        return matrix if is_sparse else matrix.toarray()
+        return matrix if self._is_sparse else matrix.toarray()
 
 
 def _product(values: Array, matrix: Matrix) -> Array:
     product: Array = (matrix @ values.T).T if sparse.issparse(matrix) else values @ matrix.T
     return product
+
+
+@compiled_loop
+def _sum_paths(values: Array, tree: Paths, partial_sums: Array, totals: Array) -> None:
+    for sample in range(len(values)):
+        for place in range(len(tree.rows)):
+            depth = tree.shared[place]
+            total = partial_sums[depth]
+            for entry in range(tree.starts[place], tree.starts[place + 1]):
+                total += values[sample, tree.sides[entry]]
+                depth += 1
+                partial_sums[depth] = total
+            totals[sample, tree.rows[place]] = total

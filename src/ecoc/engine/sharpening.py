@@ -6,6 +6,7 @@ A larger scale shrinks a row's small losses and leaves its large ones in proport
 import numpy as np
 
 from ecoc._typing import Array
+from ecoc.decoding.shapes import is_tree
 from ecoc.learners.base import MARGIN_SCALE
 
 #: In a code of pairs, small losses against many far-off rows would drown the few that matter.
@@ -17,7 +18,7 @@ def likelihood_scale(matrix: Array, scale: float) -> float:
     """Adjust the scale of a learner's uncalibrated scores to a valid code."""
     if is_code_of_pairs(matrix):
         return scale * PAIR_SHARPENING
-    if scale == MARGIN_SCALE and _starts_with_tree(matrix):
+    if scale == MARGIN_SCALE and len(matrix) > 2 and is_tree(matrix[:, : len(matrix) - 1]):
         # A soft scale lets the lower nodes overrule a doubtful turn near the root. But a leaf
         # pays about exp(-scale) for each right turn too, which must not add up in a deep tree.
         depth = np.count_nonzero(matrix, axis=1).max()
@@ -28,12 +29,3 @@ def likelihood_scale(matrix: Array, scale: float) -> float:
 def is_code_of_pairs(matrix: Array) -> bool:
     """Whether there are several columns, and each opposes just two rows."""
     return matrix.shape[1] > 1 and int(np.count_nonzero(matrix)) == 2 * matrix.shape[1]
-
-
-def _starts_with_tree(matrix: Array) -> bool:
-    """Whether the first n - 1 columns, several, oppose each pair of the n rows just once."""
-    n_rows = len(matrix)
-    tree = matrix[:, : n_rows - 1]
-    if not 1 < tree.shape[1] == n_rows - 1:
-        return False
-    return bool((tree > 0).sum(axis=0) @ (tree < 0).sum(axis=0) == n_rows * (n_rows - 1) // 2)

@@ -1,0 +1,55 @@
+"""Shapes of code book that can be decoded more quickly, or call for another scale."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ecoc._typing import Array
+
+
+def is_tree(matrix: Array) -> bool:
+    """Whether n - 1 columns oppose n (n - 1) / 2 pairs, and the rows cover every sign pattern."""
+    n_rows, n_columns = matrix.shape
+    if n_columns != n_rows - 1:
+        return False
+    n_pairs = (matrix > 0).sum(axis=0) @ (matrix < 0).sum(axis=0)
+    n_patterns = sum(2**zeros for zeros in (matrix == 0).sum(axis=1).tolist())
+    return bool(n_pairs == n_rows * n_columns // 2 and n_patterns == 2**n_columns)
+
+
+def own_columns(matrix: Array) -> Array | None:
+    """If the code is one-vs-all, in any order, return the column of each row's +1."""
+    n_rows, n_columns = matrix.shape
+    if n_rows != n_columns or not matrix.all():
+        return None
+    rows, columns = np.nonzero(matrix > 0)
+    everyone = np.arange(n_rows)
+    is_match = np.array_equal(rows, everyone) and np.array_equal(np.sort(columns), everyone)
+    return np.ascontiguousarray(columns) if is_match else None
+
+
+class Paths(NamedTuple):
+    """Rows in an order in which each starts with many of the last one's entries, as leaves do."""
+
+    rows: Array
+    #: How many non-zero entries each has in common with the last.
+    shared: Array
+    #: Where its other entries start, and their sides; see `RowSums.entries`.
+    starts: Array
+    sides: Array
+
+
+def paths(matrix: Array, most_entries: int) -> Paths | None:
+    """Return the rows as paths, unless over `most_entries` entries are left unshared."""
+    n_columns = matrix.shape[1]
+    rows = np.ascontiguousarray(matrix, np.int8).view(f"V{n_columns}").ravel().argsort()
+    ordered = matrix[rows]
+    own = np.ones(matrix.shape, dtype=bool)
+    np.logical_or.accumulate(ordered[1:] != ordered[:-1], axis=1, out=own[1:])
+    own &= ordered != 0
+    counts = np.count_nonzero(own, axis=1)
+    if counts.sum() > most_entries:
+        return None
+    sides = np.nonzero(own)[1] + n_columns * (ordered[own] < 0)
+    shared = np.count_nonzero(ordered, axis=1) - counts
+    return Paths(rows, shared, np.concatenate([[0], counts.cumsum()]), sides)

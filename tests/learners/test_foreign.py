@@ -14,6 +14,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import (
     LinearRegression,
     LogisticRegression,
+    LogisticRegressionCV,
     RidgeClassifier,
     SGDClassifier,
 )
@@ -182,3 +183,17 @@ def test_slow_columns_move_to_worker_processes(monkeypatch):
     assert here == os.getpid()
     assert len(elsewhere) == 3
     assert here not in elsewhere
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_a_learner_may_count_its_iterations_in_an_array():
+    X, y = blobs()
+    clf = ECOCClassifier(LogisticRegressionCV(Cs=2, cv=2), code="ova").fit(X, y)
+    assert clf.model_.n_iter.tolist() == [one.n_iter_.max() for one in clf.estimators_]
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_trees_still_refuse_values_too_large_for_them():
+    X, y = blobs()
+    with pytest.raises(ValueError, match="too large"):
+        ECOCClassifier(DecisionTreeClassifier(), code="ova").fit(X, y).predict(X * 1e100)

@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn import config_context, get_config
-from sklearn.linear_model import LogisticRegression
 
 from ecoc._threads import map_on_threads, thread_count
 from ecoc._typing import Array, Jobs, Matrix
@@ -28,7 +27,8 @@ class ForeignColumns(ColumnModel):
 
     @classmethod
     def of(cls, estimators: list[Any], seen: list[Array] | None, scale: float) -> Self:
-        n_iter = np.array([np.max(getattr(one, "n_iter_", None) or 0) for one in estimators])
+        counts = (getattr(one, "n_iter_", None) for one in estimators)
+        n_iter = np.array([0 if count is None else np.max(count) for count in counts])
         cap = getattr(estimators[0], "max_iter", None) or -1
         # Only solvers have a tolerance to reach; boosting always runs to its ``max_iter``.
         has_cap = cap > 0 and not hasattr(estimators[0], "staged_predict")
@@ -41,6 +41,10 @@ class ForeignColumns(ColumnModel):
         checked = self._self_contained and is_finite_array(X)
         if checked and self._linear is not None:
             return self._linear.scores(X, n_jobs)
+        if checked and type(self.estimators[0]).__module__.startswith("sklearn.tree"):
+            with np.errstate(over="ignore"):
+                X = X.astype(np.float32, copy=False)  # Each tree would make its own copy.
+            checked = is_finite_array(X)
         scores = np.empty((self.n_columns, X.shape[0]))
         config = get_config()  # Each thread has its own.
         config["assume_finite"] |= checked
@@ -72,7 +76,7 @@ class ForeignColumns(ColumnModel):
     def _linear(self) -> LinearColumns | None:
         """scikit-learn's linear classifiers share one decision function: a matrix product."""
         method = getattr(type(self.estimators[0]), "decision_function", None)
-        if method is not LogisticRegression.decision_function:
+        if method is not _logistic_regression().decision_function:
             return None
         return LinearColumns(
             coef=np.column_stack([np.ravel(one.coef_) for one in self.estimators]).astype(float),
@@ -81,6 +85,12 @@ class ForeignColumns(ColumnModel):
             n_iter=self.n_iter,
             converged=self.converged,
         )
+
+
+def _logistic_regression() -> Any:
+    from sklearn.linear_model import LogisticRegression  # Slow, and only foreign learners need it.
+
+    return LogisticRegression
 
 
 def is_self_contained(estimator: Any) -> bool:
@@ -96,7 +106,7 @@ def score_scale(estimator: Any, X: Matrix) -> float:
     """Return the log-odds per unit of score. Margins beside probabilities need not be log-odds."""
     if not hasattr(estimator, "predict_proba"):
         return MARGIN_SCALE
-    if not hasattr(estimator, "decision_function") or type(estimator) is LogisticRegression:
+    if not hasattr(estimator, "decision_function") or type(estimator) is _logistic_regression():
         return 1.0
     log_odds, margins = _log_odds(estimator, X), _score(estimator, X)
     unclipped = np.abs(log_odds) < -np.log(_LEAST_PROBABILITY) / 2

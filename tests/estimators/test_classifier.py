@@ -236,3 +236,11 @@ def test_predict_never_holds_all_scores(monkeypatch):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < len(rows) * 190 * 8 / 3
+
+
+def test_nullable_integer_labels_stay_exact():
+    labels = pd.Series(y + 2**60, dtype="Int64")
+    answers = ECOCClassifier().fit(X, labels).predict(X_NEW)
+    assert_array_equal(answers - 2**60, ECOCClassifier().fit(X, y).predict(X_NEW))
+    with pytest.raises(ValueError, match=r"NaN|missing"):
+        ECOCClassifier().fit(X, labels.mask(y == 0))

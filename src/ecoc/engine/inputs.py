@@ -90,6 +90,8 @@ def checked_labels(y: Any, n_samples: int) -> Array:
     """Return one class label per row."""
     if y is None:
         raise ValueError("This classifier requires y to be passed, but the target y is None.")
+    if hasattr(y, "to_numpy"):
+        y = y.to_numpy()  # scikit-learn would turn pandas' nullable integers into floats.
     if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biuU"):
         y = column_or_1d(y, warn=True)
         if y.dtype == object and all(isinstance(label, Real | np.bool_) for label in y):

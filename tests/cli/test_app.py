@@ -7,6 +7,7 @@ from support.commands import refusal, run
 
 import ecoc
 from ecoc.cli.app import COMMANDS
+from ecoc.cli.startup import postpone_import
 from ecoc.cli.terminal import progress_bar
 
 
@@ -69,3 +70,22 @@ def test_the_bar_is_drawn_only_on_a_terminal(monkeypatch, capsys):
         with progress_bar() as progress:
             progress("[b]Tuning", 1, 2)
         assert ("[b]Tuning" in capsys.readouterr().err) == is_terminal
+
+
+def test_fit_and_predict_leave_the_slowest_imports_out(tmp_path):
+    model = tmp_path / "iris.ecoc"
+    for arguments in ["fit", "iris", "-o", model], ["predict", model, "iris"]:
+        command = [sys.executable, "-X", "importtime", "-m", "ecoc", *arguments]
+        done = subprocess.run(command, capture_output=True, text=True, check=True)
+        assert "scipy.stats." not in done.stderr
+        assert "sklearn.metrics" not in done.stderr
+
+
+def test_a_postponed_module_works_when_it_is_used(monkeypatch):
+    monkeypatch.delitem(sys.modules, "colorsys", raising=False)
+    postpone_import("colorsys")
+    import colorsys
+
+    assert not hasattr(colorsys, "__file__")
+    assert colorsys.rgb_to_hsv(1, 0, 0) == (0, 1, 1)
+    assert hasattr(sys.modules["colorsys"], "__file__")

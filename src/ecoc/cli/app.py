@@ -1,8 +1,7 @@
 """The table of commands, and how any of them ends."""
 
-import atexit
-import gc
 import os
+import sys
 import warnings
 from collections.abc import Sequence
 from functools import partial
@@ -12,6 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from ecoc import __version__
+from ecoc.cli.startup import postpone_import, spare_the_collector
 from ecoc.cli.terminal import note
 
 #: In the order of ``ecoc --help``. Each is the function of that name in the module of that name.
@@ -28,7 +28,9 @@ COMMANDS: list[str] = [
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. With ECOC_DEBUG set, errors are raised."""
     if arguments is None:
-        _spare_the_collector()
+        spare_the_collector()
+        if sys.argv[1:2] in (["fit"], ["predict"]):
+            postpone_import("scipy.stats")  # scikit-learn imports it, but they do not use it.
     try:
         with warnings.catch_warnings():
             warnings.showwarning = partial(_show_warning_once, set())
@@ -42,12 +44,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         note("Error: " + " ".join(_explain(error).split()))
         return 1
     return 0
-
-
-def _spare_the_collector() -> None:
-    """Searching the imported libraries' objects for cycles takes a quarter of a short command."""
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
 
 
 def _build_app() -> typer.Typer:

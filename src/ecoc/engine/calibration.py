@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize, minimize_scalar
+import scipy  # It loads scipy.optimize on first use, which prediction never makes.
 from scipy.sparse import csr_array
 from scipy.special import log_softmax
 
@@ -88,7 +88,8 @@ def _shared_slope(values: Array, targets: Array, weights: Array) -> float:
         logits = np.exp(log_slope) * values
         return float(weights @ (_softplus(logits) - targets * logits))
 
-    return float(np.exp(minimize_scalar(cost, bounds=(-5, 4), options={"xatol": 0.03}).x))
+    found = scipy.optimize.minimize_scalar(cost, bounds=(-5, 4), options={"xatol": 0.03})
+    return float(np.exp(found.x))
 
 
 def _fit_sigmoids(
@@ -137,5 +138,5 @@ def fit_tempering(losses: Array, classes: Array, weights: Array) -> tuple[float,
         return pull @ pull / 2 - weights @ logs[own], pull - np.tensordot(terms, errors, 2)
 
     bounds = [(_LEAST_SLOPE, None), (0, None)]
-    found = minimize(cost_and_gradient, unchanged, jac=True, bounds=bounds, tol=1e-5)
+    found = scipy.optimize.minimize(cost_and_gradient, unchanged, jac=True, bounds=bounds, tol=1e-5)
     return float(found.fun), float(found.x[0]), float(found.x[1])

@@ -5,7 +5,6 @@ from numbers import Integral
 from typing import Any, TypeAlias
 
 import numpy as np
-from sklearn.model_selection import PredefinedSplit
 
 from ecoc._typing import Array, Matrix
 
@@ -29,7 +28,7 @@ def make_folds(
         )
     pairs = cv.split(X, y, groups) if hasattr(cv, "split") else cv
     samples = np.arange(len(y))
-    if kept is not None and (pairs is cv or isinstance(cv, PredefinedSplit)):
+    if kept is not None and (pairs is cv or hasattr(cv, "test_fold")):  # A PredefinedSplit.
         samples = np.where(kept, np.cumsum(kept) - 1, -1)
     renumbered = ((samples[train], samples[test]) for train, test in pairs)
     folds = [(train[train >= 0], test[test >= 0]) for train, test in renumbered if any(test >= 0)]

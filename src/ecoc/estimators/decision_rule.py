@@ -7,7 +7,6 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, _safe_indexing, check_array, get_tags, indexable
 from sklearn.utils.validation import check_is_fitted
 
@@ -221,7 +220,7 @@ def _fit_fold_by_fold(
 def _features(classifier: Any, X: Any) -> Matrix | None:
     """Return the numbers that the classifier works on, or None for text or a kernel."""
     inner = classifier.estimator if isinstance(classifier, FrozenEstimator) else classifier
-    if isinstance(inner, Pipeline):
+    if hasattr(inner, "steps"):  # A pipeline.
         return _features(inner[-1], inner[:-1].transform(X) if len(inner) > 1 else X)
     if is_pairwise(inner):
         return None

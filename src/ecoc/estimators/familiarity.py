@@ -5,7 +5,6 @@ from typing import Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.preprocessing import StandardScaler
 
 from ecoc._typing import Array, Matrix
 from ecoc.codes.features import class_sample
@@ -26,6 +25,8 @@ class ClassBalls:
 
     @classmethod
     def around(cls, X: Matrix, classes: Array) -> Self:
+        from sklearn.preprocessing import StandardScaler  # Slow, and prediction does not need it.
+
         sample = class_sample(classes, _ROWS_PER_BALL, np.random.default_rng(0))
         X, classes = X[sample], classes[sample]
         means = spreads = None

@@ -6,7 +6,6 @@ from numbers import Real
 from typing import Any, Self
 
 import numpy as np
-from scipy.stats import rankdata
 from sklearn.base import clone
 from sklearn.utils import check_array
 
@@ -78,7 +77,7 @@ class Grid:
             **{f"split{fold}_test_score": column for fold, column in enumerate(scores.T)},
             "mean_test_score": means,
             "std_test_score": scores.std(axis=1),
-            "rank_test_score": rankdata(-np.where(np.isnan(means), -np.inf, means), method="min"),
+            "rank_test_score": (1 + np.searchsorted(np.sort(-means), -means)).astype(np.int32),
         }
 
 

@@ -6,7 +6,6 @@ from inspect import signature
 from typing import Any, Self
 
 import numpy as np
-from sklearn.metrics import get_scorer, log_loss, make_scorer
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
@@ -153,6 +152,8 @@ class ECOCClassifierCV(CodeEstimator):
     def _scorer(self, labels: Array) -> Scorer:
         if self.scoring is None or self.scoring == "accuracy":
             return _accuracy
+        from sklearn.metrics import get_scorer, log_loss, make_scorer  # Slow to import.
+
         if self.scoring == "neg_log_loss":  # The named scorer fails on a fold that lacks a class.
             options = {"greater_is_better": False, "response_method": "predict_proba"}
             return partial(_apply, make_scorer(log_loss, labels=labels, **options))

@@ -219,3 +219,7 @@ def test_labels_do_not_stand_in_for_a_missing_column_of_a_file_without_names(ord
 def test_a_target_of_measurements_is_refused():
     table = pd.DataFrame({"size": [1, 2, 3] * 10, "mass": [n / 8 for n in range(30)]})
     assert "holds measurements" in refusal("fit", written(table), "--target", "mass")
+
+
+def test_csv_is_not_written_under_the_name_of_another_format(model):
+    assert "plain CSV" in refusal("predict", model, written(fruit()), "-o", "answers.xlsx")

@@ -27,6 +27,8 @@ TOTALS = f"Total,{PLANTS.height.sum():.1f},{PLANTS.price.sum():.1f},,\n"
 SAME_TABLE = {
     "clean": CLEAN,
     "no header": BODY,
+    "comments among the rows": CLEAN.replace("thé\n", "thé\n# checked twice\n", 1) + "# end\n",
+    "pasted with its fence": f"```csv\n{CLEAN}```\n",
     "semicolons": text(sep=";"),
     "tabs": text(sep="\t"),
     "pipes": text(sep="|"),

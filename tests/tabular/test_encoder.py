@@ -135,3 +135,8 @@ def test_a_column_in_other_units_is_reported_but_one_outlier_is_not():
     frame, tally = pd.DataFrame({"kg": [1.0, 2, 3], "m": [1.0, 2, 3]}), Tally()
     TableEncoder().fit(frame).transform(frame.assign(kg=frame.kg * 1000, m=[1, 2, 900]), tally)
     assert tally.counts == {("far", "kg"): 3}
+
+
+def test_a_full_stop_after_a_word_is_a_spelling_of_it():
+    encoder = TableEncoder().fit(pd.DataFrame({"answer": ["NO", "YES"]}))
+    assert encoder.transform(pd.DataFrame({"answer": ["Yes.", "no"]})).tolist() == [[0, 1], [1, 0]]

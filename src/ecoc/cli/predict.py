@@ -10,6 +10,8 @@ from ecoc._output import atomic_write, check_output, printable
 from ecoc.cli.reading import Decimal, Encoding, Header, Sep, Sheet
 from ecoc.cli.terminal import note
 
+_NOT_CSV = (".xlsx", ".xls", ".ods", ".parquet", ".json", ".tsv", ".gz", ".zip")
+
 
 def predict(
     model: Annotated[str, typer.Argument(metavar="MODEL", help="A model saved by `ecoc fit`.")],
@@ -30,6 +32,8 @@ def predict(
     """Write a prediction and its probability for each row of a file."""
     if output is not None:
         check_output(output, model, file)
+        if output.lower().endswith(_NOT_CSV):
+            raise ValueError(f"The answers are plain CSV, but the output is {output}. Use .csv.")
 
     from ecoc.data import read_chunks
     from ecoc.tabular import TableModel, load

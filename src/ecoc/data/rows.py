@@ -9,6 +9,7 @@ import pandas as pd
 from ecoc._typing import Array
 from ecoc.data.cells import is_number, to_numbers
 from ecoc.data.formats import Source
+from ecoc.data.formats.source import COMMENTS
 from ecoc.data.wording import counted, quoted
 
 _TOTAL = re.compile(r"(grand )?totals?:?|sum", re.IGNORECASE)
@@ -29,14 +30,17 @@ def data_blocks(
 
 
 def _without_fillers(block: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
-    """Leave out empty rows, and the headers that joining files puts among the rows."""
+    """Leave out empty rows, comments, and the headers that joining files puts among the rows."""
     first = block.iloc[:, 0]
-    is_suspect = first.isna() | (first == first.name)
+    is_suspect = block.iloc[:, min(1, block.shape[1] - 1)].isna() | (first == first.name)
     if not is_suspect.any():
         return block
     suspects = block[is_suspect]
     n_names = (suspects.to_numpy(object) == block.columns.to_numpy(object)).sum(axis=1)
+    is_alone = suspects.iloc[:, 1:].isna().all(axis=1)
+    is_comment = is_alone & first[is_suspect].astype(str).str.startswith(COMMENTS, na=False)
     fillers = {
+        "comment": suspects.index[is_comment],
         "empty row": suspects.index[suspects.isna().all(axis=1)],
         "repeated header": suspects.index[n_names >= max(2, block.shape[1] - 1)],
     }

@@ -86,6 +86,6 @@ def without_slips(counts: pd.Series) -> pd.Series:
 
 
 def _loosened(text: str) -> str:
-    words = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    words = " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".")
     # A column of whole numbers comes back from many tools as 1.0, 2.0 and so on.
     return re.sub(r"^(-?\d+)[.,]0+$", r"\1", words)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from ecoc.data.cells import find_decimal, is_number
 from ecoc.data.formats.header import Row, find_start, usual_width
-from ecoc.data.formats.source import HEAD_ROWS, Options, Source, block_rows, wrong_width
+from ecoc.data.formats.source import COMMENTS, HEAD_ROWS, Options, Source, block_rows, wrong_width
 from ecoc.data.formats.text import TextFile
 
 #: In order of preference. A space stands for any run of spaces and tabs.
@@ -153,6 +153,8 @@ class _Body:
         """The error for the first row with too few or too many cells, if there is one."""
         width = len(self.names)
         for line, row in _split(self.file.lines(), self.sep):
-            if line > self.skip and any(row) and (len(row) < self.least or any(row[width:])):
+            is_comment = len(row) == 1 and row[0].startswith(COMMENTS)
+            is_data = line > self.skip and any(row) and not is_comment
+            if is_data and (len(row) < self.least or any(row[width:])):
                 return wrong_width(line, len(row), width)
         return None

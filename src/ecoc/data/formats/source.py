@@ -15,6 +15,9 @@ BLOCK_CELLS = 1_000_000
 #: Rows looked at to find the separator, the header and the decimal mark.
 HEAD_ROWS = 200
 
+#: How a line of one cell starts if it is a comment, or the fence around pasted text.
+COMMENTS = ("# ", "```")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Options:

@@ -13,7 +13,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from support.samples import blobs
 
 from ecoc import ECOCClassifier, Logistic, design_code
-from ecoc.learners.logistic import learner, solvers
+from ecoc.learners.logistic import learner, pairs, solvers, sparse_products
 from ecoc.learners.logistic.problem import Problem
 
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
@@ -89,6 +89,22 @@ def test_wide_rows_match_scikit_learn_at_the_default_tolerance(form, n_jobs):
     for column in (0, 17, 35):
         signs = clf.code_book_[y, column]
         assert_column_equals(clf.model_, column, reference(X[signs != 0], signs[signs != 0]), 2e-3)
+
+
+@given(seed=st.integers(0, 999), n_rows=st.integers(1, 12), n_vectors=st.integers(1, 20))
+def test_compiled_products_equal_plain_ones(seed, n_rows, n_vectors):
+    rng = np.random.default_rng(seed)
+    X, vectors, factors = (
+        (rng.random(shape) * (rng.random(shape) < 0.6)).astype(np.float32)
+        for shape in [(n_rows, 19), (n_vectors, 19), (n_vectors, n_rows)]
+    )
+    assert_allclose(sparse_products.project(sparse.csr_matrix(X), vectors), vectors @ X.T, 1e-5)
+    assert_allclose(sparse_products.combine(sparse.csr_matrix(X), factors), factors @ X, 1e-5)
+
+    live, totals, counts = rng.random(n_vectors) < 0.8, np.zeros_like(vectors), factors > 0
+    listed = np.flatnonzero(counts) % n_rows, factors[counts], counts.sum(axis=1).cumsum()
+    pairs.add_products(X, *listed, np.arange(n_vectors), live, vectors, totals)
+    assert_allclose(totals, live[:, None] * (factors * (vectors @ X.T)) @ X, 1e-5)
 
 
 @pytest.mark.parametrize("solver", SOLVERS)

@@ -1,12 +1,24 @@
 """Samples that take part in the same columns, and their products with those columns' vectors."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
 
 from ecoc._decay import VANISHES
 from ecoc._typing import Array, Matrix
+from ecoc.learners.logistic import pairs, sparse_products
+
+#: Called with (which columns need it, their vectors, the totals to add the products to).
+Hessian = Callable[[Array, Array, Array], None]
+
+#: A sample is left out of a Hessian if it is this slight beside both the penalty and the average
+#: sample. That changes the steps a little, and the answer not at all.
+_SLIGHT = 0.3
+#: A product with m columns costs a row about as much as visiting 4 + m / 4 pairs on their own.
+_PRODUCT_BASE, _PRODUCT_SHARE = 4, 0.25
 
 
 class DenseRows:
@@ -15,6 +27,8 @@ class DenseRows:
     def __init__(self, X: Array) -> None:
         self.n_features = X.shape[1]
         self.copies = {np.float64: X, np.float32: X.astype(np.float32)}
+        self.row_squares = np.einsum("ij,ij->i", X, X)
+        self.feature_squares = np.einsum("ij,ij->j", X, X)
 
     def project(self, vectors: Array) -> Array:
         return vectors @ self.copies[vectors.dtype.type].T
@@ -30,17 +44,18 @@ class SparseRows:
     def __init__(self, X: Matrix) -> None:
         self.n_features = X.shape[1]
         self.copies = {np.float64: X, np.float32: _with_values(X, X.data.astype(np.float32))}
-        self.transposes = {precision: rows.T for precision, rows in self.copies.items()}
-        self.squares = _with_values(X.T, np.square(X.data))
+        self.squares = _with_values(X, np.square(X.data))
+        self.feature_squares = self.combine_squares(np.ones((1, X.shape[0])))[0]
 
     def project(self, vectors: Array) -> Array:
-        return np.ascontiguousarray((self.copies[vectors.dtype.type] @ vectors.T).T)
+        products = sparse_products.project(self.copies[vectors.dtype.type], vectors)
+        return np.ascontiguousarray(products)
 
     def combine(self, factors: Array) -> Array:
-        return (self.transposes[factors.dtype.type] @ factors.T).T
+        return sparse_products.combine(self.copies[factors.dtype.type], factors)
 
     def combine_squares(self, factors: Array) -> Array:
-        return (self.squares @ factors.T).T
+        return sparse_products.combine(self.squares, factors)
 
 
 def _with_values(X: Matrix, values: Array) -> Matrix:
@@ -85,6 +100,20 @@ class Block:
     def add(self, values: Array, totals: Array) -> None:
         """Add a row of `values` to each of these samples' columns in the batch's `totals`."""
         totals[slice(None) if len(totals) == len(self.columns) else self.columns] += values
+
+    def hessian(self, precision: type, ridge: float) -> Hessian:
+        """Return these samples' part of the loss's Hessian, less any that hardly count."""
+        curvature: Array = self.curvature.astype(precision, copy=False)
+        if precision is np.float32 and isinstance(self.rows, DenseRows):
+            counts = curvature * self.rows.row_squares > _SLIGHT * ridge
+            counts |= curvature > _SLIGHT * curvature.mean(axis=1, keepdims=True)
+            if counts.sum() < _PRODUCT_BASE * counts.shape[1] + _PRODUCT_SHARE * counts.size:
+                X, samples = self.rows.copies[np.float32], np.flatnonzero(counts) % counts.shape[1]
+                listed = samples, curvature[counts], counts.sum(axis=1).cumsum()
+                return partial(pairs.add_products, X, *listed, self.columns)
+        return lambda _, vectors, totals: self.add(
+            self.rows.combine(curvature * self.project(vectors)), totals
+        )
 
     def keep(self, kept: Array) -> Self:
         """Return the block for a batch of only the columns that the mask keeps."""

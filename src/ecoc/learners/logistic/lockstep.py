@@ -7,7 +7,7 @@ serves them all. Every array here has one row per column of the batch.
 import numpy as np
 
 from ecoc._typing import Array
-from ecoc.learners.logistic.block import Block
+from ecoc.learners.logistic.block import Block, Hessian
 from ecoc.learners.logistic.problem import (
     FLAT_ENOUGH,
     LEAST_OBJECTIVE,
@@ -77,33 +77,38 @@ def _survey(blocks: list[Block], w: Array, ridge: Array) -> tuple[Array, Array]:
 
 def _newton_step(blocks: list[Block], ridge: Array, descent: Array, stop: Array) -> Array:
     """Solve ``hessian @ step = descent`` roughly, scaled to stay in range in either precision."""
-    diagonal = np.zeros_like(descent)
+    diagonal, ceiling = np.zeros_like(descent), _FLOAT32_CONDITION * ridge[0]
+    # Taking a block's curvature as even saves a pass, and serves unless some values are huge.
     for block in blocks:
-        block.add(block.rows.combine_squares(block.curvature), diagonal)
+        block.add(np.outer(block.curvature.mean(axis=1), block.rows.feature_squares), diagonal)
+    if not diagonal.sum(axis=1).max() <= ceiling:
+        diagonal.fill(0)
+        for block in blocks:
+            block.add(block.rows.combine_squares(block.curvature), diagonal)
     if not np.isfinite(diagonal).all():
         return diagonal
-    benign = diagonal.sum(axis=1).max() <= _FLOAT32_CONDITION * ridge[0]
+    benign = diagonal.sum(axis=1).max() <= ceiling
     precision = np.float32 if benign and 1e-9 < ridge[0] < 1e9 else np.float64
     inverse = 1 / (ridge + _DIAGONAL_SHARE * diagonal + _TINY)
     norm = np.sqrt(_dots(descent, inverse * descent))[:, None] + _TINY
     return norm * _conjugate_gradients(
-        [(block, block.curvature.astype(precision, copy=False)) for block in blocks],
+        [block.hessian(precision, ridge[0]) for block in blocks],
         *(part.astype(precision, copy=False) for part in (ridge, inverse, descent / norm)),
         stop=stop,
     )
 
 
 def _conjugate_gradients(
-    terms: list[tuple[Block, Array]], ridge: Array, inverse: Array, residual: Array, *, stop: Array
+    terms: list[Hessian], ridge: Array, inverse: Array, residual: Array, *, stop: Array
 ) -> Array:
     step, direction = np.zeros_like(residual), inverse * residual
     size = _dots(residual, direction)
     for _ in range(_MOST_STEPS):
-        product = ridge * direction
-        for block, curvature in terms:
-            block.add(block.rows.combine(curvature * block.project(direction)), product)
-        # A column that is far ahead waits, or it would go on into rounding error.
-        length = ((size > _FORCING**3) * size / (_dots(direction, product) + _TINY))[:, None]
+        # A column that is ahead waits, which saves work and keeps it out of rounding error.
+        product, live = ridge * direction, size > _FORCING / 10
+        for add_product in terms:
+            add_product(live, direction, product)
+        length = (live * size / (_dots(direction, product) + _TINY))[:, None]
         product *= length
         residual -= product
         step += np.multiply(length, direction, out=product)

@@ -69,6 +69,13 @@ def test_a_class_loses_as_little_as_its_best_subclass():
     assert_array_equal(placed, np.where(scores[:, 0] > scores[:, 2], 0, 2))
 
 
+def test_an_added_pair_column_overrules_a_slightly_surer_turn_in_the_tree():
+    tree_and_pair = [[1, 0, 1], [-1, 1, -1], [-1, -1, 0]]
+    scores = np.array([[0.3, 2.0, -0.2]])
+    assert decode(tree_and_pair, scores, scale=3).argmin() == 0
+    assert readout_of(tree_and_pair, "likelihood").classify(scores)[0] == 1
+
+
 @pytest.mark.parametrize(("code", "sharpening"), [("ovo", 4), ("ova", 1)])
 def test_log_odds_are_sharpened_in_codes_of_pairs(code, sharpening):
     matrix, scores = design_code(code, 3), np.random.default_rng(0).normal(size=(9, 3))

@@ -11,7 +11,7 @@ from ecoc._typing import Array
 from ecoc.decoding import Decoder, get_decoder
 from ecoc.decoding.likelihood import Likelihood
 from ecoc.engine.calibration import Calibration
-from ecoc.engine.sharpening import likelihood_scale
+from ecoc.engine.sharpening import likelihood_scale, pair_emphasis
 
 # Losses this close are tied, and the margins decide. Closer still, the order of precedence does.
 _TIE = 1e-7
@@ -101,6 +101,8 @@ class Readout:
             scores = calibration.apply(scores)
         if self._couples:
             return self._per_class(self.decoder.losses(scores))
+        if calibration is None and self._emphasis is not None:
+            scores = scores * self._emphasis
         sharpening = self._sharpening if calibration is None else calibration.sharpening
         losses = self.likelihood(scores, sharpening, least_only=least_only)
         return losses if calibration is None else calibration.temper(losses)
@@ -140,6 +142,10 @@ class Readout:
     @cached_property
     def _sharpening(self) -> float:
         return likelihood_scale(self.decoder.code_book, self.decoder.scale) / self.decoder.scale
+
+    @cached_property
+    def _emphasis(self) -> Array | None:
+        return pair_emphasis(self.decoder.code_book, self.decoder.scale)
 
     @cached_property
     def _couples(self) -> bool:

@@ -18,12 +18,28 @@ def likelihood_scale(matrix: Array, scale: float) -> float:
     """Adjust the scale of a learner's uncalibrated scores to a valid code."""
     if is_code_of_pairs(matrix):
         return scale * PAIR_SHARPENING
-    if scale == MARGIN_SCALE and len(matrix) > 2 and is_tree(matrix[:, : len(matrix) - 1]):
+    if _margins_of_a_tree(matrix, scale):
         # A soft scale lets the lower nodes overrule a doubtful turn near the root. But a leaf
         # pays about exp(-scale) for each right turn too, which must not add up in a deep tree.
         depth = np.count_nonzero(matrix, axis=1).max()
         return max(_LEAST_TREE_SCALE, 0.85 * float(np.log(depth)))
     return scale
+
+
+def pair_emphasis(matrix: Array, scale: float) -> Array | None:
+    """Return a factor for each column's scores, if pair columns follow a tree's; else None.
+
+    They are there to overrule the tree, so they keep the scale that a code of pairs has.
+    """
+    is_pair = np.count_nonzero(matrix, axis=0) == 2
+    added = is_pair[len(matrix) - 1 :]
+    if not (len(added) and added.all() and _margins_of_a_tree(matrix, scale)):
+        return None
+    return np.where(is_pair, scale * PAIR_SHARPENING / likelihood_scale(matrix, scale), 1.0)
+
+
+def _margins_of_a_tree(matrix: Array, scale: float) -> bool:
+    return scale == MARGIN_SCALE and len(matrix) > 2 and is_tree(matrix[:, : len(matrix) - 1])
 
 
 def is_code_of_pairs(matrix: Array) -> bool:

@@ -11,7 +11,7 @@ from ecoc.evaluation.diversity import column_outcomes, mean_yule_q
 
 
 def yule_q(targets, scores):
-    return mean_yule_q(column_outcomes(targets, scores))
+    return mean_yule_q(column_outcomes(targets, np.arange(len(targets)), scores))
 
 
 def test_a_case_worked_by_hand():

@@ -5,17 +5,20 @@ from scipy import sparse
 
 from ecoc._typing import Array, Matrix
 
-#: Below this share of non-zero targets, sparse products are the faster.
+#: Below this share of non-zero entries, sparse products are the faster.
 _SPARSE_BELOW = 0.05
 _PAIRS_AT_ONCE = 2**22
 
 
-def column_outcomes(targets: Array, scores: Array) -> Matrix:
-    """Mark each sample's columns +1 if right and -1 if wrong, in a sparse matrix.
+def column_outcomes(code_book: Array, rows: Array, scores: Array) -> Matrix:
+    """Mark each sample's columns +1 if right, -1 if wrong and 0 if its row takes no part.
 
-    `targets` holds the sign that the sample should get, or 0 where its class takes no part.
+    The matrix is sparse if the code book is.
     """
-    return sparse.csr_array(np.where(scores > 0, targets, -targets))
+    targets = code_book[rows]
+    outcomes = np.where(scores > 0, targets, -targets)
+    is_sparse = np.count_nonzero(code_book) < _SPARSE_BELOW * code_book.size
+    return sparse.csr_array(outcomes) if is_sparse else outcomes
 
 
 def mean_yule_q(outcomes: Matrix) -> tuple[float, int]:
@@ -24,8 +27,8 @@ def mean_yule_q(outcomes: Matrix) -> tuple[float, int]:
     A pair is judged on the samples that take part in both columns. Lower is more diverse; with no
     defined pair the mean is NaN.
     """
-    is_sparse = outcomes.nnz < _SPARSE_BELOW * np.prod(outcomes.shape)
-    by_column = outcomes.T.tocsr() if is_sparse else outcomes.toarray().T
+    is_sparse = sparse.issparse(outcomes)
+    by_column = outcomes.T.tocsr() if is_sparse else outcomes.T
     right, wrong = by_column > 0, by_column < 0
     # A column that is always right, or always wrong, makes the denominator of all its pairs zero.
     mixed = np.flatnonzero(right.sum(axis=1) * wrong.sum(axis=1))

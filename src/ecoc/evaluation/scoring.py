@@ -88,12 +88,12 @@ def _score_code(method: Method, fold: Fold, tune: bool, seed: int) -> dict[str, 
     for rows in gen_batches(len(classes), max(1, _SCORES_AT_ONCE // model.code_.n_columns_)):
         with _timed(shared, "predict_time"):
             scores = model.column_scores(fold.X_test[rows])
-        targets = model.code_book_[model.readout_.likeliest_rows(scores, classes[rows])]
-        pieces.append(column_outcomes(targets, scores))
+        code_rows = model.readout_.likeliest_rows(scores, classes[rows])
+        pieces.append(column_outcomes(model.code_book_, code_rows, scores))
         for decoding in decodings.values():
             decoding.read(scores, rows)
 
-    outcomes = sparse.vstack(pieces, format="csr")
+    outcomes = sparse.vstack(pieces, "csr") if sparse.issparse(pieces[0]) else np.vstack(pieces)
     shared["yule_q"], shared["q_pairs"] = mean_yule_q(outcomes)
     shared["length"] = model.code_.n_columns_
     shared["min_distance"] = model.code_.min_distance_

@@ -65,7 +65,7 @@ def load(names):
     return {name: data.table(name)[:2] for name in names}
 
 
-SETS = [["iris", "wine", "glass", "ecoli", "vowel"], ["satimage"], ["pendigits"]]
+SETS = [["iris", "wine", "glass", "ecoli", "vowel"], ["satimage"]]
 GRIDS = [["ovo", "ova", "dense", "sparse"], ["ovo", "ova"]]
 
 CASES = [

@@ -60,13 +60,12 @@ MILLION = "a million rows", partial(data.blobs, 1_000_000, 20, 10, spread=2.0, n
 
 CASES = [
     same_code(*named("iris"), "ovo", TINY),
-    *(same_code(*named(name), "ovo", NARROW) for name in ("letter", "shuttle", "optdigits")),
+    *(same_code(*named(name), "ovo", NARROW) for name in ("letter", "shuttle")),
     same_code("100 classes of 12 rows", partial(data.blobs, 1200, 64, 100), "ovo", NARROW[2:]),
     same_code("Fashion-MNIST, 10,000 rows", partial(data.fashion_mnist, 10_000), "ovo", WIDE),
-    *(same_code(*named(name), "dense", NARROW[:2]) for name in ("letter", "shuttle")),
+    same_code(*named("letter"), "dense", NARROW[:2]),
     same_code(*MILLION, "ovo", NARROW[:2]),
     multinomial(*MILLION, "ova"),
     same_code(*TEXT, "ovo", SPARSE),
-    same_code(*TEXT, "ova", SPARSE),
     multinomial(*TEXT, "ova"),
 ]

@@ -41,6 +41,10 @@ CASES = [
         {"GridSearchCV(SVC)": classifier(grid_search)},
         group=code,
     )
-    for name in ("vehicle", "satimage", "optdigits", "letter")
-    for code in ("hecoc", "ovo")
+    for name, code in [
+        ("vehicle", "hecoc"),
+        ("vehicle", "ovo"),
+        ("satimage", "hecoc"),
+        ("letter", "ovo"),
+    ]
 ]

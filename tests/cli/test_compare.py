@@ -63,10 +63,12 @@ def test_the_same_command_resumes_after_a_kill_and_after_ctrl_c(tmp_path):
 
 def test_one_failure_is_reported_and_total_failure_is_an_error(tmp_path):
     command = ["compare", "iris", "--codes", "ova", "--learners", "svm:C=-1", "--cv", 2]
-    command += ["--jobs", 1]
+    command += ["--jobs", 1, "--decoders", "hamming,likelihood"]
     status, out, _ = run(*command, "--out", tmp_path)
     assert status == 0
     assert "Failed" in out
+    assert "hamming, likelihood" in out
+    assert out.count("C must be a positive") == 1
     assert "Every method failed" in refusal(*command, "--no-baselines", "--out", tmp_path)
 
 

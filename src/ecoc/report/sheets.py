@@ -153,7 +153,10 @@ def trouble_sheets(comparison: Comparison) -> list[Sheet]:
     sheets = []
     failed = summary[summary["failed_folds"] > 0]
     if len(failed):
-        cells = failed[["dataset", *METHOD, "failed_folds", "error"]].astype(str)
+        # A fit that fails does so under every decoder, which needs only one line.
+        same = ["dataset", "code", "learner", "failed_folds", "error"]
+        cells = failed.groupby(same, sort=False)["decoder"].agg(", ".join).reset_index()
+        cells = cells[["dataset", *METHOD, "failed_folds", "error"]].astype(str)
         note = "These have no figures for the set, and are left out of the rankings."
         sheets.append(Sheet("Failed", note, cells.rename(columns={"failed_folds": "folds"}), 6))
     counts = summary.groupby(["dataset", "code", "learner"], sort=False)[["unconverged"]].max()

@@ -240,6 +240,13 @@ def test_the_solver_suits_the_shape(X, expected):
     assert solvers.best_solver(X, problem) is expected
 
 
+def test_float32_rows_are_scored_in_tiles_as_exactly_as_float64(monkeypatch):
+    X, y = blobs(3, 30, 5)
+    model, X = fit_with(solvers.ExactSolver, X, y, design_code("ovo", 3)), np.float32(X)
+    monkeypatch.setattr("ecoc.learners.linear._TILE_CELLS", 31)
+    assert_allclose(model.scores(X), np.float64(X) @ model.coef + model.intercept, atol=1e-12)
+
+
 def test_a_model_too_big_to_hold_is_refused():
     with pytest.raises(ValueError, match="4,950 logistic models of 1,000,000 features"):
         ECOCClassifier(Logistic(), code="ovo").fit(sparse.csr_array((100, 10**6)), np.arange(100))

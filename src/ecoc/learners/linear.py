@@ -8,6 +8,8 @@ import numpy as np
 from ecoc._typing import Array, Jobs, Matrix
 from ecoc.learners.base import ColumnModel
 
+_TILE_CELLS = 2**18
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class LinearColumns(ColumnModel):
@@ -20,7 +22,12 @@ class LinearColumns(ColumnModel):
             raise ValueError("The coefficients and intercepts do not match the columns.")
 
     def scores(self, X: Matrix, n_jobs: Jobs = "auto") -> Array:
-        scores = np.asarray(X @ self.coef)
+        step = _TILE_CELLS // X.shape[1] + 1
+        if isinstance(X, np.ndarray) and X.dtype != self.coef.dtype and len(X) > step:
+            # One product would first convert the whole of X.
+            scores = np.vstack([X[i : i + step] @ self.coef for i in range(0, len(X), step)])
+        else:
+            scores = np.asarray(X @ self.coef)
         scores += self.intercept
         return scores
 

@@ -1,0 +1,39 @@
+"""Every Python block, and every `ecoc` line of a shell block, in the README and the docs runs."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from support.commands import run
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def examples(page):
+    return re.findall(r"^```(python|sh)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+
+
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
+def test_the_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MPLBACKEND", "Agg")
+    names = {"__name__": "example"}
+    for language, block in examples(page):
+        if language == "python":
+            exec(compile(block, page.name, "exec"), names)
+        for line in re.findall(r"^ecoc (.*)", block, re.M) if language == "sh" else ():
+            outcome = run(*shlex.split(line, comments=True))
+            assert outcome.status == 0, f"ecoc {line}\n{outcome.err}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES[0].read_text("utf-8")
+    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []

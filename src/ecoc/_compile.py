@@ -18,17 +18,19 @@ _STEP = {
 }
 
 
-def compiled(function: Callable[..., Any]) -> Any:
-    """Compile, on first use, a function that Python calls; it runs without the GIL."""
-    return _cached(function, nogil=True)
-
-
 def compiled_loop(function: Callable[..., Any]) -> Any:
-    """Like `compiled`, for code that allocates nothing and so needs no reference counts.
+    """Compile, on first use, a function that Python calls; it runs without the GIL.
 
-    Counting references to shared arrays makes threads fight over one cache line.
+    It may allocate nothing: counting references to shared arrays makes threads fight over one
+    cache line.
     """
-    return _cached(function, nogil=True, _nrt=False)
+    # Numba notices edits to a function's own file only, not to those of its callees. The cache
+    # file is named after the function, so a digest of their folders in that name covers them.
+    function.__qualname__ += "_" + _digest(_folders_used_by(function))
+    jit = njit(function, error_model="numpy", no_cfunc_wrapper=True, nogil=True, _nrt=False)
+    with suppress(RuntimeError):  # With no writable folder, every process compiles.
+        jit.enable_caching()
+    return jit
 
 
 def compiled_step(function: Callable[..., Any]) -> Any:
@@ -44,16 +46,6 @@ def compiled_inline(function: Callable[..., Any]) -> Any:
 def compiled_sums(function: Callable[..., Any]) -> Any:
     """A `compiled_step` whose sums may be reordered, without which they do not vectorise."""
     return njit(function, fastmath={"reassoc", "contract", "nsz"}, **_STEP)
-
-
-def _cached(function: Callable[..., Any], **options: bool) -> Any:
-    # Numba notices edits to a function's own file only, not to those of its callees. The cache
-    # file is named after the function, so a digest of their folders in that name covers them.
-    function.__qualname__ += "_" + _digest(_folders_used_by(function))
-    jit = njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function)
-    with suppress(RuntimeError):  # With no writable folder, every process compiles.
-        jit.enable_caching()
-    return jit
 
 
 def _folders_used_by(function: Callable[..., Any]) -> frozenset[Path]:

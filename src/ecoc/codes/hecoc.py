@@ -1,7 +1,7 @@
 """Hierarchical codes from SVDD balls, after Lei, Wang, Luo and Song (2015)."""
 
 from collections.abc import Sequence
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -19,7 +19,7 @@ from ecoc.codes.simple import pair_columns
 from ecoc.codes.tree import linkage_splits, split_columns
 from ecoc.engine import Code, Task, check_code_size
 from ecoc.learners import SVDD
-from ecoc.learners.kernel_options import check_positive
+from ecoc.learners.kernel_options import check_nu, check_positive
 from ecoc.solver import Kernel
 from ecoc.solver.kernel import squared_norms
 
@@ -134,8 +134,7 @@ class HECOC(Design):
         for name, value in (("gamma", self.gamma), ("C", self.C)):
             if value is not None:
                 check_positive(value, name)
-        if not (isinstance(self.nu, Real) and 0 < self.nu <= 1):
-            raise ValueError(f"nu must be above 0 and at most 1; got {self.nu!r}.")
+        check_nu(self.nu)
         n_columns = self.n_trees * (n_classes - 1) + min(self.n_neighbors, n_classes) * n_classes
         check_code_size(n_classes, n_columns, alternative="fewer trees or neighbours")
 

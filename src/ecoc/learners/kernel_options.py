@@ -84,6 +84,11 @@ def check_positive(value: Any, name: str) -> None:
         raise ValueError(f"{name} must be a positive, finite number; got {value!r}.")
 
 
+def check_nu(nu: Any) -> None:
+    if not (isinstance(nu, Real) and 0 < float(nu) <= 1):
+        raise ValueError(f"nu must be above 0 and at most 1; got {nu!r}.")
+
+
 def expansion_of(shared: SharedKernel, coefs: Any, intercept: Array, single: bool) -> Expansion:
     """Keep the support vectors, class by class so that a column meets its own in runs."""
     used = np.zeros(coefs.shape[0], dtype=bool)

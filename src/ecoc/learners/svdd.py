@@ -1,6 +1,5 @@
 """Support vector data description: the least ball in a kernel's space that holds most rows."""
 
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +14,7 @@ from ecoc._validation import checked_weights
 from ecoc.learners.binary import NUMERIC_ROWS
 from ecoc.learners.kernel_options import (
     KernelOptions,
+    check_nu,
     check_positive,
     expansion_of,
     warn_unless_converged,
@@ -101,8 +101,8 @@ class SVDD(KernelOptions, OutlierMixin, BaseEstimator):
         mass = np.where(groups == 0, weights, 0.0)
         if self.C is not None:
             check_positive(self.C, "C")
-        elif not (isinstance(self.nu, Real) and 0 < self.nu <= 1):
-            raise ValueError(f"nu must be above 0 and at most 1; got {self.nu!r}.")
+        else:
+            check_nu(self.nu)
         outside = min(self.nu * mass.sum() if self.C is None else 1 / self.C, mass.sum())
         if outside > mass.sum() * (1 - 1e-12):  # The ball is the mean, whatever the negatives.
             outside, groups = mass.sum(), np.where(groups == 0, 0, -1)

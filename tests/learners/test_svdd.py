@@ -118,9 +118,9 @@ def test_a_ball_lost_in_rounding_gets_a_warning_and_a_merely_large_one_does_not(
 def test_a_negative_example_is_pushed_out():
     X = np.vstack([overlapping(80, 2)[0], [[0.1, 0.1]]])
     negative = np.arange(81) == 80
-    assert SVDD(C=50, gamma=1.0).fit(X).predict(X)[80] == 1
-    ball = SVDD(C=50, gamma=1.0).fit(X, negative=negative)
-    assert ball.decision_function(X)[80] <= 1e-2
+    ball = SVDD(C=50, gamma=1.0, tol=1e-8)
+    assert ball.fit(X).decision_function(X)[80] > 1e-4
+    assert ball.fit(X, negative=negative).decision_function(X)[80] <= 1e-6
     assert ball.dual_coef_[0, ball.support_ == 80] < 0
 
 

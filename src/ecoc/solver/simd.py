@@ -36,6 +36,12 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
 
 
+def in_every_lane(builder: Any, kind: Any, scalar: Any) -> Any:
+    """Emit a vector of the LLVM type `kind` that repeats a scalar."""
+    first = builder.insert_element(kind(None), scalar, _INT32(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INT32, kind.count)(None))
+
+
 class _Emitter:
     """Writes the LLVM instructions of one operation on one type of vector."""
 
@@ -50,8 +56,7 @@ class _Emitter:
 
     def broadcast(self, value: Any, numba_type: Any) -> Any:
         scalar = self.context.cast(self.builder, value, numba_type, self.vector.dtype)
-        first = self.builder.insert_element(self.constant(0.0), scalar, _INT32(0))
-        return self.builder.shuffle_vector(first, first, self.of(_INT32)(None))
+        return in_every_lane(self.builder, self.type, scalar)
 
     def of(self, element: Any) -> Any:
         return ir.VectorType(element, self.vector.lanes)

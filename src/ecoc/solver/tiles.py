@@ -33,6 +33,8 @@ from ecoc.solver.spread import Spread, pair_sparse
 
 #: Queries that meet one vector of targets at a time: their sums fill twelve AVX2 registers.
 _ABREAST = 6
+#: A stretch of dense targets with this many values stays in the cache for all the queries.
+_STRETCH_VALUES = 2**15
 
 
 class Targets(NamedTuple):
@@ -88,22 +90,28 @@ def kernel_tile(
     spread: Spread,
 ) -> None:
     """Write k(query ids[i], targets start to stop) at ``out[offsets[i]:]``, for every i."""
-    # Narrow rows are finished while still in the cache; wide ones must reuse each panel.
-    batch = _ABREAST * min(8, 1 + queries.values.shape[1] // 32)
-    if formula.pairing == SPARSE_PRODUCTS:
-        batch = lanes(out)
-    for first in range(0, len(ids), batch):
-        some, places = ids[first : first + batch], offsets[first : first + batch]
-        if formula.pairing == SPARSE_PRODUCTS:
-            pair_sparse(queries, some, target_rows, targets.ids[start:stop], out, places, spread)
-        elif formula.pairing == GIVEN:
-            _look_up(queries.values, some, targets.ids[start:stop], out, places)
-        else:
-            differences = formula.pairing == DIFFERENCES
-            _pair_dense(differences, queries.values, some, targets.panels, start, stop, out, places)
-        if formula.finish != AS_IS:
-            for i in range(len(some)):
-                _finish(formula, queries.norms[some[i]], targets.norms[start:stop], out, places[i])
+    batch, stretch = lanes(out), stop - start + 1
+    if len(targets.panels):
+        batch, stretch = _ABREAST, padded(_STRETCH_VALUES // queries.values.shape[1] + 1)
+    for left in range(start, stop, stretch):
+        right, shift = min(left + stretch, stop), left - start
+        for first in range(0, len(ids), batch):
+            some, places = ids[first : first + batch], offsets[first : first + batch]
+            if formula.pairing == SPARSE_PRODUCTS:
+                pair_sparse(
+                    queries, some, target_rows, targets.ids[left:right], out, places, spread
+                )
+            elif formula.pairing == GIVEN:
+                _look_up(queries.values, some, targets.ids[left:right], out, places)
+            else:
+                differences, panels = formula.pairing == DIFFERENCES, targets.panels
+                _pair_dense(
+                    differences, queries.values, some, panels, left, right, out[shift:], places
+                )
+            if formula.finish != AS_IS:
+                for i in range(len(some)):
+                    norm, norms = queries.norms[some[i]], targets.norms[left:right]
+                    _finish(formula, norm, norms, out, places[i] + shift)
 
 
 @compiled_step
@@ -117,37 +125,35 @@ def _pair_dense(
     out: Array,
     offsets: Array,
 ) -> None:
+    """Pair up to six queries with the targets. The last stands in for any that are lacking."""
     width, n_features, last = lanes(out), values.shape[1], len(ids) - 1
-    for target in range(start, stop, width):
-        panel = target * n_features
-        for i in range(0, len(ids), _ABREAST):
-            # Past the end, the last query stands in and is written again.
-            j, k, m = min(i + 1, last), min(i + 2, last), min(i + 3, last)
-            n, p = min(i + 4, last), min(i + 5, last)
-            xi, xj, xk = values[ids[i]], values[ids[j]], values[ids[k]]
-            xm, xn, xp = values[ids[m]], values[ids[n]], values[ids[p]]
-            si = sj = sk = sm = sn = sp = full(out, 0)
-            if differences:
-                for f in range(n_features):
-                    y = load(panels, panel + f * width)
-                    si = add_squared_difference(y, xi[f], si)
-                    sj = add_squared_difference(y, xj[f], sj)
-                    sk = add_squared_difference(y, xk[f], sk)
-                    sm = add_squared_difference(y, xm[f], sm)
-                    sn = add_squared_difference(y, xn[f], sn)
-                    sp = add_squared_difference(y, xp[f], sp)
-            else:
-                for f in range(n_features):
-                    y = load(panels, panel + f * width)
-                    si, sj, sk = fma(y, xi[f], si), fma(y, xj[f], sj), fma(y, xk[f], sk)
-                    sm, sn, sp = fma(y, xm[f], sm), fma(y, xn[f], sn), fma(y, xp[f], sp)
-            column = target - start
-            store(out, offsets[i] + column, si)
-            store(out, offsets[j] + column, sj)
-            store(out, offsets[k] + column, sk)
-            store(out, offsets[m] + column, sm)
-            store(out, offsets[n] + column, sn)
-            store(out, offsets[p] + column, sp)
+    j, k, m, n, p = min(1, last), min(2, last), min(3, last), min(4, last), min(5, last)
+    xi, xj, xk = values[ids[0]], values[ids[j]], values[ids[k]]
+    xm, xn, xp = values[ids[m]], values[ids[n]], values[ids[p]]
+    i, j, k, m, n, p = offsets[0], offsets[j], offsets[k], offsets[m], offsets[n], offsets[p]
+    for column in range(0, stop - start, width):
+        panel = (start + column) * n_features
+        si = sj = sk = sm = sn = sp = full(out, 0)
+        if differences:
+            for f in range(n_features):
+                y = load(panels, panel + f * width)
+                si = add_squared_difference(y, xi[f], si)
+                sj = add_squared_difference(y, xj[f], sj)
+                sk = add_squared_difference(y, xk[f], sk)
+                sm = add_squared_difference(y, xm[f], sm)
+                sn = add_squared_difference(y, xn[f], sn)
+                sp = add_squared_difference(y, xp[f], sp)
+        else:
+            for f in range(n_features):
+                y = load(panels, panel + f * width)
+                si, sj, sk = fma(y, xi[f], si), fma(y, xj[f], sj), fma(y, xk[f], sk)
+                sm, sn, sp = fma(y, xm[f], sm), fma(y, xn[f], sn), fma(y, xp[f], sp)
+        store(out, i + column, si)
+        store(out, j + column, sj)
+        store(out, k + column, sk)
+        store(out, m + column, sm)
+        store(out, n + column, sn)
+        store(out, p + column, sp)
 
 
 @compiled_step

@@ -10,7 +10,11 @@ from support.kernels import gram, overlapping
 
 from ecoc.solver import Expansion, Kernel
 from ecoc.solver.cache import MISSING, find, new_cache, pin, publish, reserve, unpin
+from ecoc.solver.frame import Frame
+from ecoc.solver.gram import with_gram
 from ecoc.solver.layout import LONGEST_BLOCK, lay_out
+from ecoc.solver.ranks import MOST_PLACES, best_place, higher, rank
+from ecoc.solver.runner import Runner
 from ecoc.solver.selection import INSIDE, OUTSIDE, admit, find_violators, pick_violators
 from ecoc.solver.simd import PADDING, exp2, lanes, load, store
 from ecoc.solver.square import mirror_rows
@@ -39,7 +43,7 @@ def test_exp2_is_right_to_two_units_in_the_last_place(dtype):
     assert np.all((ends[1:4] >= 0) & (ends[1:4] < 1e-17))
 
 
-@given(st.lists(st.sampled_from([0, 1, 5, 16, 40, 700, 5000]), max_size=12), st.integers(0, 512))
+@given(st.lists(st.sampled_from([0, 1, 5, 16, 40, 700, 9000]), max_size=12), st.integers(0, 512))
 def test_a_layout_holds_each_row_once_in_class_order(sizes, shortest):
     classes = np.random.default_rng(0).permutation(np.repeat(range(len(sizes) + 1), [3, *sizes]))
     layout = lay_out(classes, shortest)
@@ -99,9 +103,8 @@ def random_dual(n, rng):
 
 def empty_set(n, capacity):
     buckets = np.empty((4, BUCKETS_PER_PICK * capacity + PADDING))
-    return WorkingSet(
-        np.zeros(capacity, int), np.zeros(n, np.uint8), np.zeros(capacity, int), buckets
-    )
+    marks, slots = np.zeros(n, np.uint8), np.zeros(n, np.uint16)
+    return WorkingSet(np.zeros(capacity, int), marks, slots, np.zeros(capacity, int), buckets)
 
 
 @njit
@@ -125,10 +128,48 @@ def test_the_working_set_always_holds_the_worst_pair_and_no_row_twice(vectors, q
         assert {rising.argmax(), falling.argmin()} <= set(rows)
         assert np.array_equal(np.flatnonzero(working.marks != OUTSIDE), np.sort(rows))
         assert np.all(working.marks[rows] == INSIDE)
+        assert np.array_equal(working.slots[rows], np.arange(size))
         assert set(rows[working.joining[:n_joining]]) == set(rows) - set(before)
         if size < 64:
             free = before[dual.can_rise[before] + dual.can_fall[before] == 0]
             assert set(free) <= set(rows)
+
+
+@njit
+def best_ranked(slopes, curvatures):
+    best = rank(load(slopes, 0), load(curvatures, 0), 0)
+    for at in range(0, len(slopes), lanes(slopes)):
+        best = higher(rank(load(slopes, at), load(curvatures, at), at), best)
+    return best_place(best)
+
+
+@given(
+    st.sampled_from([np.float32, np.float64]),
+    st.integers(1, MOST_PLACES // PADDING),
+    st.sampled_from([0.1, 1, 8]),
+    st.integers(0, 1000),
+)
+def test_the_highest_rank_has_nearly_the_greatest_gain(dtype, vectors, spread, seed):
+    rng = np.random.default_rng(seed)
+    slopes, curvatures = rng.lognormal(0, spread, (2, vectors * PADDING)).astype(dtype)
+    slopes[1:][rng.random(len(slopes) - 1) < 0.5] = 0
+    gains = slopes.astype(float) / np.sqrt(curvatures.astype(float))
+    assert gains[best_ranked(slopes, curvatures)] > 0.91 * gains.max()
+
+
+@given(
+    name=st.sampled_from(["rbf", "poly", "linear"]),
+    shape=st.tuples(st.integers(2, 300), st.sampled_from([3, 40, 700])),
+    density=st.sampled_from([0.1, 1.0]),
+    n_threads=st.integers(1, 3),
+)
+def test_the_matrix_filled_by_strips_is_the_kernel(name, shape, density, n_threads):
+    X = sparse.random(*shape, density, format="csr", random_state=0)
+    X, layout = X if density < 1 else X.toarray(), lay_out(np.arange(shape[0]) % 2, 0)
+    frame = Frame(Kernel(name, 0.1, 2, 1.0), X, centre_linear=False)
+    source = with_gram(Runner(frame, X, layout, np.float64, 2**24, 1).source, n_threads)
+    expected = gram(X[layout.samples], X[layout.samples], name, 0.1, 2, 1.0)
+    np.testing.assert_allclose(source.gram[:, : len(expected)], expected, rtol=1e-11)
 
 
 def test_mirroring_the_newcomers_rows_completes_the_square():

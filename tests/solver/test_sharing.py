@@ -15,7 +15,7 @@ from joblib import Parallel, cpu_count, delayed
 from support.kernels import overlapping
 from threadpoolctl import threadpool_info
 
-from ecoc import SVM, ECOCClassifier
+from ecoc import SVM, ECOCClassifier, design_code
 from ecoc._threads import thread_count
 from ecoc.solver import batches
 
@@ -45,6 +45,16 @@ def test_programs_in_many_batches_give_the_same_model(monkeypatch):
     expected = scores(code="ovo")
     monkeypatch.setattr(batches, "_BATCH_ROWS", 2000)
     assert np.array_equal(scores(code="ovo"), expected)
+
+
+@pytest.mark.parametrize("n_features", [8, 100])
+def test_one_trainer_serves_codes_with_and_without_zeros_in_any_order(n_features):
+    X, y = overlapping(900, n_features, n_classes=5)
+    trainer = SVM().prepare(X, y, None, 2)
+    for name in ["ova", "ovo", "exhaustive", "ovo"]:
+        book = design_code(name, n_classes=5)
+        alone = SVM().prepare(X, y, None, 2).fit(book, y).scores(X, 1)
+        assert trainer.fit(book, y).scores(X, 1) == pytest.approx(alone, abs=1e-2)
 
 
 def test_memory_stays_within_the_cache_size():

@@ -7,7 +7,7 @@ from ecoc.solver.cache import pin, unpin
 from ecoc.solver.combine import STREAMS, add_rows
 from ecoc.solver.fetch import fetch_rows
 from ecoc.solver.simd import add_to, fma, full, lanes, load
-from ecoc.solver.state import FETCH_ROWS, STOP, Scratch, Source
+from ecoc.solver.state import STOP, Scratch, Source
 from ecoc.solver.tiles import Targets
 
 
@@ -27,12 +27,14 @@ def subtract_kernel_rows(
     for block in blocks:
         start = source.block_starts[block]
         length = source.block_starts[block + 1] - start
-        for first in range(0, 0 if atomic_read(counters, STOP) else len(positions), FETCH_ROWS):
-            some = positions[first : first + FETCH_ROWS]
-            fetch_rows(source, scratch, some, block, pin(cache, scratch.thread), keep)
-            for row in range(0, len(some), STREAMS):
+        first = 0
+        while first < len(positions) and not atomic_read(counters, STOP):
+            oldest = pin(cache, scratch.thread)
+            count = fetch_rows(source, scratch, positions[first:], block, oldest, keep)
+            for row in range(0, count, STREAMS):
                 few = weights[first + row : first + row + STREAMS]
                 add_rows(cache.values, offsets[row:], few, length, gradient, start, -1.0)
+            first += count
     unpin(cache, scratch.thread)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from ecoc._typing import Array
 from ecoc.solver.simd import PADDING
 
-LONGEST_BLOCK = 2048
+LONGEST_BLOCK = 8192
 
 
 class Layout(NamedTuple):

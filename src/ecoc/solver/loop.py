@@ -23,7 +23,7 @@ from ecoc.solver.selection import (
     pick_quota,
     pick_violators,
 )
-from ecoc.solver.smo import optimise
+from ecoc.solver.smo import Subproblem, optimise
 from ecoc.solver.square import fill_square
 from ecoc.solver.state import (
     CONVERGED,
@@ -40,10 +40,12 @@ from ecoc.solver.state import (
     Workspace,
 )
 from ecoc.solver.tiles import padded
-from ecoc.solver.whole import fill_whole, subtract_square_rows
+from ecoc.solver.whole import fill_whole, seat_all, subtract_square_rows
 
 #: A program of up to this many rows is its own working set from the start.
 _SMALL, _SMALL_IF_COSTLY = 256, 512
+#: A larger one becomes so once it has no more than this many rows for each free one.
+_ROWS_PER_FREE, _ROWS_PER_FREE_IN_PLACE = 3, 5
 #: A round's steps times its rows are capped, so that a request to stop is soon seen.
 _MOST_ROUND_WORK = 10**8
 #: How many times the estimated rounding error a gap must be to mean anything.
@@ -85,13 +87,16 @@ def _run_rounds(
 ) -> None:
     """Solve one program. Its starting coefficients come in as a first move, from zero."""
     starts, dual, working = source.block_starts, space.dual, space.working
-    capacity, square = len(working.positions), space.subproblem.kernel
+    capacity, part = len(working.positions), space.subproblem
+    in_place = len(source.gram) == n_rows  # Then the whole program's square is there already.
+    most_per_free = _ROWS_PER_FREE_IN_PLACE if in_place else _ROWS_PER_FREE
     whole, small = False, _SMALL_IF_COSTLY if source.costly else _SMALL
     size = oldest = np.intp(0)
     while True:
         outcome.noise += _rounding_variance(setting.errors, moved, changes)
         # Most rows of a start never move again, so they are not worth a place in the cache.
-        _update_gradient(source, space, blocks, moved, changes, whole, size > 0, counters)
+        in_square, keep = whole and not in_place, size > 0
+        _update_gradient(source, space, blocks, moved, changes, in_square, keep, counters)
 
         n_free = count_free(dual, working.positions[:size])
         quota = pick_quota(n_free, size, capacity)
@@ -101,10 +106,14 @@ def _run_rounds(
             break
 
         reduction = 1e-4
-        if not whole and n_rows <= min(capacity, max(small, 3 * n_free)):
+        if not whole and n_rows <= min(capacity, max(small, most_per_free * n_free)):
             whole, size = True, np.intp(n_rows)
-            reused = source.costly or n_rows > _SMALL
-            fill_whole(source, space.scratch, blocks, working.positions, square, reused)
+            seat_all(starts, blocks, working.positions, space.scratch.ends)
+            if in_place:
+                part = Subproblem(source.gram, *part[1:])
+            else:
+                reused = source.costly or n_rows > _SMALL
+                fill_whole(source, space.scratch, blocks, working.positions, part.kernel, reused)
         elif not whole:
             n_joining = pick_violators(working, used, highest, lowest, quota)
             size, oldest = admit(working, dual, size, n_joining, oldest)
@@ -112,7 +121,7 @@ def _run_rounds(
             # A set that few rows had to join is nearly the final one, and worth solving further.
             reduction = 0.1 if 4 * n_joining > size else 0.01
 
-        count = _solve_working_set(setting, space, size, highest, lowest, reduction, outcome)
+        count = _solve_working_set(setting, space, part, size, highest, lowest, reduction, outcome)
         moved, changes = space.moved[:count], space.changes[:count]
     mark_rows(working.marks, working.positions[:size], np.intp(OUTSIDE))
 
@@ -124,14 +133,14 @@ def _update_gradient(
     blocks: Array,
     moved: Array,
     changes: Array,
-    whole: bool,
+    in_square: bool,
     keep: bool,
     counters: Array,
 ) -> None:
     """Take the moved rows' kernel values from wherever they come cheapest."""
     starts, gradient, rows = source.block_starts, space.dual.gradient, source.rows.values
     linear = source.formula.pairing == PRODUCTS and source.formula.finish == AS_IS
-    if whole:
+    if in_square:
         subtract_square_rows(space.flat_square, space.offsets, changes, starts, blocks, gradient)
     elif linear and 2 * len(moved) > len(space.direction):
         subtract_linear_rows(
@@ -147,6 +156,7 @@ def _update_gradient(
 def _solve_working_set(
     setting: Setting,
     space: Workspace,
+    part: Subproblem,
     size: int,
     highest: float,
     lowest: float,
@@ -154,7 +164,7 @@ def _solve_working_set(
     outcome: Any,
 ) -> int:
     """Narrow the gap within the set by the factor `reduction`; return how many rows moved."""
-    dual, part, positions = space.dual, space.subproblem, space.working.positions[:size]
+    dual, positions = space.dual, space.working.positions[:size]
     lend(dual, positions, (lowest + highest) / 2, part)
     goal = max(0.9 * setting.tol, reduction * (highest - lowest))
     allowed = min(_MOST_ROUND_WORK // padded(size), setting.max_steps - outcome.steps)

@@ -9,12 +9,14 @@ import numpy as np
 from ecoc._threads import map_on_threads
 from ecoc._typing import Matrix
 from ecoc.solver.cache import new_cache
+from ecoc.solver.combine import STREAMS
 from ecoc.solver.frame import GIVEN, SPARSE_PRODUCTS, Frame, rounding_errors
+from ecoc.solver.gram import gram_pays, with_gram
 from ecoc.solver.layout import Layout
 from ecoc.solver.loop import solve_batch
+from ecoc.solver.ranks import MOST_PLACES
 from ecoc.solver.simd import PADDING
 from ecoc.solver.state import (
-    FETCH_ROWS,
     OUT_OF_STEPS,
     STOP,
     Batch,
@@ -24,7 +26,9 @@ from ecoc.solver.state import (
 )
 from ecoc.solver.tiles import empty_targets, place_all
 
-_LEAST_WORKING_ROWS, _MOST_WORKING_ROWS = 256, 4096
+_LEAST_WORKING_ROWS = 256
+#: One thread's room for kernel rows that the cache does not keep.
+_MOST_SCRATCH_VALUES = 2**20
 #: From this many features on, a kernel value is quicker to gather than to compute.
 _COSTLY_FEATURES = 96
 #: A batch with this many rows in all is tried without threads, for this many steps a program.
@@ -46,9 +50,9 @@ class Runner:
         # The working sets' squares are kernel values too, and may take a quarter of the budget.
         bytes_per_cell = n_threads * np.dtype(dtype).itemsize
         affordable = isqrt(n_bytes // 4 // bytes_per_cell) // PADDING * PADDING
-        self.capacity = min(max(affordable, _LEAST_WORKING_ROWS), _MOST_WORKING_ROWS, n_positions)
+        self.capacity = min(max(affordable, _LEAST_WORKING_ROWS), MOST_PLACES, n_positions)
         longest = int(np.diff(layout.starts).max()) + PADDING
-        self.scratch_size = min(FETCH_ROWS, n_positions) * longest
+        self.scratch_size = min(_MOST_SCRATCH_VALUES, (n_positions + STREAMS) * longest)
         cache = new_cache(
             max(0, n_bytes - bytes_per_cell * (self.capacity**2 + self.scratch_size)),
             n_keys=n_positions * n_blocks,
@@ -59,8 +63,14 @@ class Runner:
         )
         wide = formula.pairing != GIVEN and X.shape[1] >= _COSTLY_FEATURES
         costly = wide or formula.pairing == SPARSE_PRODUCTS
-        self.source = Source(formula, rows, targets, layout.starts, cache, costly)
+        no_gram = np.empty((0, 0), dtype)
+        self.source = Source(formula, rows, targets, layout.starts, cache, no_gram, costly)
         self.errors, self.n_threads = rounding_errors(formula, rows), n_threads
+
+    def expect(self, n_programs: int, share: float) -> None:
+        """Prepare for this many programs, each over this share of the rows on average."""
+        if not len(self.source.gram) and gram_pays(self.source, n_programs, share):
+            self.source = with_gram(self.source, self.n_threads)
 
     def run(self, setting: Setting, batch: Batch, poll: Callable[[], None] | None) -> None:
         def work(thread: int) -> None:

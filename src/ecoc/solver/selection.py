@@ -136,6 +136,7 @@ def admit(
                 oldest = (oldest + 1) % size
             slot = spare if spare < old_size else oldest
             marks[positions[slot]] = OUTSIDE
+        working.slots[working.joining[newcomer]] = slot
         positions[slot], working.joining[newcomer] = working.joining[newcomer], slot
     mark_rows(marks, positions[:size], np.intp(INSIDE))
     return size, oldest

@@ -37,6 +37,7 @@ class SharedKernel:
         self.frame = Frame(kernel, X, centre_linear=True)
         self.classes = classes
         self.layout: Layout
+        self._one_stretch = False
         self._runners: dict[Any, Runner] = {}
 
     def diagonal(self) -> Array:
@@ -51,14 +52,14 @@ class SharedKernel:
 
         `progress` is called now and then with the programs finished, and the programs in all.
         """
-        if not self._runners:
-            # Many short blocks are slow to look up, so the first programs' sizes set their length.
-            mean_rows = len(self.classes) * np.count_nonzero(programs.signs) // programs.signs.size
-            self.layout = lay_out(self.classes, min(512, int(mean_rows) // 4))
+        share = np.count_nonzero(programs.signs) / programs.signs.size
+        if not self._runners or (self._one_stretch and share < 1):
+            self._lay_out(share)
         ledger = Ledger(self.layout, programs)
         outcomes, coefs = ledger.outcomes, programs.start
         which = np.arange(len(outcomes))
         for dtype in self._precisions(programs.tol):
+            self._runner_for(dtype).expect(len(which), share)
             setting = ledger.setting(self._runner_for(dtype).errors)
             done = len(outcomes) - len(which)
             for batch in ledger.batches(which, coefs):
@@ -78,6 +79,16 @@ class SharedKernel:
             converged=outcomes["status"] == CONVERGED,
             single=dtype is np.float32,
         )
+
+    def _lay_out(self, share: float) -> None:
+        """Suit the blocks to programs over this share of the rows. The cache starts anew.
+
+        Long blocks are read faster, so the classes are kept apart only if programs leave some out.
+        """
+        n_rows, self._one_stretch = len(self.classes), share == 1
+        shortest = n_rows + 1 if self._one_stretch else min(512, int(share * n_rows) // 4)
+        self.layout = lay_out(self.classes, shortest)
+        self._runners.clear()
 
     def _precisions(self, tol: float) -> list[Any]:
         if tol >= _LEAST_SINGLE_TOL:

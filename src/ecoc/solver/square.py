@@ -4,11 +4,14 @@ import numpy as np
 
 from ecoc._compile import compiled_inline, compiled_step
 from ecoc._typing import Array
-from ecoc.solver.cache import MISSING, find, pin, unpin
-from ecoc.solver.fetch import entry_key
-from ecoc.solver.simd import PADDING
-from ecoc.solver.state import Scratch, Source, Workspace
+from ecoc.solver.cache import MISSING, pin, unpin
+from ecoc.solver.fetch import locate
+from ecoc.solver.simd import PADDING, prefetch
+from ecoc.solver.state import Scratch, Source, WorkingSet, Workspace
 from ecoc.solver.tiles import kernel_tile, padded, place
+
+#: The processor cannot guess which row is read next, so it is told this many rows ahead.
+_ROWS_AHEAD = 8
 
 
 @compiled_inline
@@ -21,7 +24,7 @@ def fill_square(source: Source, space: Workspace, size: int, n_joining: int, blo
     for row in range(n_missing):
         places[row] = slots[row]
     if source.costly:
-        n_missing = _gather_rows(source, scratch, positions, places[:n_missing], blocks, square)
+        n_missing = _gather_rows(source, scratch, space.working, places[:n_missing], blocks, square)
     # Targets are laid out only when needed: with a warm cache, most never are.
     for slot in range(padded(size) if n_missing else 0):
         sample = source.targets.ids[positions[min(slot, size - 1)]]
@@ -39,37 +42,46 @@ def fill_square(source: Source, space: Workspace, size: int, n_joining: int, blo
 
 @compiled_step
 def _gather_rows(
-    source: Source, scratch: Scratch, positions: Array, slots: Array, blocks: Array, square: Array
+    source: Source,
+    scratch: Scratch,
+    working: WorkingSet,
+    slots: Array,
+    blocks: Array,
+    square: Array,
 ) -> int:
     """Copy the rows that the cache holds; move the other slots to the front, and count them."""
-    cache, starts = source.cache, source.block_starts
-    homes, bases = scratch.lists[1], scratch.lists[2]
-    for slot in range(len(positions)):
-        low, high = 0, len(blocks)
-        while high - low > 1:
-            middle = (low + high) // 2
-            low, high = (
-                (middle, high) if starts[blocks[middle]] <= positions[slot] else (low, middle)
-            )
-        homes[slot] = low
+    cache, starts, ends = source.cache, source.block_starts, scratch.ends
+    places, seats = scratch.lists[1], scratch.lists[2]
+    _list_in_order(working, starts, blocks, places, seats, ends)
     oldest, n_missing = pin(cache, scratch.thread), 0
     for slot in slots:
-        for home in range(len(blocks)):
-            key = entry_key(len(source.targets.ids), positions[slot], blocks[home])
-            offset = find(cache, key, oldest)
+        values, first = square[slot], 0
+        for index in range(len(blocks)):
+            offset = locate(source, working.positions[slot], blocks[index], oldest)
             if offset == MISSING:
                 slots[n_missing] = slot
                 n_missing += 1
                 break
-            bases[home] = offset - starts[blocks[home]]
-        else:
-            values = square[slot]
-            for other in range(len(positions)):
-                values[other] = cache.values[
-                    np.uintp(bases[np.uintp(homes[other])] + positions[other])
-                ]
+            for k in range(np.uintp(first), np.uintp(ends[index])):
+                values[np.uintp(seats[k])] = cache.values[np.uintp(offset + places[k])]
+            first = ends[index]
     unpin(cache, scratch.thread)
     return n_missing
+
+
+@compiled_step
+def _list_in_order(
+    working: WorkingSet, starts: Array, blocks: Array, places: Array, seats: Array, ends: Array
+) -> None:
+    """List the working rows' places in their blocks, and their slots, in the order of memory."""
+    count = 0
+    for index in range(len(blocks)):
+        start = starts[blocks[index]]
+        for position in range(start, starts[blocks[index] + 1]):
+            if working.marks[position]:
+                places[count], seats[count] = position - start, working.slots[position]
+                count += 1
+        ends[index] = count
 
 
 @compiled_step
@@ -88,7 +100,10 @@ def mirror_rows(square: Array, size: int, slots: Array, stayed: Array) -> None:
     # A few rows at a time, so that each cache line that is read is used whole.
     for first in range(0, n_stayed, PADDING):
         some = stayed[first : min(first + PADDING, n_stayed)]
-        for slot in slots:
-            column = np.uintp(slot)
+        for index in range(len(slots)):
+            ahead = slots[min(index + _ROWS_AHEAD, len(slots) - 1)] * square.shape[1]
+            prefetch(square, ahead + some[0])
+            prefetch(square, ahead + some[-1])
+            column = np.uintp(slots[index])
             for other in some:
                 square[np.uintp(other), column] = square[column, np.uintp(other)]

@@ -17,8 +17,6 @@ RUNNING, CONVERGED, OUT_OF_STEPS, IMPRECISE = range(4)
 NEXT_PROGRAM, NEXT_COEF, FINISHED, STOP = range(4)
 #: Candidates that the search for violators keeps, for each one that it needs.
 BUCKETS_PER_PICK = 4
-#: The most kernel rows that a thread fetches at once.
-FETCH_ROWS = 384
 
 #: One program's outcome. See `Solution`; `noise` is the square of its error.
 OUTCOME = np.dtype(
@@ -36,6 +34,8 @@ class Source(NamedTuple):
     targets: Targets
     block_starts: Array
     cache: Cache
+    #: The whole kernel matrix, at the start of the cache's values; or no rows.
+    gram: Array
     #: Whether computing a value costs more than gathering it from the cache.
     costly: bool
 
@@ -88,8 +88,9 @@ class WorkingSet(NamedTuple):
 
     #: Per slot: its row.
     positions: Array
-    #: Per position: see `selection`.
+    #: Per position: its mark (see `selection`), and its slot if it has one.
     marks: Array
+    slots: Array
     #: The rows that join in this round: first their positions, then their slots.
     joining: Array
     #: For rising, then for falling: the worst violation in each bucket, and its position.
@@ -100,11 +101,12 @@ class Scratch(NamedTuple):
     """One thread's room for fetching kernel rows."""
 
     thread: int
-    #: Where its part of the cache's values starts.
+    #: Where its part of the cache's values starts, and how long that is.
     offset: int
+    size: int
     #: Four rows of integers, each as long as the working set or the list of blocks.
     lists: Array
-    #: Per block of a whole program: the slot after its last.
+    #: Per block of the program: how many working rows lie in it or before it.
     ends: Array
     ids: Array
     spread: Spread
@@ -142,16 +144,23 @@ def new_workspace(source: Source, thread: int, scratch_size: int, capacity: int)
     square = table(capacity, capacity | PADDING, dtype)
     return Workspace(
         Dual(*table(3, n_positions, np.float64), *table(2, n_positions, np.float32)),
-        WorkingSet(positions, np.zeros(n_positions, np.uint8), joining, buckets),
+        WorkingSet(
+            positions,
+            np.zeros(n_positions, np.uint8),
+            np.empty(n_positions, np.uint16),
+            joining,
+            buckets,
+        ),
         Subproblem(square, *table(4, capacity, dtype), *np.empty((2, capacity))),
         square.ravel(),
         empty_targets(source.formula, source.rows, capacity),
         Scratch(
             thread,
             source.cache.capacity + thread * scratch_size,
-            np.empty((4, max(capacity, FETCH_ROWS, n_blocks)), np.int64),
+            scratch_size,
+            np.empty((4, max(capacity, n_blocks)), np.int64),
             np.empty(n_blocks, np.int64),
-            np.empty(max(capacity, FETCH_ROWS), np.int32),
+            np.empty(max(capacity, n_blocks), np.int32),
             empty_spread(source.formula, source.rows),
         ),
         moved,

@@ -8,51 +8,51 @@ from ecoc.solver.cache import pin, unpin
 from ecoc.solver.combine import STREAMS, add_rows
 from ecoc.solver.fetch import fetch_rows
 from ecoc.solver.simd import PADDING, lanes, load, store
-from ecoc.solver.state import FETCH_ROWS, Scratch, Source
+from ecoc.solver.state import Scratch, Source
+
+
+@compiled_step
+def seat_all(starts: Array, blocks: Array, positions: Array, ends: Array) -> None:
+    """Give every row of `blocks` a slot, in order, and note the slot after each block's last."""
+    size = 0
+    for index in range(len(blocks)):
+        for position in range(starts[blocks[index]], starts[blocks[index] + 1]):
+            positions[size] = position
+            size += 1
+        ends[index] = size
 
 
 @compiled_inline
 def fill_whole(
     source: Source, scratch: Scratch, blocks: Array, positions: Array, square: Array, keep: bool
 ) -> None:
-    """Give every row of `blocks` a slot, in order, and fill `square` with their kernel values.
-
-    Only the blocks on and above the diagonal are fetched.
-    """
+    """Fill `square` for the seated rows. Only the blocks on and above the diagonal are fetched."""
     cache, offsets, ends = source.cache, scratch.lists[0], scratch.ends
-    size = 0
-    for index in range(len(blocks)):
-        for position in range(
-            source.block_starts[blocks[index]], source.block_starts[blocks[index] + 1]
-        ):
-            positions[size] = position
-            size += 1
-        ends[index] = size
     for turn in range(len(blocks)):
         # Threads that start from opposite ends find each other's half in the cache.
         index = len(blocks) - 1 - turn if scratch.thread % 2 else turn
         left, right = ends[index - 1] if index else 0, ends[index]
-        for first in range(0, right, FETCH_ROWS):
-            some = positions[first : min(first + FETCH_ROWS, right)]
-            fetch_rows(source, scratch, some, blocks[index], pin(cache, scratch.thread), keep)
-            for row in range(len(some)):
+        first = 0
+        while first < right:
+            oldest = pin(cache, scratch.thread)
+            count = fetch_rows(source, scratch, positions[first:right], blocks[index], oldest, keep)
+            for row in range(count):
+                values = square[first + row]
                 for column in range(0, right - left, lanes(square)):
-                    store(
-                        square[first + row],
-                        left + column,
-                        load(cache.values, offsets[row] + column),
-                    )
-        _mirror_block(square, left, right)
+                    store(values, left + column, load(cache.values, offsets[row] + column))
+            first += count
+        mirror(square, left, right, np.intp(0), left)
     unpin(cache, scratch.thread)
 
 
 @compiled_step
-def _mirror_block(square: Array, left: int, right: int) -> None:
-    """Copy the columns `left` to `right`, above the diagonal block, into those rows."""
-    for first in range(0, left, PADDING):
-        for row in range(left, right):
-            for column in range(first, first + PADDING):
-                square[np.uintp(row), np.uintp(column)] = square[np.uintp(column), np.uintp(row)]
+def mirror(square: Array, top: int, bottom: int, left: int, right: int) -> None:
+    """Fill a rectangle of a symmetric matrix from its mirror image, a few cache lines at a time."""
+    for first_row in range(top, bottom, PADDING):
+        for first in range(left, right, PADDING):
+            for row in range(np.uintp(first_row), np.uintp(first_row + PADDING)):
+                for column in range(np.uintp(first), np.uintp(first + PADDING)):
+                    square[row, column] = square[column, row]
 
 
 @compiled_step

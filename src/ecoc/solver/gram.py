@@ -1,0 +1,66 @@
+"""The whole kernel matrix at once, which symmetry makes as cheap as half of its rows."""
+
+import numpy as np
+
+from ecoc._compile import compiled_loop
+from ecoc._threads import map_on_threads
+from ecoc._typing import Array
+from ecoc.solver.frame import GIVEN, Formula, Rows
+from ecoc.solver.simd import PADDING
+from ecoc.solver.spread import Spread, empty_spread
+from ecoc.solver.state import Source
+from ecoc.solver.tiles import Targets, kernel_tile
+from ecoc.solver.whole import mirror
+
+#: The rows of the matrix that one program pays for: support vectors multiply with the features.
+_ROWS_PER_FEATURE, _MOST_ROWS_EACH = 1.5, 600
+_STRIP_ROWS = 96
+#: Multiplications that are worth starting threads for.
+_LEAST_WORK = 2e7
+
+
+def gram_pays(source: Source, n_programs: int, share: float) -> bool:
+    """Whether programs over this share of the rows are likely to want most of the matrix."""
+    if source.formula.pairing == GIVEN or not (source.costly or share == 1):
+        return False
+    rows_each = min(_ROWS_PER_FEATURE * source.rows.values.shape[1], _MOST_ROWS_EACH)
+    return rows_each * n_programs * share >= len(source.targets.ids)
+
+
+def with_gram(source: Source, n_threads: int) -> Source:
+    """Return the source with its cache given over to the matrix, if that fits."""
+    cache, n_rows = source.cache, len(source.targets.ids)
+    stride = n_rows | PADDING
+    if n_rows * stride > cache.capacity:
+        return source
+    gram = cache.values[: n_rows * stride].reshape(n_rows, stride)
+    offsets = np.arange(n_rows) * stride
+    cache.directory[:] = 0  # Its entries are about to be overwritten.
+    formula, rows, targets = source.formula, source.rows, source.targets
+
+    def fill(top: int) -> None:
+        spread = empty_spread(formula, rows)
+        _fill_strip(formula, rows, targets, top, cache.values, gram, offsets, spread)
+
+    work = n_rows**2 / 2 * (rows.values.shape[1] + 20)
+    longest_first = range(0, n_rows, _STRIP_ROWS)[::-1]
+    map_on_threads(fill, longest_first, n_threads if work > _LEAST_WORK else 1)
+    return source._replace(gram=gram)
+
+
+@compiled_loop
+def _fill_strip(
+    formula: Formula,
+    rows: Rows,
+    targets: Targets,
+    top: int,
+    flat: Array,
+    gram: Array,
+    offsets: Array,
+    spread: Spread,
+) -> None:
+    """Fill some rows as far as the diagonal, and their columns above it."""
+    origin, bottom = np.intp(0), min(top + _STRIP_ROWS, len(gram))
+    ids, places = targets.ids[top:bottom], offsets[top:bottom]
+    kernel_tile(formula, rows, ids, rows, targets, origin, bottom, flat, places, spread)
+    mirror(gram, origin, top, top, bottom)

@@ -119,7 +119,7 @@ def _run_rounds(
             size, oldest = admit(working, dual, size, n_joining, oldest)
             fill_square(source, space, size, n_joining, blocks)
             # A set that few rows had to join is nearly the final one, and worth solving further.
-            reduction = 0.1 if 4 * n_joining > size else 0.01
+            reduction = 0.25 if 4 * n_joining > size else 0.01
 
         count = _solve_working_set(setting, space, part, size, highest, lowest, reduction, outcome)
         moved, changes = space.moved[:count], space.changes[:count]

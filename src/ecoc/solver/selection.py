@@ -40,7 +40,7 @@ def pick_quota(n_free: int, size: int, capacity: int) -> int:
 
     The set grows with its free rows, and faster while nearly all of its rows turn out free.
     """
-    wanted = 2 * n_free if 5 * n_free > 4 * size else 3 * n_free // 5
+    wanted = 2 * n_free if 5 * n_free > 4 * size else n_free
     return min(max(capacity // 2, capacity - n_free), max(_LEAST_PICKS, wanted)) // 2
 
 

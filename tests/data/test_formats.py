@@ -9,6 +9,8 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.datasets import dump_svmlight_file
 from support.files import assert_holds, plants, written
@@ -118,6 +120,26 @@ def test_wide_libsvm_stays_sparse(tmp_path, monkeypatch, zero_based):
     assert abs(streamed - X).max() < 1e-15
     with pytest.raises(ValueError, match="LIBSVM"):
         next(read_chunks("iris", table.layout))
+
+
+FINITE = st.floats(allow_nan=False, allow_infinity=False) | st.integers(-(10**20), 10**20)
+
+
+@given(st.lists(st.dictionaries(st.integers(1, 9), FINITE), max_size=4), st.sampled_from(" \t"))
+def test_libsvm_values_keep_every_digit(tmp_path_factory, rows, gap):
+    rows = [{9: 1}, *rows]
+    lines = (gap.join(["a", *(f"{j}:{row[j]}" for j in sorted(row))]) for row in rows)
+    table = read_table(written(tmp_path_factory.getbasetemp(), "\n".join(lines)))
+    expected = [[float(row.get(j, 0)) for j in range(1, 10)] for row in rows]
+    assert table.X.to_numpy().tolist() == expected
+
+
+@pytest.mark.parametrize(
+    "pairs", ["2:1 1:1", "1:1 1:2", "-1:1", "1.0:1", "1:True", "1:2:3", "1:2:3 4", "1:1e", '1:"1"']
+)
+def test_faulty_libsvm_pairs_are_refused(tmp_path, pairs):
+    with pytest.raises(ValueError, match="not valid LIBSVM"):
+        read_table(written(tmp_path, f"a {pairs}\n" + "b 1:1\n" * 3))
 
 
 def test_times_are_not_libsvm_pairs(tmp_path):

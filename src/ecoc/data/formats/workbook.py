@@ -2,14 +2,16 @@
 
 import re
 import zipfile
+from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 from pathlib import Path
 
+import pandas as pd
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from ecoc.data.cells import as_text, find_decimal
-from ecoc.data.formats.header import find_start
+from ecoc.data.formats.header import Start, find_start
 from ecoc.data.formats.source import HEAD_ROWS, Options, Source, in_blocks
 from ecoc.data.limits import MAX_BYTES, MAX_SHEET_CELLS, check_limit
 from ecoc.data.wording import listed, quoted
@@ -36,11 +38,17 @@ def open_workbook(path: Path, options: Options) -> Source:
     return Source(
         format=f"workbook, sheet {quoted(sheet.name)}",
         names=start.names,
-        blocks=lambda _: in_blocks(islice(sheet.iter_rows(), start.first, None), start.names),
+        blocks=lambda _: _blocks(sheet, start),
         named=start.named,
         decimal=decimal,
         notes=[*notes, *start.notes],
     )
+
+
+def _blocks(sheet: CalamineSheet, start: Start) -> Iterator[pd.DataFrame]:
+    for block in in_blocks(islice(sheet.iter_rows(), start.first, None), start.names):
+        numeric = [name for name in block if pd.api.types.infer_dtype(block[name]) == "floating"]
+        yield block.astype(dict.fromkeys(numeric, float))
 
 
 def _check_size(path: Path) -> None:

@@ -1,7 +1,9 @@
 import bz2
 import gzip
 import lzma
+import threading
 import unicodedata
+from unittest import mock
 
 import pandas as pd
 import pytest
@@ -11,6 +13,7 @@ from support.files import assert_holds, plants, written
 
 from ecoc import read_table
 from ecoc.data import read_chunks
+from ecoc.data.formats.text import TextFile
 
 PLANTS = plants()
 
@@ -205,3 +208,64 @@ def test_a_first_decimal_comma_far_down_is_not_taken_for_thousands(tmp_path):
     ]
     with pytest.raises(ValueError, match="'1,125' could set off decimals or thousands"):
         read_table(written(tmp_path, whole + "1,125;2;x\n"))
+
+
+@pytest.fixture
+def small_pieces(monkeypatch):
+    """Pieces of 25 lines, on threads even where there is one core."""
+    monkeypatch.setattr("ecoc.data.formats.source.BLOCK_CELLS", 1)
+    monkeypatch.setattr("ecoc.data.formats.text._READ_CHARACTERS", 700)
+    monkeypatch.setattr("ecoc.data.formats.ahead._thread_count", lambda: 3)
+
+
+@given(st.text("aé\n", max_size=40), st.integers(0, 3), st.integers(1, 5), st.integers(1, 12))
+def test_runs_hold_whole_lines(tmp_path_factory, content, skip, n_lines, n_read):
+    file = TextFile.at(written(tmp_path_factory.getbasetemp(), content), "utf-8")
+    with mock.patch("ecoc.data.formats.text._READ_CHARACTERS", n_read):
+        runs = [b"".join(run).decode() for run in file.runs(skip, n_lines)]
+    lines = content.splitlines(keepends=True)[skip:]
+    assert runs == ["".join(lines[i : i + n_lines]) for i in range(0, len(lines), n_lines)]
+
+
+@pytest.mark.usefixtures("small_pieces")
+@pytest.mark.parametrize("rows", [[0], [23], [24], [25], [99], [119], range(120)])
+@pytest.mark.parametrize("label", ["two\nlines", "NA", "007"])
+def test_a_label_is_kept_wherever_the_file_is_divided(tmp_path, rows, label):
+    frame = plants(40).assign(**{"class": ["1", "2"] * 60})
+    frame.loc[list(rows), "class"] = label
+    assert_holds(read_table(written(tmp_path, frame)), frame)
+
+
+@pytest.mark.usefixtures("small_pieces")
+@pytest.mark.parametrize("row", [0, 25, 70])
+def test_one_padded_row_is_read_like_the_others(tmp_path, row):
+    frame = plants(40)
+    lines = text(frame).splitlines()
+    lines[row + 1] = " " + ", ".join(f'"{cell}"' for cell in lines[row + 1].split(","))
+    assert_holds(read_table(written(tmp_path, "\n".join(lines))), frame)
+
+
+@pytest.mark.usefixtures("small_pieces")
+@pytest.mark.parametrize("row", [0, 25, 70])
+def test_empty_cells_past_the_last_never_shift_the_columns(tmp_path, row):
+    lines = text(plants(40)).splitlines()
+    lines[row + 1] += ",,"
+    with pytest.raises(ValueError, match=f"line {row + 2} has 7 cells instead of 5"):
+        read_table(written(tmp_path, "\n".join(lines)))
+
+
+@pytest.mark.usefixtures("small_pieces")
+def test_an_abandoned_stream_leaves_no_thread(tmp_path):
+    path, before = written(tmp_path, plants(100)), set(threading.enumerate())
+    chunks = read_chunks(path, read_table(path).layout)
+    next(chunks)
+    assert set(threading.enumerate()) - before
+    chunks.close()
+    assert not set(threading.enumerate()) - before
+
+
+def test_a_table_of_numbers_is_the_callers_to_change(tmp_path):
+    table = read_table(written(tmp_path, PLANTS.drop(columns="soil")))
+    table.X.iloc[0, 0] = 7.5
+    assert table.X.width[0] == 7.5
+    assert table.X.index.equals(pd.RangeIndex(30))

@@ -28,6 +28,7 @@ _SYMBOLS = str.maketrans(
     {"\N{MINUS SIGN}": "-", "\N{RIGHT SINGLE QUOTATION MARK}": "'", **dict.fromkeys("$€£¥₹")}
 )
 _ONES = str.maketrans("23456789", "11111111")
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _NEGATIVE = re.compile(r"\((.+)\)|(.+)-")
 
 
@@ -64,7 +65,8 @@ def plain_number(cell: str, decimal: str) -> str | None:
 
 def is_number(cell: str) -> bool:
     """Whether a cell is a number under either decimal mark."""
-    return bool(_NUMBER["."].fullmatch(cell) or plain_number(cell, ".") or plain_number(cell, ","))
+    is_plain = _NUMBER["."].fullmatch(cell) or _NUMBER[","].fullmatch(cell)
+    return bool(is_plain or plain_number(cell, ".") or plain_number(cell, ","))
 
 
 def find_decimal(cells: Iterable[str], sep: str | None) -> tuple[str, list[str]]:
@@ -91,12 +93,17 @@ def find_decimal(cells: Iterable[str], sep: str | None) -> tuple[str, list[str]]
     return ".", [f"Read the comma in {quoted(c)} as thousands (--decimal)." for c in grouped[:1]]
 
 
+def is_parsed(dtype: Any) -> bool:
+    """Whether cells of this type are numbers already."""
+    return isinstance(dtype, np.dtype) and dtype.kind in "biuf"
+
+
 def to_numbers(column: pd.Series, decimal: str) -> tuple[Array, Array]:
     """Return a column as float64, and a mask of the cells that are neither numbers nor missing."""
-    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+    if is_parsed(column.dtype):
         numbers, stray = column.to_numpy(float), np.zeros(len(column), bool)
     else:
-        codes, values = pd.factorize(column.to_numpy(object))
+        codes, values = _distinct(column)
         numbers, stray = _parse(values, decimal)
         if stray.any():  # A column pasted from elsewhere may use the other mark throughout.
             other, unread = _parse(values, "," if decimal == "." else ".", give_up=True)
@@ -106,6 +113,14 @@ def to_numbers(column: pd.Series, decimal: str) -> tuple[Array, Array]:
         numbers, stray = np.append(numbers, np.nan)[codes], np.append(stray, False)[codes]
     infinite = np.isinf(numbers)
     return np.where(infinite, np.nan, numbers) if infinite.any() else numbers, stray
+
+
+def _distinct(column: pd.Series) -> tuple[Array, Array]:
+    """Return each cell's place among the distinct values, or -1 if it is null, and those values."""
+    # Strings may be packed, and then only the distinct ones need become Python objects.
+    is_strings = isinstance(column.dtype, pd.StringDtype)
+    codes, values = pd.factorize(column.array if is_strings else column.to_numpy(object))
+    return codes, np.asarray(values, object)
 
 
 def _parse(values: Array, decimal: str, give_up: bool = False) -> tuple[Array, Array]:
@@ -135,18 +150,20 @@ def as_text(value: Any) -> str:
 
 def to_text(column: pd.Series, blanks: Collection[str] = BLANKS) -> pd.Series:
     """Return a column as strings, NaN where null or blank."""
-    codes, values = pd.factorize(column.to_numpy(object))
+    codes, values = _distinct(column)
     is_plain = pd.api.types.infer_dtype(values) == "string" and "".join(values).isascii()
     texts = map(str.strip if is_plain else as_text, values)
     distinct = pd.Series([*(np.nan if text in blanks else text for text in texts), np.nan])
     if distinct.dtype == float:
         distinct = distinct.astype(object)
-    return distinct.take(codes).set_axis(column.index).rename(column.name)
+    cells = distinct.array.take(codes)
+    return pd.Series(cells, column.index, distinct.dtype, column.name, copy=False)
 
 
 def to_labels(texts: pd.Series) -> pd.Series:
     """Make labels integers if that prints them as typed, so that class 2 sorts before 10."""
-    codes, values = pd.factorize(texts)
-    if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", value) for value in values):
-        return pd.Series(np.array([int(value) for value in values])[codes], name=texts.name)
+    if _INTEGER.fullmatch(texts.iloc[0]):
+        codes, values = _distinct(texts)
+        if all(map(_INTEGER.fullmatch, values)):
+            return pd.Series(np.array([int(value) for value in values])[codes], name=texts.name)
     return texts.reset_index(drop=True)

@@ -48,7 +48,7 @@ class Column:
         """The share of numbers among numbers and words, from a sample: words parse slowly."""
         if self.cells.dtype.kind in "biuf":
             return 1.0
-        filled = self.cells.dropna()
+        filled = self.cells.dropna() if self.cells.hasnans else self.cells
         numbers, is_word = to_numbers(filled.iloc[:: len(filled) // _SAMPLE + 1], self.decimal)
         n_numbers = np.count_nonzero(~np.isnan(numbers))
         return n_numbers / (n_numbers + np.count_nonzero(is_word)) if is_word.any() else 1.0
@@ -81,7 +81,7 @@ class Column:
         """How many classes the column would give, in which 1.1 and 1.10 differ."""
         return self.text.nunique()
 
-    @property
+    @cached_property
     def n_filled(self) -> int:
         """How many cells have a value."""
-        return len(self.numbers) if self.is_numeric else int(self.counts.sum())
+        return len(self.numbers) if self.is_numeric else int(self.text.count())

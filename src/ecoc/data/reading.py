@@ -5,6 +5,7 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from ecoc._typing import Array
@@ -18,6 +19,7 @@ from ecoc.data.roles import Wishes, assign_roles
 from ecoc.data.rows import (
     data_blocks,
     labelled_rows,
+    ready_features,
     refuse_cut_label,
     refuse_words,
     without_totals,
@@ -114,19 +116,23 @@ def _table(source: Source, name: str, wishes: Wishes) -> Table:
     targets = [wishes.target] if wishes.target else _likely_targets(source)
     verbatim = {*source.labels_or_text, *targets}
     notes = list(source.notes)
-    columns = _read_columns(source, verbatim, notes)
+    cells, columns = _read_columns(source, verbatim, notes)
     layout = assign_roles(columns, source, wishes, notes)
     target = str(layout.target)
     if source.parses_numbers and not verbatim.issuperset([target, *layout.text]):
-        columns = _read_columns(source, {*verbatim, target, *layout.text}, [])
+        cells, columns = _read_columns(source, {*verbatim, target, *layout.text}, [])
     labels = columns[target].text
     if source.open_ended and target == source.names[-1]:
         refuse_cut_label(labels)
     labelled = labelled_rows(labels, notes)
-    X = _features(columns, layout, labelled)
-    if n_missing := X.isna().to_numpy().sum():
+    X = None if layout.text else ready_features(cells, layout.features)
+    if X is None:
+        X = _features(columns, layout, labelled)
+    if not labelled.all():
+        X, labels = X[labelled].reset_index(drop=True), labels[labelled]
+    if n_missing := int(np.count_nonzero(X.isna().to_numpy())):
         notes.append(f"Read {counted(n_missing, 'cell')} as missing.")
-    y = to_labels(labels[labelled])
+    y = to_labels(labels)
     return Table(X=X, y=y, name=name, format=source.format, layout=layout, notes=notes)
 
 
@@ -135,14 +141,16 @@ def _likely_targets(source: Source) -> list[str]:
     return [name for name in source.names if name_key(name) in TARGET_NAMES] or source.names[-1:]
 
 
-def _read_columns(source: Source, verbatim: Collection[str], notes: list[str]) -> dict[str, Column]:
+def _read_columns(
+    source: Source, verbatim: Collection[str], notes: list[str]
+) -> tuple[pd.DataFrame, dict[str, Column]]:
     blocks = []
     for block in data_blocks(source, verbatim, notes):
         check_limit(block.index[-1] * len(source.names), MAX_CELLS, "cells", _SAMPLE)
         blocks.append(block)
     cells = without_totals(pd.concat(blocks), source.decimal, notes)
     text = set(source.text)
-    return {name: Column(name, cells[name], source.decimal, name in text) for name in source.names}
+    return cells, {name: Column(name, cells[name], source.decimal, name in text) for name in cells}
 
 
 def _features(columns: dict[str, Column], layout: Layout, labelled: Array) -> pd.DataFrame:
@@ -151,5 +159,4 @@ def _features(columns: dict[str, Column], layout: Layout, labelled: Array) -> pd
     for name in layout.numeric:
         features[name], is_word = columns[name].parsed
         refuse_words(columns[name].cells, is_word & labelled, remedy)
-    X = pd.DataFrame({name: features[name] for name in layout.features})
-    return X if labelled.all() else X[labelled].reset_index(drop=True)
+    return pd.DataFrame({name: features[name] for name in layout.features})

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ecoc._typing import Array
-from ecoc.data.cells import is_number, to_numbers
+from ecoc.data.cells import is_number, is_parsed, to_numbers
 from ecoc.data.formats import Source
 from ecoc.data.formats.source import COMMENTS
 from ecoc.data.wording import counted, quoted
@@ -31,8 +31,10 @@ def data_blocks(
 
 def _without_fillers(block: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     """Leave out empty rows, comments, and the headers that joining files puts among the rows."""
-    first = block.iloc[:, 0]
-    is_suspect = block.iloc[:, min(1, block.shape[1] - 1)].isna() | (first == first.name)
+    first, second = block[block.columns[0]], block[block.columns[:2][-1]]
+    is_suspect = pd.isna(second.array)
+    if not is_parsed(first.dtype):
+        is_suspect = is_suspect | (first == first.name)
     if not is_suspect.any():
         return block
     suspects = block[is_suspect]
@@ -53,7 +55,8 @@ def _without_fillers(block: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
 
 def without_totals(cells: pd.DataFrame, decimal: str, notes: list[str]) -> pd.DataFrame:
     """Leave out a last row that is headed "Total" and does add up a column."""
-    heading = str(cells.iloc[-1].dropna().iloc[0]).strip()
+    last_row = (cells.iat[-1, j] for j in range(cells.shape[1]))
+    heading = str(next(filter(pd.notna, last_row))).strip()
     if len(cells) > 2 and _TOTAL.fullmatch(heading):
         for name in cells:
             numbers, _ = to_numbers(cells[name], decimal)
@@ -61,6 +64,15 @@ def without_totals(cells: pd.DataFrame, decimal: str, notes: list[str]) -> pd.Da
                 notes.append("Skipped the row of totals below the table.")
                 return cells.iloc[:-1]
     return cells
+
+
+def ready_features(cells: pd.DataFrame, names: list[str]) -> pd.DataFrame | None:
+    """The named columns as float64, if all are numbers already: that spares a copy of each."""
+    X = cells[names]
+    if not all(map(is_parsed, X.dtypes)):
+        return None
+    X = X.astype(float).reset_index(drop=True)
+    return None if np.isinf(X.to_numpy()).any() else X
 
 
 def refuse_words(cells: pd.Series, is_word: Array, remedy: str = "") -> None:

@@ -12,7 +12,7 @@ from ecoc.data.columns import name_key, repeat_name
 from ecoc.data.formats import LibsvmFile, Options, Source, errors_naming, open_file
 from ecoc.data.identifiers import is_identifier_name
 from ecoc.data.profile import Column
-from ecoc.data.rows import data_blocks, refuse_words, without_totals
+from ecoc.data.rows import data_blocks, ready_features, refuse_words, without_totals
 from ecoc.data.sparse import libsvm_chunks
 from ecoc.data.table import Chunk, Layout
 from ecoc.data.wording import counted, listed
@@ -92,6 +92,10 @@ def _chunks(source: Source, layout: Layout) -> Iterator[Chunk]:
 def _features(
     block: pd.DataFrame, layout: Layout, found: dict[str, str], decimal: str
 ) -> pd.DataFrame:
+    if not layout.text:
+        X = ready_features(block, [found[name] for name in layout.features])
+        if X is not None:
+            return X.set_axis(layout.features, axis=1)
     features = {name: to_text(block[found[name]]).array for name in layout.text}
     for name in layout.numeric:
         cells = block[found[name]]

@@ -73,8 +73,10 @@ def _twins(column: Column, others: list[Column]) -> int:
 
 
 def _is_continuous(column: Column) -> bool:
+    if not column.is_numeric:
+        return False
     many = 2 * column.n_distinct > column.n_filled + 1
-    return column.is_numeric and (many or (not column.is_whole and column.n_distinct > _FEW))
+    return many or (not column.is_whole and column.n_distinct > _FEW)
 
 
 def _might_hold_classes(column: Column) -> bool:

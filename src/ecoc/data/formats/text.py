@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
 from charset_normalizer import from_bytes
 
 from ecoc.data.formats.source import HEAD_ROWS
@@ -19,6 +20,7 @@ _COMPRESSIONS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh": bz2, b"\xfd7zXZ": 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SAMPLE_BYTES = 8_000_000
 _HEAD_CHARACTERS = 150_000
+_READ_CHARACTERS = 250_000
 
 
 def open_bytes(path: Path) -> IO[bytes]:
@@ -67,10 +69,30 @@ class TextFile:
             raise ValueError(f"--encoding {encoding!r} is not a known encoding.") from None
         return cls(path, encoding, [])
 
-    def open(self) -> IO[str]:
-        """The text, without a byte-order mark and with every line end a newline."""
+    def open(self, skip: int = 0) -> IO[str]:
+        """The text after ``skip`` lines, with no byte-order mark and every line end a newline."""
         is_utf8 = codecs.lookup(self.encoding).name == "utf-8"
-        return io.TextIOWrapper(open_bytes(self.path), "utf-8-sig" if is_utf8 else self.encoding)
+        text = io.TextIOWrapper(open_bytes(self.path), "utf-8-sig" if is_utf8 else self.encoding)
+        for _ in range(skip):
+            text.readline()
+        return text
+
+    def runs(self, skip: int, n_lines: int) -> Iterator[list[bytes]]:
+        """The text after ``skip`` lines in UTF-8, ``n_lines`` at a time, each run in parts."""
+        parts: list[bytes] = []
+        n_wanted = n_lines
+        with self.open(skip) as text:
+            while part := text.read(_READ_CHARACTERS).encode():
+                is_end = np.frombuffer(part, np.uint8) == ord("\n")
+                n_ends, start = int(np.count_nonzero(is_end)), 0
+                if n_ends >= n_wanted:
+                    for end in np.flatnonzero(is_end)[n_wanted - 1 :: n_lines] + 1:
+                        yield [*parts, part[start:end]]
+                        parts, start = [], end
+                parts.append(part[start:])
+                n_wanted = (n_wanted - n_ends) % n_lines or n_lines
+        if any(parts):
+            yield parts
 
     def lines(self) -> Iterator[str]:
         """Every line."""

@@ -74,10 +74,11 @@ def write_csv(
         return show(spreadsheet_safe(str(value)).replace("\r\n", "\n").replace("\r", "\n"))
 
     def cells(column: pd.Series) -> list[Any]:
-        if column.name.startswith("probability") and column.dtype.kind == "f":
-            return list(column.round(_DECIMALS).tolist())
-        codes, values = pd.factorize(column)
-        return list(np.array([*map(safe, values.tolist()), ""], dtype=object)[codes].tolist())
+        is_chance = column.name.startswith("probability") and column.dtype.kind == "f"
+        # Spelling a number is slow, and few distinct ones are left after rounding.
+        codes, values = pd.factorize(column.round(_DECIMALS) if is_chance else column)
+        texts = map(str if is_chance else safe, values.tolist())
+        return list(np.array([*texts, ""], dtype=object)[codes].tolist())
 
     for number, frame in enumerate(frames):
         if number == 0:

@@ -7,6 +7,7 @@ import dataclasses
 import inspect
 import math
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,8 @@ from ecoc.tabular.saved_types import Unsaved, name_of, type_named
 ARRAY_KINDS = "biufUSMm"
 #: An archive's member has a fixed cost, so smaller arrays in row order are laid end to end.
 _OWN_MEMBER_BYTES = 2**15
+_AS_THEY_ARE = frozenset({type(None), bool, int, str})
+_NUMPY_SCALARS = np.bool_, np.integer, np.floating, np.str_
 _SPARSE = {"csr": sparse.csr_matrix, "csc": sparse.csc_matrix}
 
 
@@ -37,16 +40,18 @@ class Packer:
         return [np.concatenate(parts) if parts[1:] else parts[0] for parts in self._members]
 
     def pack(self, value: Any) -> Any:
-        if isinstance(value, (np.bool_, np.integer, np.floating, np.str_)):
+        if type(value) in _AS_THEY_ARE:
+            return value
+        if isinstance(value, np.ndarray):
+            return self._array(value)
+        if isinstance(value, _NUMPY_SCALARS):
             value = value.item()
         if isinstance(value, float) and not math.isfinite(value):
             return {"type": "float", "value": str(value)}
-        if value is None or isinstance(value, (bool, int, float, str)):
+        if isinstance(value, (int, float, str)):
             return value
-        if isinstance(value, list | range):
+        if isinstance(value, (list, range)):
             return [self.pack(item) for item in value]
-        if isinstance(value, np.ndarray):
-            return self._array(value)
         kind, parts = _taken_apart(value)
         return {"type": kind} | {name: self.pack(part) for name, part in parts.items()}
 
@@ -97,10 +102,17 @@ def _taken_apart(value: Any) -> tuple[str, dict[str, Any]]:
 
 def _attributes(value: Any) -> dict[str, Any]:
     """Return what the constructor takes and, for an estimator, what fitting added."""
+    options = {name: getattr(value, name) for name in _option_names(value.__class__)}
     if dataclasses.is_dataclass(value):
-        return {f.name: getattr(value, f.name) for f in dataclasses.fields(value) if f.init}
-    options = {name: getattr(value, name) for name in inspect.signature(type(value)).parameters}
+        return options
     return options | {name: part for name, part in vars(value).items() if _is_fitted_state(name)}
+
+
+@cache
+def _option_names(kind: type) -> list[str]:
+    if dataclasses.is_dataclass(kind):
+        return [field.name for field in dataclasses.fields(kind) if field.init]
+    return list(inspect.signature(kind).parameters)
 
 
 def _is_fitted_state(name: str) -> bool:
@@ -113,13 +125,17 @@ def unpack(value: Any, array: Callable[[int], Array], check: Callable[[Any], Non
         return [unpack(item, array, check) for item in value]
     if not isinstance(value, dict):
         return value
-    parts = {name: unpack(part, array, check) for name, part in value.items()}
-    kind = parts.pop("type")
+    kind = value["type"]
     if kind == "array":
-        return array(parts["number"])
+        return array(value["number"])
     if kind == "slice":
-        start, shape = parts["start"], parts["shape"]
-        return array(parts["number"])[start : start + math.prod(shape)].reshape(shape).copy()
+        start, shape = value["start"], value["shape"]
+        return array(value["number"])[start : start + math.prod(shape)].reshape(shape).copy()
+    parts = {
+        name: unpack(part, array, check) if isinstance(part, (list, dict)) else part
+        for name, part in value.items()
+        if name != "type"
+    }
     if kind in _BUILDERS:
         return _BUILDERS[kind](**parts)
     state = {name: parts.pop(name) for name in list(parts) if _is_fitted_state(name)}

@@ -92,3 +92,16 @@ def test_a_long_row_is_caught_at_the_start_of_a_chunk(tmp_path, layout, monkeypa
 def test_a_row_of_missing_values_is_still_a_row(tmp_path, layout):
     (chunk,) = read_chunks(written(tmp_path, "width,height,price,soil\n?,?,?,?\n1,2,3,a\n"), layout)
     assert chunk.X.isna().sum(axis=1).tolist() == [4, 0]
+
+
+@pytest.mark.parametrize("n_rows", [150, 200, 299])
+@pytest.mark.parametrize("is_sum", [True, False])
+def test_a_row_of_totals_is_known_by_every_chunk_above_it(tmp_path, monkeypatch, n_rows, is_sum):
+    monkeypatch.setattr("ecoc.data.formats.source.BLOCK_CELLS", 1)
+    frame = pd.DataFrame({"site": "Total", "size": range(n_rows), "class": "b"})
+    frame.loc[::2, ["site", "class"]] = "north", "a"
+    layout = read_table(written(tmp_path, frame)).layout
+    frame.loc[n_rows] = "Total", frame["size"].sum() if is_sum else 7, "a"
+    chunks = list(read_chunks(written(tmp_path, frame), layout))
+    assert len(chunks) > 1
+    assert sum(len(chunk.X) for chunk in chunks) == n_rows + (not is_sum)

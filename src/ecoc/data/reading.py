@@ -22,7 +22,6 @@ from ecoc.data.rows import (
     ready_features,
     refuse_cut_label,
     refuse_words,
-    without_totals,
 )
 from ecoc.data.sparse import read_libsvm
 from ecoc.data.table import Layout, Table
@@ -148,7 +147,7 @@ def _read_columns(
     for block in data_blocks(source, verbatim, notes):
         check_limit(block.index[-1] * len(source.names), MAX_CELLS, "cells", _SAMPLE)
         blocks.append(block)
-    cells = without_totals(pd.concat(blocks), source.decimal, notes)
+    cells = pd.concat(blocks)
     text = set(source.text)
     return cells, {name: Column(name, cells[name], source.decimal, name in text) for name in cells}
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,18 @@ def data_blocks(
     source: Source, verbatim: Collection[str], notes: list[str]
 ) -> Iterator[pd.DataFrame]:
     """The source's rows of data in blocks, indexed by row number from 1."""
+    totals_row = cache(partial(_totals_row, source, verbatim))
+    for block in _numbered_blocks(source, verbatim, notes):
+        if _ends_in_heading(block) and block.index[-1] == totals_row():
+            notes.append("Skipped the row of totals below the table.")
+            block = block.iloc[:-1]
+        if len(block):
+            yield block
+
+
+def _numbered_blocks(
+    source: Source, verbatim: Collection[str], notes: list[str]
+) -> Iterator[pd.DataFrame]:
     n_rows = 0
     for block in source.blocks(verbatim):
         block = _without_fillers(block, notes)
@@ -53,17 +66,20 @@ def _without_fillers(block: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     return block
 
 
-def without_totals(cells: pd.DataFrame, decimal: str, notes: list[str]) -> pd.DataFrame:
-    """Leave out a last row that is headed "Total" and does add up a column."""
-    last_row = (cells.iat[-1, j] for j in range(cells.shape[1]))
-    heading = str(next(filter(pd.notna, last_row))).strip()
-    if len(cells) > 2 and _TOTAL.fullmatch(heading):
-        for name in cells:
-            numbers, _ = to_numbers(cells[name], decimal)
-            if numbers[-1] and np.isclose(np.nansum(numbers[:-1]), numbers[-1], rtol=1e-3):
-                notes.append("Skipped the row of totals below the table.")
-                return cells.iloc[:-1]
-    return cells
+def _ends_in_heading(block: pd.DataFrame) -> bool:
+    last_row = (block.iat[-1, j] for j in range(block.shape[1]))
+    return bool(_TOTAL.fullmatch(str(next(filter(pd.notna, last_row))).strip()))
+
+
+def _totals_row(source: Source, verbatim: Collection[str]) -> int | None:
+    """The last row's number if it adds up a column, which takes a reading of its own to learn."""
+    sums = np.zeros(len(source.names))
+    for block in _numbered_blocks(source, verbatim, []):
+        columns = [to_numbers(block[name], source.decimal)[0] for name in block]
+        sums += [np.nansum(numbers) for numbers in columns]
+    last = np.array([numbers[-1] for numbers in columns])
+    adds_up = (last != 0) & np.isclose(sums - last, last, rtol=1e-3)
+    return block.index[-1] if block.index[-1] > 2 and adds_up.any() else None
 
 
 def ready_features(cells: pd.DataFrame, names: list[str]) -> pd.DataFrame | None:

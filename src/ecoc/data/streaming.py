@@ -12,7 +12,7 @@ from ecoc.data.columns import name_key, repeat_name
 from ecoc.data.formats import LibsvmFile, Options, Source, errors_naming, open_file
 from ecoc.data.identifiers import is_identifier_name
 from ecoc.data.profile import Column
-from ecoc.data.rows import data_blocks, ready_features, refuse_words, without_totals
+from ecoc.data.rows import data_blocks, ready_features, refuse_words
 from ecoc.data.sparse import libsvm_chunks
 from ecoc.data.table import Chunk, Layout
 from ecoc.data.wording import counted, listed
@@ -76,7 +76,6 @@ def _chunks(source: Source, layout: Layout) -> Iterator[Chunk]:
     target = found.get(layout.target) if layout.target else None
     verbatim = {*(found[name] for name in layout.text), *identifiers.values(), target or ""}
     for block in data_blocks(source, verbatim, notes):
-        block = without_totals(block, source.decimal, notes)
         X = _features(block, layout, found, source.decimal)
         block = block.reset_index(drop=True)
         carried = {name: to_text(block[own], blanks=()) for name, own in identifiers.items()}

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.datasets import load_digits, make_classification
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import StandardScaler
 
@@ -84,6 +85,16 @@ def blobs(n_rows, n_features, n_classes, spread=1.0, n_test=None):
     centres = rng.normal(size=(n_classes, n_features))
     X = centres[y] + spread * rng.normal(size=(len(y), n_features))
     return _scaled(X[:n_rows], X[n_rows:], y[:n_rows], y[n_rows:])
+
+
+def digits():
+    return standardised(*load_digits(return_X_y=True))
+
+
+def clusters(n_rows, n_features, n_classes):
+    """Two skewed Gaussian clusters a class, in half of the features, with 1% of labels wrong."""
+    shape = {"n_informative": n_features // 2, "n_classes": n_classes, "class_sep": 2.0}
+    return standardised(*make_classification(n_rows, n_features, **shape, random_state=0))
 
 
 def sparse_text(n_rows, n_words=50_000, n_classes=20, length=150):

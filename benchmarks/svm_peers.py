@@ -90,11 +90,18 @@ def peers_for(code, options):
     return peers
 
 
+def _renumbered(split):
+    """Number the classes as the code book's rows, though some rare ones have no training row."""
+    present, y = np.unique(split.y, return_inverse=True)
+    y_test = np.where(np.isin(split.y_test, present), np.searchsorted(present, split.y_test), -1)
+    return Split(split.X, y, split.X_test, y_test)
+
+
 def svm_case(name, load, code, *, group=None, patience=300, **options):
     """Our time includes designing the code; the peers are handed the finished code book."""
 
     def load_with_book():
-        split = load()
+        split = _renumbered(load())
         design = ecoc.codes.get_design(code)
         split.shared["book"] = design.fit(split.X, split.y).code_book_
         return split

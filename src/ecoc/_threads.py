@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from numbers import Integral
 from typing import Any, TypeVar
@@ -19,6 +19,8 @@ Result = TypeVar("Result")
 _POLL_SECONDS = 0.1
 #: How long Ctrl-C waits for threads to stop. One that is compiling is left to finish alone.
 _GRACE_SECONDS = 0.5
+#: BLAS starts no threads for fewer multiplications, and its threads pay for more.
+_LEAST_QUIET_WORK, _MOST_QUIET_WORK = 2**13, 2**32
 
 
 def thread_count(n_jobs: Jobs) -> int:
@@ -55,7 +57,8 @@ def map_on_threads(
     then from the calling thread. The threads end with the call, which keeps forking safe.
     """
     n_threads = min(n_threads, len(items))
-    if n_threads <= 1 and stop is None and poll is None:
+    joins_in = stop is None and poll is None  # Otherwise the calling thread must stay free.
+    if n_threads <= 1 and joins_in:
         return [function(item) for item in items]
 
     results: list[Any] = [None] * len(items)
@@ -68,18 +71,23 @@ def map_on_threads(
             stop()
 
     def work() -> None:
+        for index in pending:
+            if errors:
+                return
+            results[index] = function(items[index])
+
+    def assist() -> None:
         try:
-            for index in pending:
-                if errors:
-                    return
-                results[index] = function(items[index])
+            work()
         except BaseException as error:
             give_up(error)
 
-    threads = [threading.Thread(target=work, daemon=True) for _ in range(n_threads)]
+    threads = [threading.Thread(target=assist, daemon=True) for _ in range(n_threads - joins_in)]
     try:
         for thread in threads:
             thread.start()
+        if joins_in:
+            work()
         for thread in threads:
             while thread.is_alive():
                 thread.join(_POLL_SECONDS)
@@ -100,16 +108,29 @@ class _BlasGuard:
     def __init__(self) -> None:
         self.lock = threading.Lock()
         self.users = 0
-        self.limit: Any = None
+        self.limits: list[int] = []
+
+    def limit(self) -> None:
+        self.limits = [library.num_threads for library in _blas_libraries()]
+        for library in _blas_libraries():
+            library.set_num_threads(1)
+
+    def restore(self) -> None:
+        for library, limit in zip(_blas_libraries(), self.limits, strict=True):
+            library.set_num_threads(limit)
 
     def reset_in_child(self) -> None:
         if self.users:
-            self.limit.restore_original_limits()
+            self.restore()
         self.lock, self.users = threading.Lock(), 0
 
 
+@cache
+def _blas_libraries() -> list[Any]:
+    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
+
+
 _guard = _BlasGuard()
-_blas_libraries = cache(ThreadpoolController)
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_guard.reset_in_child)
 
@@ -119,7 +140,7 @@ def single_threaded_blas() -> Iterator[None]:
     """Hold BLAS to one thread, for code that calls it from threads of its own."""
     with _guard.lock:
         if _guard.users == 0:
-            _guard.limit = _blas_libraries().limit(limits=1, user_api="blas")
+            _guard.limit()
         _guard.users += 1
     try:
         yield
@@ -127,4 +148,13 @@ def single_threaded_blas() -> Iterator[None]:
         with _guard.lock:
             _guard.users -= 1
             if _guard.users == 0:
-                _guard.limit.restore_original_limits()
+                _guard.restore()
+
+
+def quiet_blas(n_multiplications: int) -> AbstractContextManager[None]:
+    """Keep a short product on one thread.
+
+    BLAS's threads spin for a tenth of a second after it, on the cores that ours need next.
+    """
+    is_short = _LEAST_QUIET_WORK <= n_multiplications < _MOST_QUIET_WORK
+    return single_threaded_blas() if is_short else nullcontext()

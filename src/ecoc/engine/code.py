@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
+from ecoc._threads import quiet_blas
 from ecoc._typing import Array
 
 MAX_ROWS = 10_000
@@ -94,10 +95,11 @@ class Code:
         else:
             counts = np.zeros((len(matrix), len(matrix)), dtype=np.int32)
             step = max(256, _BLOCK // len(matrix))
-            for start in range(0, self.n_columns, step):
-                block = matrix[:, start : start + step]
-                product = (block > 0).astype(np.float32) @ (block < 0).astype(np.float32).T
-                counts += product.astype(np.int32)
+            with quiet_blas(matrix.size * len(matrix)):
+                for start in range(0, self.n_columns, step):
+                    block = matrix[:, start : start + step]
+                    product = (block > 0).astype(np.float32) @ (block < 0).astype(np.float32).T
+                    counts += product.astype(np.int32)
         return np.asarray(counts + counts.T)
 
     def take(self, columns: Array) -> Self:

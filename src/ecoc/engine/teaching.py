@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ecoc._threads import single_threaded_blas
 from ecoc._typing import Array
 from ecoc.engine.calibration import Calibration, calibrate_columns, fit_tempering
 from ecoc.engine.chunks import read_tiles
@@ -44,7 +45,8 @@ def fit_readout(
         readout = readout.learn(seen.scores, rows, task.weights_of(seen.samples))
     if held_out is None or calibration_cv is None:
         return readout
-    calibration = _calibrate(task, code, task.readout(code, model.scale), held_out)
+    with single_threaded_blas():
+        calibration = _calibrate(task, code, task.readout(code, model.scale), held_out)
     return replace(readout, calibration=calibration)
 
 

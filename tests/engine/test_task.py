@@ -59,6 +59,19 @@ def test_joined_models_keep_their_columns():
         assert_array_equal(joined.take(np.array(columns)).scores(X), expected[:, columns])
 
 
+def test_each_thread_reads_the_part_that_it_scored(monkeypatch):
+    model = make_task(X, TASK.y).fit(OVO)
+    expected, sizes = -model.scores(X), []
+    monkeypatch.setattr("ecoc.solver.scoring._LEAST_WORK", 0)
+
+    def read(scores):
+        sizes.append(len(scores))
+        return -scores
+
+    assert_array_equal(chunks.read_scores(model, X, read, 4, n_jobs=3), expected)
+    assert len(sizes) == 3
+
+
 def test_chunks_and_threads_change_nothing(monkeypatch):
     model = TASK.fit(OVO)
     readout = TASK.readout(OVO, model.scale)

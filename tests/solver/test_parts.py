@@ -15,6 +15,7 @@ from ecoc.solver.gram import with_gram
 from ecoc.solver.layout import LONGEST_BLOCK, lay_out
 from ecoc.solver.ranks import MOST_PLACES, best_place, higher, rank
 from ecoc.solver.runner import Runner
+from ecoc.solver.scoring import Vectors
 from ecoc.solver.selection import INSIDE, OUTSIDE, admit, find_violators, pick_violators
 from ecoc.solver.simd import PADDING, exp2, lanes, load, store
 from ecoc.solver.square import mirror_rows
@@ -205,3 +206,12 @@ def test_an_expansion_is_the_kernel_times_the_coefficients(name, shape, density,
     expected = gram(X[n_vectors:], X[:n_vectors], name, 0.1, 2, 1.0) @ coef + np.arange(5)
     values = expansion.evaluate(X[n_vectors:], n_threads)
     assert values == pytest.approx(expected, rel=2e-6 if single else 1e-13)
+
+
+@given(n_ids=st.integers(1, 600), n_features=st.sampled_from([3, 40]), n_threads=st.integers(1, 3))
+def test_a_square_holds_the_kernel_among_the_chosen_vectors(n_ids, n_features, n_threads):
+    rng = np.random.default_rng(n_ids)
+    X, ids = rng.normal(size=(600, n_features)), rng.permutation(600)[:n_ids]
+    square = Vectors(Kernel("rbf", 0.02), X, np.float32).square(ids, n_threads)
+    expected = gram(X[ids], X[ids], "rbf", 0.02, 2, 1.0)
+    assert np.abs(square[:, :n_ids] - expected).max() < 2e-6

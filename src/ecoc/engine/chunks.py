@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ecoc._threads import map_on_threads, single_threaded_blas, thread_count
+from ecoc._threads import map_on_threads, quiet_blas, single_threaded_blas, thread_count
 from ecoc._typing import Array, Jobs, Matrix
 from ecoc.learners.base import ColumnModel
 from ecoc.learners.rows import take_rows
@@ -23,7 +23,7 @@ def read_scores(
     step = max(_LEAST_ROWS, _CHUNK_CELLS // max(model.n_columns, n_classes))
 
     def read_chunk(rows: Matrix) -> Array:
-        return read_tiles(model.scores(rows, n_jobs), read, n_classes, n_jobs)
+        return model.read(rows, lambda s, jobs: read_tiles(s, read, n_classes, jobs), n_jobs)
 
     if n_rows <= step:
         return read_chunk(X)
@@ -41,7 +41,8 @@ def read_tiles(
     """Return ``read(scores)``, computed on threads in tiles that fit the processor's cache."""
     step = max(_LEAST_ROWS, _TILE_CELLS // max(scores.shape[1], n_classes))
     if len(scores) <= step:
-        return read(scores)
+        with quiet_blas(scores.size * n_classes):
+            return read(scores)
     tiles = [scores[start : start + step] for start in range(0, len(scores), step)]
     with single_threaded_blas():
         return np.concatenate(map_on_threads(read, tiles, thread_count(n_jobs)))

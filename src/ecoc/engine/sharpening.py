@@ -31,10 +31,12 @@ def pair_emphasis(matrix: Array, scale: float) -> Array | None:
 
     They are there to overrule the tree, so they keep the scale that a code of pairs has.
     """
-    is_pair = np.count_nonzero(matrix, axis=0) == 2
-    added = is_pair[len(matrix) - 1 :]
-    if not (len(added) and added.all() and _margins_of_a_tree(matrix, scale)):
+    added = matrix[:, len(matrix) - 1 :]
+    if not added.size or np.count_nonzero(added) != 2 * added.shape[1]:
         return None
+    if is_code_of_pairs(matrix) or not _margins_of_a_tree(matrix, scale):
+        return None
+    is_pair = np.count_nonzero(matrix, axis=0) == 2
     return np.where(is_pair, scale * PAIR_SHARPENING / likelihood_scale(matrix, scale), 1.0)
 
 

@@ -130,8 +130,9 @@ class Task:
     @cached_property
     def _precedence(self) -> Array:
         """Rank classes by weight, then by first appearance: an order that ignores their names."""
-        first_samples = np.unique(self.y, return_index=True)[1]
-        return np.argsort(np.lexsort((first_samples, -np.bincount(self.y, self.weights))))
+        first_samples = np.full(self.n_classes, len(self.y))
+        np.minimum.at(first_samples, self.y, np.arange(len(self.y)))
+        return np.lexsort((first_samples, -np.bincount(self.y, self.weights))).argsort()
 
     def _fit(
         self,

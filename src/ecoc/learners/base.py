@@ -1,7 +1,7 @@
 """What the rest of the package asks of a learner: prepare X, fit columns, score columns."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -32,6 +32,10 @@ class ColumnModel(ABC):
     @abstractmethod
     def scores(self, X: Matrix, n_jobs: Jobs = "auto") -> Array:
         """Return float64 scores of shape (n, n_columns); positive means the +1 side."""
+
+    def read(self, X: Matrix, reader: Callable[[Array, Jobs], Array], n_jobs: Jobs) -> Array:
+        """Return ``reader(scores, n_jobs)``, a result per row, perhaps for a part at a time."""
+        return reader(self.scores(X, n_jobs), n_jobs)
 
     @abstractmethod
     def take(self, columns: Array) -> Self:

@@ -10,11 +10,10 @@ from scipy import sparse
 from ecoc._threads import map_on_threads
 from ecoc._typing import Array, Matrix
 from ecoc.solver.kernel import Kernel
-from ecoc.solver.scoring import TILE, Scorer
+from ecoc.solver.scoring import Scorer, parts
 
-#: Multiplications that are worth starting threads for, and that one thread takes at a time.
-_LEAST_WORK, _MOST_WORK = 2e7, 4e8
-_MOST_TILES = 16
+#: Storing and decoding a score takes as long as this many multiplications.
+_OUTPUT_COST = 300
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -45,24 +44,26 @@ class Expansion:
         n_rows, n_features = X.shape
         if self.vectors is not None and n_features != self.vectors.shape[1]:
             raise ValueError(f"X has {n_features} features; expected {self.vectors.shape[1]}.")
-        scores = np.empty((n_rows, len(self.intercept)))
-        if self.vectors is None:
-            evaluate, cost = self._evaluate_given, self.coef.nnz
-        else:
-            evaluate = (self._single if self.single else self._double).fill
-            cost = self.coef.nnz + self.vectors.size + 20 * self.vectors.shape[0]
-        step = _rows_at_a_time(n_rows, cost + 4 * n_features, n_threads)
+        scores, spans = np.empty((n_rows, len(self.intercept))), self.parts(X, n_threads)
+        evaluate = self._evaluate_given if self.vectors is None else self.scorer.fill
 
-        def fill(first: int) -> None:
-            part = X if n_rows <= step else X[first : first + step]
-            out = evaluate(part, scores[first : first + step])
+        def fill(span: slice) -> None:
+            part = X if len(spans) == 1 else X[span]
+            out = evaluate(part, scores[span])
             if self.single and self.kernel.name == "poly" and not np.isfinite(out).all():
                 overflowed = ~np.isfinite(out).all(axis=1)
                 out[overflowed] = self._double.fill(part[overflowed], out[overflowed])
             out += self.intercept
 
-        map_on_threads(fill, range(0, n_rows, step), n_threads)
+        map_on_threads(fill, spans, n_threads)
         return scores
+
+    def parts(self, X: Matrix, n_threads: int) -> list[slice]:
+        """Split X for threads, and set up what they share, lest each of them do so."""
+        cost: float = self.coef.nnz + _OUTPUT_COST * len(self.intercept) + 4 * X.shape[1]
+        if self.vectors is not None:
+            cost += self.scorer.cost * self.vectors.shape[0]
+        return parts(X.shape[0], cost, n_threads)
 
     def _evaluate_given(self, X: Matrix, out: Array) -> Array:
         products = X[:, self.support] @ self.coef
@@ -70,7 +71,9 @@ class Expansion:
         return out
 
     @cached_property
-    def _single(self) -> Scorer:
+    def scorer(self) -> Scorer:
+        if not self.single:
+            return self._double
         return Scorer(self.kernel, self.vectors, self.coef, np.float32)
 
     @cached_property
@@ -79,12 +82,3 @@ class Expansion:
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
-
-
-def _rows_at_a_time(n_rows: int, row_cost: int, n_threads: int) -> int:
-    """Share the rows out evenly, in parts small enough to bound memory and let Ctrl-C through."""
-    most = TILE * min(max(1, int(_MOST_WORK / row_cost / TILE)), _MOST_TILES)
-    if n_rows * row_cost < _LEAST_WORK:
-        return most
-    n_parts = -(-n_rows // (most * n_threads)) * n_threads
-    return -(-n_rows // (n_parts * TILE // 2)) * TILE // 2

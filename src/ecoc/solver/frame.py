@@ -1,5 +1,6 @@
 """Rows as compiled code reads them: centred, scaled by the kernel's width, in one precision."""
 
+from ctypes import addressof, c_char
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -142,16 +143,15 @@ def rounding_errors(formula: Formula, rows: Rows) -> Array:
 
 def aligned(size: int, dtype: Any) -> Array:
     """An uninitialised array in which no vector straddles two cache lines."""
-    itemsize = np.dtype(dtype).itemsize
-    memory = np.empty(size + VECTOR_BYTES // itemsize, dtype)
-    first = -memory.__array_interface__["data"][0] % VECTOR_BYTES // itemsize
+    memory = np.empty(size + VECTOR_BYTES, dtype)
+    first = -addressof(c_char.from_buffer(memory.data)) % VECTOR_BYTES // memory.itemsize
     return memory[first : first + size]
 
 
 def read_only(array: Array) -> Array:
     """Numba compiles anew for each layout and write flag, so users' arrays all take this one."""
     view = np.ascontiguousarray(array).view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view
 
 

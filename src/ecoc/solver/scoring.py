@@ -4,9 +4,9 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from ecoc._compile import compiled_loop
+from ecoc._threads import map_on_threads
 from ecoc._typing import Array, Matrix
 from ecoc.solver.combine import add_rows, weighted_sum
 from ecoc.solver.frame import Formula, Frame, Rows, aligned
@@ -23,12 +23,17 @@ from ecoc.solver.tiles import (
 )
 
 #: A tile of this many support vectors by this many rows stays in the fastest cache.
-_CHUNK, TILE = 48, 128
-_STRIDE = TILE + PADDING
-_OFFSETS = np.arange(_CHUNK) * _STRIDE
+CHUNK, _TILE = 48, 128
+_STRIDE = _TILE + PADDING
+_OFFSETS = np.arange(CHUNK) * _STRIDE
+#: Multiplications that are worth starting threads for, and that one thread takes at a time.
+_LEAST_WORK, _MOST_WORK = 4e7, 4e8
+_MOST_TILES = 16
+#: From this many features on, a kernel value is quicker to copy than to compute.
+_LEAST_FEATURES_TO_MIRROR = 32
 
 
-class _Terms(NamedTuple):
+class Terms(NamedTuple):
     """Coefficients by chunk of support vectors; a run holds one output's within one chunk."""
 
     #: Chunk c has the runs ``chunk_runs[c]`` to ``chunk_runs[c + 1]``.
@@ -40,73 +45,138 @@ class _Terms(NamedTuple):
     weights: Array
 
 
-class Scorer:
-    """Evaluates ``kernel(X, vectors) @ coef`` in one precision, from any number of threads."""
+def as_terms(vectors: Array, outputs: Array, weights: Array, n_vectors: int) -> Terms:
+    """Arrange coefficients, which come output by output, each with its vector and its output."""
+    chunks, n_chunks = vectors // CHUNK, -(-n_vectors // CHUNK)
+    order = chunks.astype(np.min_scalar_type(n_chunks)).argsort(kind="stable")
+    offsets = _OFFSETS.take(vectors - chunks * CHUNK).take(order)
+    chunks, outputs = chunks.take(order), outputs.take(order)
+    is_edge = np.ones(len(order) + 1, dtype=bool)
+    is_edge[1:-1] = (chunks[1:] != chunks[:-1]) | (outputs[1:] != outputs[:-1])
+    (edges,) = is_edge.nonzero()
+    chunk_runs = chunks.take(edges[:-1]).searchsorted(np.arange(n_chunks + 1))
+    weights = weights.take(order).astype(np.float64, copy=False)
+    return Terms(chunk_runs, outputs.take(edges[:-1]), edges, offsets, weights)
+
+
+def entries(coef: Any) -> tuple[Array, Array, Array]:
+    """Return the vector, output and value of each coefficient in a matrix, output by output."""
+    coef = coef.tocsc()
+    outputs = np.arange(coef.shape[1]).repeat(coef.indptr[1:] - coef.indptr[:-1])
+    return coef.indices, outputs, coef.data
+
+
+_NO_TERMS = as_terms(np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0), 1)
+
+
+class Vectors:
+    """Rows made ready, in one precision, for any number of threads to take kernel values with."""
+
+    def __init__(self, kernel: Kernel, X: Matrix, dtype: Any) -> None:
+        self.dtype = dtype
+        self.frame = Frame(kernel, X, centre_linear=False)
+        self.rows = self.frame.rows(X, dtype)
+        self.formula = self.frame.formula(self.rows)
+        self.ids = np.arange(X.shape[0], dtype=np.int32)
+        #: Of one kernel value, in multiplications.
+        self.cost = X.size / max(X.shape[0], 1) + 20
+
+    def sums(self, ids: Array, terms: Terms, rows: Rows, chosen: Array, out: Array) -> Array:
+        """Fill `out` with the sums of `terms` over the vectors `ids`, for the `chosen` `rows`."""
+        values = aligned(CHUNK * _STRIDE, self.dtype)
+        self._run(ids, terms, rows, chosen, _padded(min(len(out), _TILE)), values, _OFFSETS, out)
+        return out
+
+    def square(self, ids: Array, n_threads: int) -> Array:
+        """Return the kernel among the vectors `ids`, with some spare columns on the right."""
+        size, stride = len(ids), _padded(len(ids))
+        values = aligned(size * stride, self.dtype)
+        square, offsets = values.reshape(size, stride), np.arange(size) * stride
+        mirrors = self.rows.values.shape[1] >= _LEAST_FEATURES_TO_MIRROR
+
+        def fill(span: slice) -> None:
+            strip, above = ids[span], ids[: span.stop] if mirrors else ids
+            # As one tile with no outputs, they stay in `values`, and nothing more is compiled.
+            width, out = _padded(len(strip)), np.empty((len(strip), 0))
+            self._run(above, _NO_TERMS, self.rows, strip, width, values[span.start :], offsets, out)
+            if mirrors:
+                square[span, : span.start] = square[: span.start, span][:, : len(strip)].T
+
+        width = _TILE if mirrors else 4 * _TILE
+        spans = [slice(first, first + width) for first in range(0, size, width)]
+        map_on_threads(fill, spans[::-1], n_threads if size**2 * self.cost >= _LEAST_WORK else 1)
+        return square
+
+    def _run(
+        self,
+        ids: Array,
+        terms: Terms,
+        rows: Rows,
+        chosen: Array,
+        width: int,
+        values: Array,
+        offsets: Array,
+        out: Array,
+    ) -> None:
+        _score(
+            self.formula,
+            self.rows,
+            ids.astype(np.int32, copy=False),
+            terms,
+            rows,
+            chosen,
+            empty_targets(self.formula, rows, width),
+            empty_spread(self.formula, rows),
+            values,
+            offsets,
+            np.empty((out.shape[1], width)),
+            out,
+        )
+
+
+class Scorer(Vectors):
+    """Evaluates ``kernel(X, vectors) @ coef``."""
 
     def __init__(self, kernel: Kernel, vectors: Matrix, coef: Any, dtype: Any) -> None:
-        self.dtype = dtype
-        self.frame = Frame(kernel, vectors, centre_linear=False)
-        self.vectors = self.frame.rows(vectors, dtype)
-        self.formula = self.frame.formula(self.vectors)
-        self.ids = np.arange(vectors.shape[0], dtype=np.int32)
-        self.terms = _as_terms(coef)
+        super().__init__(kernel, vectors, dtype)
+        self.terms = as_terms(*entries(coef), vectors.shape[0])
 
     def fill(self, X: Matrix, out: Array) -> Array:
         rows = self.frame.rows(X, self.dtype)
-        spread = empty_spread(self.formula, rows)
-        if len(out) == 1 and len(self.ids):
-            terms, targets = self._for_one_row
-            values = np.empty(len(targets.ids), self.dtype)
-            _score_one(
-                self.formula, self.vectors, self.ids, terms, rows, targets, spread, values, out[0]
-            )
-        else:
-            width = min(TILE, -(-len(out) // PADDING) * PADDING)
-            targets = empty_targets(self.formula, rows, width)
-            values, totals = aligned(_CHUNK * _STRIDE, self.dtype), np.empty((out.shape[1], width))
-            _score(
-                self.formula,
-                self.vectors,
-                self.ids,
-                self.terms,
-                rows,
-                targets,
-                spread,
-                values,
-                _OFFSETS,
-                totals,
-                out,
-            )
+        if len(out) != 1 or not len(self.ids):
+            return self.sums(self.ids, self.terms, rows, np.arange(len(out)), out)
+        terms, targets = self._for_one_row
+        spread, values = empty_spread(self.formula, rows), np.empty(len(targets.ids), self.dtype)
+        _score_one(self.formula, self.rows, self.ids, terms, rows, targets, spread, values, out[0])
         return out
 
     @cached_property
-    def _for_one_row(self) -> tuple[_Terms, Targets]:
+    def _for_one_row(self) -> tuple[Terms, Targets]:
         """One row would fill one lane in sixteen, so there the vectors are the targets."""
         ids = np.pad(self.ids, (0, -len(self.ids) % PADDING))
-        targets = empty_targets(self.formula, self.vectors, len(ids))
-        place_all(self.vectors, ids, targets)
+        targets = empty_targets(self.formula, self.rows, len(ids))
+        place_all(self.rows, ids, targets)
         offsets = (self.terms.offsets // _STRIDE).astype(np.uint8)
         return self.terms._replace(
             offsets=offsets, weights=self.terms.weights.astype(self.dtype)
         ), targets
 
 
-def _as_terms(coef: Any) -> _Terms:
-    n_vectors, n_outputs = coef.shape
-    by_output = coef if coef.format == "csc" else sparse.csc_array(coef)
-    chunks = by_output.indices // _CHUNK
-    outputs = np.repeat(np.arange(n_outputs), np.diff(by_output.indptr))
-    n_chunks = -(-n_vectors // _CHUNK)
-    order = np.argsort(chunks.astype(np.min_scalar_type(n_chunks)), kind="stable")
-    chunks, outputs = chunks[order], outputs[order]
-    firsts = np.flatnonzero(np.diff(chunks * np.int64(n_outputs) + outputs, prepend=-1))
-    return _Terms(
-        np.searchsorted(chunks[firsts], np.arange(n_chunks + 1)),
-        outputs[firsts],
-        np.append(firsts, len(order)),
-        _OFFSETS[by_output.indices[order] - chunks * _CHUNK],
-        by_output.data[order].astype(np.float64, copy=False),
-    )
+def parts(n_rows: int, row_cost: float, n_threads: int) -> list[slice]:
+    """Share the rows out evenly, in parts small enough to bound memory and let Ctrl-C through."""
+    most = _TILE * min(max(1, int(_MOST_WORK / row_cost / _TILE)), _MOST_TILES)
+    return even_parts(n_rows, most, n_threads if n_rows * row_cost >= _LEAST_WORK else 1)
+
+
+def even_parts(n_rows: int, most: int, n_threads: int) -> list[slice]:
+    """Split rows into like parts of up to `most`, and as many for each thread."""
+    n_parts = max(1, -(-n_rows // (most * n_threads))) * n_threads
+    step = _padded(-(-n_rows // n_parts))
+    return [slice(first, first + step) for first in range(0, n_rows, step)]
+
+
+def _padded(count: int) -> int:
+    return max(1, -(-count // PADDING)) * PADDING
 
 
 @compiled_loop
@@ -114,8 +184,9 @@ def _score(
     formula: Formula,
     vectors: Rows,
     ids: Array,
-    terms: _Terms,
+    terms: Terms,
     rows: Rows,
+    chosen: Array,
     targets: Targets,
     spread: Spread,
     values: Array,
@@ -128,12 +199,14 @@ def _score(
         count = min(totals.shape[1], len(out) - first)
         width = padded(count)
         for target in range(width):
-            place(rows, first + min(target, count - 1), targets, target)
+            place(rows, chosen[first + min(target, count - 1)], targets, target)
         for output in range(len(totals)):
             for row in range(totals.shape[1]):
                 totals[output, row] = 0
         for chunk in range(len(terms.chunk_runs) - 1):
-            some = ids[chunk * _CHUNK : (chunk + 1) * _CHUNK]
+            if len(totals) and terms.chunk_runs[chunk] == terms.chunk_runs[chunk + 1]:
+                continue
+            some = ids[chunk * len(offsets) : (chunk + 1) * len(offsets)]
             kernel_tile(
                 formula, vectors, some, rows, targets, origin, width, values, offsets, spread
             )
@@ -151,7 +224,7 @@ def _score_one(
     formula: Formula,
     vectors: Rows,
     ids: Array,
-    terms: _Terms,
+    terms: Terms,
     row: Rows,
     targets: Targets,
     spread: Spread,
@@ -164,7 +237,7 @@ def _score_one(
     for output in range(len(out)):
         out[output] = 0
     for chunk in range(len(terms.chunk_runs) - 1):
-        some = values[chunk * _CHUNK :]
+        some = values[chunk * CHUNK :]
         for run in range(terms.chunk_runs[chunk], terms.chunk_runs[chunk + 1]):
             span = slice(terms.run_starts[run], terms.run_starts[run + 1])
             out[terms.run_outputs[run]] += weighted_sum(

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from ecoc import SVDD
-from ecoc.codes.hecoc_balls import Group, Space
-from ecoc.learners.ball import Ball
+from ecoc.codes.hecoc_balls import Group
+from ecoc.codes.hecoc_space import Space
 from ecoc.solver import Kernel
 
 POINTS = np.array([[0.0], [1], [3], [10]])
@@ -41,10 +41,10 @@ def test_a_small_ball_is_the_estimators_ball(n_rows, nu, seed):
     assert np.average(ball.predict(X) < 0, weights=weights) <= nu
 
 
-def test_an_estimator_survives_the_round_trip():
-    X = np.random.default_rng(0).normal(size=(40, 2))
+def test_a_large_ball_is_fitted_by_the_estimator_and_gives_it_back():
+    X = np.random.default_rng(0).normal(size=(500, 2))
     svdd = SVDD(nu=0.3, gamma=0.5).fit(X)
-    copy = Ball.of(svdd).as_svdd(nu=0.3, C=None)
+    copy = ball_of(X, Kernel("rbf", 0.5), nu=0.3).as_svdd(nu=0.3, C=None)
     assert copy.get_params() == svdd.get_params()
     assert_allclose(copy.decision_function(X), svdd.decision_function(X), atol=1e-5)
     assert_array_equal(copy.support_vectors_, X[copy.support_])

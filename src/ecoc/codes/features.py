@@ -74,12 +74,14 @@ def _encoded(column: Any, shares: Array) -> Array:
 
 def _dense_features(X: Array, shares: Array, standardize: bool) -> Array:
     """Fill in and standardise X, which is overwritten."""
-    known = np.isfinite(X)
-    if not known.all():
+    largest = np.maximum(X.max(axis=0), -X.min(axis=0))
+    if not np.isfinite(largest).all():
+        known = np.isfinite(X)
         X[~known] = 0
+        largest = np.abs(X).max(axis=0)
         X = np.where(known, X, (shares @ X) * _reciprocal(shares @ known))
     if standardize:
-        X *= _reciprocal(np.maximum(X.max(axis=0), -X.min(axis=0)))  # Squares must not overflow.
+        X *= _reciprocal(largest)  # Squares must not overflow.
         X -= X[0].copy()  # Nor may an offset cost the mean its digits.
         X -= shares @ X
         X *= _reciprocal(np.sqrt(np.einsum("i,ij,ij->j", shares, X, X)), least=_CONSTANT)

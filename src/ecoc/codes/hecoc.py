@@ -1,6 +1,7 @@
 """Hierarchical codes from SVDD balls, after Lei, Wang, Luo and Song (2015)."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from numbers import Integral
 from typing import Any, Self
 
@@ -13,8 +14,9 @@ from ecoc._threads import single_threaded_blas, thread_count
 from ecoc._typing import Array, Matrix
 from ecoc.codes.base import Design, generator
 from ecoc.codes.features import class_sample, design_features
-from ecoc.codes.hecoc_balls import Group, Space, get_measure
+from ecoc.codes.hecoc_balls import Group, get_measure
 from ecoc.codes.hecoc_merging import departures, merges, repeats, separability_matrix
+from ecoc.codes.hecoc_space import Space
 from ecoc.codes.simple import pair_columns
 from ecoc.codes.tree import linkage_splits, split_columns
 from ecoc.engine import Code, Task, check_code_size
@@ -178,8 +180,9 @@ class HECOC(Design):
         sample = sample[ranks]
         X = design_features(task, sample, standardize=self.standardize)
         weights = None if task.weights is None else task.weights[sample]
-        kernel = Kernel("precomputed")
-        if not task.pairwise:
+        if task.pairwise:
+            kernel = Kernel("precomputed")
+        else:
             kernel = Kernel("rbf", self.gamma or _wide_gamma(X, weights, self.standardize))
         space = Space(
             X=X,
@@ -191,11 +194,13 @@ class HECOC(Design):
             C=self.C,
             n_threads=thread_count(task.n_jobs),
         )
-        rows = np.split(np.arange(len(sample)), np.cumsum(np.bincount(task.y[sample]))[:-1])
-        return [Group(space, 1 << index, its_rows) for index, its_rows in enumerate(rows)]
+        spans = pairwise([0, *np.bincount(task.y[sample]).cumsum().tolist()])
+        return [Group(space, 1 << index, np.arange(*span)) for index, span in enumerate(spans)]
 
     def _neighbour_columns(self, classes: Array) -> Array:
         n_classes = len(self.separability_)
+        if self.n_neighbors == 0:
+            return np.zeros((n_classes, 0), np.int8)
         values = self.separability_[classes]
         values[np.arange(len(classes)), classes] = np.inf
         nearest = np.argsort(values, kind="stable")[:, : min(self.n_neighbors, n_classes - 1)]

@@ -1,65 +1,32 @@
 """SVDD balls around groups of classes, and measures of how separable two groups are."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from ecoc._typing import Array, Matrix
+from ecoc.codes.hecoc_space import Space
 from ecoc.learners import SVDD
 from ecoc.learners.ball import Ball, small_ball
-from ecoc.solver import Kernel
-from ecoc.solver.kernel import squared_norms
 
 #: Up to this many rows, a ball is solved from its whole kernel matrix.
 _SMALL_BALL = 400
-#: Up to this many rows in all, one kernel matrix serves every ball.
-_SMALL_SPACE = 1600
-#: Float32 serves where rows of one class lie this far apart, as gamma times the squared distance.
-#: Nearer, their kernel values round to 1.
-_LEAST_SINGLE_SPREAD = 2e-3
 #: Radii that add up to less than this share of the centres' norms are rounding noise.
 _LEAST_RADIUS = 1e-6
 
 
-@dataclass(frozen=True, eq=False)
-class Space:
-    """The rows that a code is designed on, and how balls are fitted to them."""
+class _Solution(NamedTuple):
+    """What comparing balls needs of a `Ball`. Its support vectors are rows of the space."""
 
-    #: Finite features, or a square kernel.
-    X: Matrix
-    weights: Array | None
-    #: When a group has more than `max_samples` rows, those of the lowest rank stand for it.
-    ranks: Array
-    max_samples: int | None
-    kernel: Kernel
-    nu: float
-    C: float | None
-    n_threads: int
-
-    @property
-    def pairwise(self) -> bool:
-        return self.kernel.name == "precomputed"
-
-    @cached_property
-    def diagonal(self) -> Array:
-        return self.kernel.diagonal(self.X)
-
-    @cached_property
-    def all_gaps(self) -> Array | None:
-        return self.gaps(self.X) if self.X.shape[0] <= _SMALL_SPACE else None
-
-    def gaps(self, X: Matrix) -> Array:
-        """Return half the squared distances among rows, in the kernel's space, as float32."""
-        if self.pairwise:
-            gaps = np.add.outer(X.diagonal(), X.diagonal()) / 2 - X
-        else:
-            gaps = _gaussian_gaps(X, self.kernel.gamma)
-        return np.ascontiguousarray(gaps, dtype=np.float32)
+    support: Array
+    coef: Array
+    centre_norm: float
+    radius: float
+    boundary: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,8 +50,7 @@ class Group:
 
     @property
     def X(self) -> Matrix:
-        X = self.space.X
-        return X[np.ix_(self.rows, self.rows)] if self.space.pairwise else X[self.rows]
+        return self.space.take(self.rows)
 
     @property
     def weights(self) -> Array | None:
@@ -96,96 +62,74 @@ class Group:
 
     @cached_property
     def fitted(self) -> Ball:
-        space, kernel, n_rows = self.space, self.space.kernel, len(self.rows)
-        weights = np.ones(n_rows) if space.weights is None else space.weights[self.rows]
-        if n_rows > _SMALL_BALL:
-            svdd = SVDD(nu=space.nu, C=space.C, kernel=kernel.name, gamma=kernel.gamma)
-            return Ball.of(svdd.fit(self.X, sample_weight=weights))
-        bounds = weights * (space.C or 1 / (space.nu * weights.sum()))
-        if space.all_gaps is None:
-            coef, spread, radius, boundary = small_ball(
-                space.gaps(self.X), np.arange(n_rows), bounds
-            )
-        else:
-            coef, spread, radius, boundary = small_ball(space.all_gaps, self.rows, bounds)
-        (support,) = coef.nonzero()
+        space, solution = self.space, self.solution
         return Ball(
-            kernel=kernel,
-            width=n_rows if space.pairwise else space.X.shape[1],
-            support=support,
-            vectors=None if space.pairwise else space.X[self.rows[support]],
-            coef=coef[support],
-            centre_norm=(float(coef @ space.diagonal[self.rows]) if space.pairwise else 1) - spread,
-            radius=radius,
-            boundary=boundary + 1e-13 * float(space.diagonal[self.rows[0]]),
+            kernel=space.kernel,
+            width=len(self.rows) if space.pairwise else space.X.shape[1],
+            support=self.rows.searchsorted(solution.support),
+            vectors=None if space.pairwise else space.X[solution.support],
+            coef=solution.coef,
+            centre_norm=solution.centre_norm,
+            radius=solution.radius,
+            boundary=solution.boundary,
         )
 
     @cached_property
-    def terms(self) -> tuple[Array, Array, float, float]:
-        """The support vectors' rows and coefficients, the centre's squared norm, and the radius."""
-        ball = self.fitted
-        return self.rows[ball.support], ball.coef, ball.centre_norm, ball.radius
+    def solution(self) -> _Solution:
+        space, rows, weights = self.space, self.rows, self.weights
+        if len(rows) > _SMALL_BALL:
+            svdd = SVDD(nu=space.nu, C=space.C, kernel=space.kernel.name, gamma=space.kernel.gamma)
+            svdd.fit(self.X, sample_weight=weights)
+            support, coef = rows[svdd.support_], svdd.dual_coef_[0]
+            return _Solution(support, coef, svdd.centre_norm_, svdd.radius_, svdd.boundary_)
+        cost = space.C or 1 / (space.nu * (len(rows) if weights is None else weights.sum()))
+        bounds = cost if weights is None else cost * weights
+        gaps, places = space.all_gaps, rows
+        if gaps is None:
+            gaps, places = space.gaps(rows), np.arange(len(rows))
+        coef, spread, radius, boundary = small_ball(gaps, places, bounds)
+        mean_diagonal = float(coef @ space.diagonal[rows]) if space.pairwise else 1.0
+        boundary += 1e-13 * float(space.diagonal[rows[0]])
+        (used,) = coef.nonzero()
+        return _Solution(rows[used], coef[used], mean_diagonal - spread, radius, boundary)
 
     def merged(self, other: "Group") -> "Group":
         rows = np.concatenate([self.rows, other.rows])
         rows = rows[self.space.ranks[rows].argsort()[: self.space.max_samples]]
-        return Group(self.space, self.classes | other.classes, np.sort(rows))
+        rows.sort()
+        return Group(self.space, self.classes | other.classes, rows)
 
     def products(self, rows: Array) -> Array:
         """Return the inner products of the ball's centre with these rows of the space."""
-        space, (support, coef, _, radius) = self.space, self.terms
+        space, (support, coef, _, radius, _) = self.space, self.solution
         if space.pairwise:
             return np.asarray(space.X[np.ix_(rows, support)] @ coef)
         if space.all_gaps is not None:
             gaps = coef.astype(np.float32) @ space.all_gaps.take(support, axis=0)
             return np.asarray(np.subtract(1, gaps.take(rows), dtype=np.float64))
-        X = space.X[rows] if sparse.issparse(space.X) else space.X.take(rows, axis=0)
-        centre = self.fitted.centre(single=radius**2 > _LEAST_SINGLE_SPREAD)
-        return centre.evaluate(X, space.n_threads)[:, 0]
+        if space.resolves(radius**2, support):
+            return space.single_sums(support, coef, rows)
+        return self.fitted.centre().evaluate(space.X[rows], space.n_threads)[:, 0]
 
 
-def _gaussian_gaps(X: Matrix, gamma: float) -> Array:
-    """Return one minus the kernel among rows that are sorted by class."""
-    if sparse.issparse(X):
-        X = X * (2 * gamma) ** 0.5
-        products = (X @ X.T).toarray()
-    else:
-        origin = X[len(X) // 2]  # An offset would take the products' digits.
-        X = np.subtract(X, origin, out=np.empty(X.shape, _precision(X, origin, gamma)))
-        X *= (2 * gamma) ** 0.5
-        products = X @ X.T
-    halves = products.diagonal() / 2
-    products -= halves[:, None]
-    products -= halves
-    np.exp(np.minimum(products, 0, out=products), out=products)
-    return np.asarray(np.subtract(1, products, out=products))
+#: Yields, for each of the groups from some index on, its separability from those before it.
+Measure = Callable[[Sequence[Group], int], Iterator[Array]]
 
 
-def _precision(X: Array, origin: Array, gamma: float) -> type:
-    """Choose float32 unless neighbouring rows differ too little beside their norms, or beside 1."""
-    step = len(X) // 16 + 1
-    spreads = np.sort(squared_norms(X[1::step] - X[:-1:step]))
-    size = max(1, gamma * squared_norms(X[::step] - origin).max())
-    is_enough = len(spreads) and gamma * spreads[len(spreads) // 4] > _LEAST_SINGLE_SPREAD * size
-    return np.float32 if is_enough else np.float64
-
-
-#: The separability of one group from each of some others.
-Measure = Callable[[Group, Sequence[Group]], Array]
-
-
-def centres(group: Group, others: Sequence[Group]) -> Array:
+def centres(groups: Sequence[Group], start: int) -> Iterator[Array]:
     """The distance between two balls' centres over the sum of their radii."""
-    supports, coefs, norms, radii = zip(*[other.terms for other in others], strict=True)
-    terms = group.products(np.concatenate(supports))
-    terms *= np.concatenate(coefs)
-    inner = np.add.reduceat(terms, list(accumulate(map(len, supports[:-1]), initial=0)))
-    both_norms = group.fitted.centre_norm + np.array(norms)
-    both_radii = group.fitted.radius + np.array(radii)
-    least = _LEAST_RADIUS * np.sqrt(np.abs(both_norms)) + 1e-30
-    return np.asarray(
-        np.sqrt(np.maximum(both_norms - 2 * inner, 0)) / np.maximum(both_radii, least)
-    )
+    supports, coefs, norms, radii, _ = zip(*[group.solution for group in groups], strict=True)
+    support, coef = np.concatenate(supports), np.concatenate(coefs)
+    norm, radius = np.array(norms), np.array(radii)
+    firsts = np.fromiter(accumulate(map(len, supports), initial=0), np.intp)
+    for index in range(start, len(groups)):
+        terms = groups[index].products(support[: firsts[index]])
+        terms *= coef[: len(terms)]
+        both_norms = norm[:index] + norms[index]
+        squared_distances = both_norms - 2 * np.add.reduceat(terms, firsts[:index])
+        least = _LEAST_RADIUS * np.sqrt(np.abs(both_norms)) + 1e-30
+        both_radii = np.maximum(radius[:index] + radii[index], least)
+        yield np.sqrt(np.maximum(squared_distances, 0)) / both_radii
 
 
 def overlap(first: Group, second: Group) -> float:
@@ -197,8 +141,8 @@ def overlap(first: Group, second: Group) -> float:
 
 def _outside(group: Group, rows: Array) -> Array:
     norms = group.space.diagonal[rows]
-    squared_distances = norms - 2 * group.products(rows) + group.fitted.centre_norm
-    return np.asarray(squared_distances > group.fitted.boundary)
+    squared_distances = norms - 2 * group.products(rows) + group.solution.centre_norm
+    return np.asarray(squared_distances > group.solution.boundary)
 
 
 def get_measure(separability: Any) -> Measure:
@@ -211,10 +155,13 @@ def get_measure(separability: Any) -> Measure:
             f'separability must be "centres", "overlap" or a function; got {separability!r}.'
         )
 
-    def measure(group: Group, others: Sequence[Group]) -> Array:
-        values = np.array([function(other, group) for other in others], dtype=np.float64)
-        if values.ndim != 1 or not (np.isfinite(values) & (values >= 0)).all():
-            raise ValueError("The separability function must return a finite number, 0 or more.")
-        return values
+    def measure(groups: Sequence[Group], start: int) -> Iterator[Array]:
+        for index in range(start, len(groups)):
+            values = np.array([function(other, groups[index]) for other in groups[:index]], float)
+            if values.ndim != 1 or not (np.isfinite(values) & (values >= 0)).all():
+                raise ValueError(
+                    "The separability function must return a finite number, 0 or more."
+                )
+            yield values
 
     return measure

@@ -15,8 +15,8 @@ Penalty = Callable[[int, int], int]
 def separability_matrix(groups: Sequence[Group], measure: Measure) -> Array:
     """Return the symmetric matrix of separabilities, with zeros on the diagonal."""
     matrix = np.zeros((len(groups), len(groups)))
-    for index in range(1, len(groups)):
-        matrix[index, :index] = measure(groups[index], groups[:index])
+    for index, row in enumerate(measure(groups, 1), start=1):
+        matrix[index, :index] = row
     return matrix + matrix.T
 
 
@@ -43,7 +43,7 @@ def merges(
         groups[first], nodes[first] = union, node
         _remove(second, lists=[groups, nodes], matrices=[values, penalties])
         if others := groups[:first] + groups[first + 1 :]:
-            row = measure(union, others)
+            row = next(measure([*others, union], len(others)))
             row = np.concatenate([row[:first], [np.inf], row[first:]])
             values[first, : size - 1] = values[: size - 1, first] = row
             row = _penalties(groups, first, penalty)

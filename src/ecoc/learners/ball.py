@@ -1,7 +1,7 @@
 """SVDD balls without the estimator, whose set-up costs far more than solving a small one."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -36,20 +36,7 @@ class Ball:
     #: The squared distance up to which the solver cannot tell a row from the boundary.
     boundary: float
 
-    @classmethod
-    def of(cls, svdd: SVDD) -> Self:
-        return cls(
-            kernel=svdd.kernel_,
-            width=svdd.n_features_in_,
-            support=svdd.support_,
-            vectors=svdd.support_vectors_,
-            coef=svdd.dual_coef_[0],
-            centre_norm=svdd.centre_norm_,
-            radius=svdd.radius_,
-            boundary=svdd.boundary_,
-        )
-
-    def centre(self, *, single: bool = False) -> Expansion:
+    def centre(self) -> Expansion:
         """Return the function that gives a row's inner product with the centre."""
         size = len(self.coef)
         return Expansion(
@@ -58,22 +45,22 @@ class Ball:
             support=self.support,
             coef=sparse.csc_array((self.coef, np.arange(size), [0, size]), shape=(size, 1)),
             intercept=np.zeros(1),
-            single=single,
+            single=False,
         )
 
     def as_svdd(self, *, nu: float, C: float | None) -> SVDD:
         """Return the fitted estimator, given the options that the ball was fitted with."""
         svdd = SVDD(nu=nu, C=C, kernel=self.kernel.name, gamma=self.kernel.gamma)
-        svdd.n_features_in_, svdd.kernel_, svdd.centre_ = self.width, self.kernel, self.centre()
-        svdd.support_, svdd.support_vectors_ = self.support, self.vectors
-        svdd.dual_coef_, svdd.centre_norm_ = self.coef[None], self.centre_norm
-        svdd.radius_, svdd.offset_, svdd.boundary_ = self.radius, -(self.radius**2), self.boundary
+        svdd.n_features_in_ = self.width
+        svdd._set_ball(self.centre(), self.centre_norm, self.radius**2, self.boundary)
         if self.vectors is None:
             svdd.constant_diagonal_, svdd.training_diagonal_ = None, np.empty(0)
         return svdd
 
 
-def small_ball(gaps: Array, rows: Array, bounds: Array) -> tuple[Array, float, float, float]:
+def small_ball(
+    gaps: Array, rows: Array, bounds: Array | float
+) -> tuple[Array, float, float, float]:
     """Solve for the ball around some rows, with coefficients under `bounds` that sum to 1.
 
     `gaps` holds half the squared distances between rows in the kernel's space, which lose far
@@ -85,8 +72,8 @@ def small_ball(gaps: Array, rows: Array, bounds: Array) -> tuple[Array, float, f
     single, double = np.zeros((size + 4, size), np.float32), np.zeros((3, size))
     double[1, :n_rows] = bounds
     coefs = double[0]
-    spread, inner, outer = _solve(gaps, rows, single, double)
-    if bounds.sum() < 1 + _SLIVER:  # The ball is the mean.
+    total, spread, inner, outer = _solve(gaps, rows, single, double)
+    if total < 1 + _SLIVER:  # The ball is the mean.
         return coefs[:n_rows], spread, 0.0, 0.0
     # Rows under their bound are inside and support vectors outside; the boundary lies between.
     squared_radius = max((inner + outer) / 2, 0.0)
@@ -95,7 +82,7 @@ def small_ball(gaps: Array, rows: Array, bounds: Array) -> tuple[Array, float, f
 
 
 @compiled_loop
-def _solve(gaps: Array, rows: Array, single: Array, double: Array) -> tuple[float, float, float]:
+def _solve(gaps: Array, rows: Array, single: Array, double: Array) -> tuple[float, ...]:
     size = single.shape[1]
     coefs, bounds, products = double[0], double[1], double[2]
     diagonal, gradient = single[size], single[size + 1]
@@ -103,8 +90,9 @@ def _solve(gaps: Array, rows: Array, single: Array, double: Array) -> tuple[floa
     total = 0.0
     for i in range(len(rows)):
         total += bounds[i]
+        its_gaps = gaps[rows[i]]
         for j in range(len(rows)):
-            single[i, j] = -gaps[rows[i], rows[j]]
+            single[i, j] = -its_gaps[np.uintp(rows[j])]
     for i in range(size):
         coefs[i] = bounds[i] / total
         mark_room(part, i)
@@ -128,7 +116,7 @@ def _solve(gaps: Array, rows: Array, single: Array, double: Array) -> tuple[floa
             outer = min(outer, distance)
         else:
             coefs[i] = 0
-    return spread, inner, outer
+    return total, spread, inner, outer
 
 
 @compiled_step

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ecoc._threads import thread_count
+from ecoc._threads import quiet_blas, thread_count
 from ecoc._typing import Array, Jobs, Matrix
 from ecoc._validation import checked_weights
 from ecoc.learners.binary import NUMERIC_ROWS
@@ -19,7 +19,7 @@ from ecoc.learners.kernel_options import (
     expansion_of,
     warn_unless_converged,
 )
-from ecoc.solver import Programs, SharedKernel, Solution
+from ecoc.solver import Expansion, Programs, SharedKernel, Solution
 from ecoc.solver.frame import Frame
 from ecoc.solver.kernel import squared_norms
 
@@ -122,22 +122,19 @@ class SVDD(KernelOptions, OutlierMixin, BaseEstimator):
 
     def _read_ball(self, shared: SharedKernel, diagonal: Array, solution: Solution) -> None:
         total = solution.coefs.sum()
-        self.centre_ = expansion_of(shared, solution.coefs / total, np.zeros(1), solution.single)
-        self.kernel_, self.support_ = self.centre_.kernel, self.centre_.support
-        self.support_vectors_, self.dual_coef_ = self.centre_.vectors, self.centre_.coef.toarray().T
+        centre = expansion_of(shared, solution.coefs / total, np.zeros(1), solution.single)
         self.n_iter_ = int(solution.steps[0])
         # A row's squared distance is 2 * gradient / total + norm.
-        mean_diagonal = float(self.dual_coef_[0] @ diagonal[self.support_])
+        mean_diagonal = float(centre.coef.toarray()[:, 0] @ diagonal[centre.support])
         norm = mean_diagonal / 2 - float(solution.product[0]) / total**2
         epsilon = np.finfo(np.float32 if solution.single else np.float64).eps
         rounding = float(16 * solution.error[0] / total + 4 * epsilon * abs(mean_diagonal))
         squared_radius = 2 * float(solution.bias[0]) / total + norm
         squared_radius = squared_radius if squared_radius > rounding else 0.0
-        self.radius_, self.offset_ = float(np.sqrt(squared_radius)), -squared_radius
         farthest_inside = max(2 * float(solution.highest[0]) / total + norm, squared_radius)
         # Among identical rows, rounding errors add up instead of cancelling.
-        self.boundary_ = max(farthest_inside + rounding, float(64 * epsilon * abs(mean_diagonal)))
-        self.centre_norm_ = norm
+        boundary = max(farthest_inside + rounding, float(64 * epsilon * abs(mean_diagonal)))
+        self._set_ball(centre, norm, squared_radius, boundary)
         if self.kernel == "linear":  # The solver's norm was about an origin of its own.
             self.coef_ = np.asarray(self.dual_coef_ @ self.support_vectors_)
             self.centre_norm_ = float(np.sum(self.coef_**2))
@@ -145,6 +142,14 @@ class SVDD(KernelOptions, OutlierMixin, BaseEstimator):
             constant = np.allclose(diagonal, diagonal[0], rtol=1e-6, atol=0)
             self.constant_diagonal_ = float(diagonal[0]) if constant else None
             self.training_diagonal_ = diagonal
+
+    def _set_ball(
+        self, centre: Expansion, centre_norm: float, squared_radius: float, boundary: float
+    ) -> None:
+        self.centre_, self.kernel_, self.support_ = centre, centre.kernel, centre.support
+        self.support_vectors_, self.dual_coef_ = centre.vectors, centre.coef.toarray().T
+        self.radius_, self.offset_ = float(np.sqrt(squared_radius)), -squared_radius
+        self.centre_norm_, self.boundary_ = centre_norm, boundary
 
     def score_samples(self, X: Matrix, *, diagonal: Any = None) -> Array:
         """Return minus each row's squared distance from the centre.
@@ -219,11 +224,12 @@ def _scaled_tol(tol: float, diagonal: Array, total: float) -> float:
 def _farthest_first(shared: SharedKernel, diagonal: Array, bounds: Array, total: float) -> Any:
     """Share out `total` among the rows farthest from the mean, which is often nearly the answer."""
     shares = bounds / bounds.sum()
-    if shared.frame.kernel.name == "precomputed":
-        distances = diagonal - 2 * (shared.X @ shares)
-    else:
-        X = shared.frame.centred(shared.X)
-        distances = squared_norms(X) - 2 * (X @ (X.T @ shares))
+    with quiet_blas(shared.X.size):
+        if shared.frame.kernel.name == "precomputed":
+            distances = diagonal - 2 * (shared.X @ shares)
+        else:
+            X = shared.frame.centred(shared.X)
+            distances = squared_norms(X) - 2 * (X @ (X.T @ shares))
     order = np.argsort(-distances, kind="stable")
     left = total - (np.cumsum(bounds[order]) - bounds[order])
     slack = 1e-12 * total  # Rounding must not leave a coefficient just off its bound.

@@ -10,6 +10,7 @@ from scipy.special import softmax
 from ecoc._typing import Array
 from ecoc.decoding import Decoder, get_decoder
 from ecoc.decoding.likelihood import Likelihood
+from ecoc.decoding.shapes import is_tree
 from ecoc.engine.calibration import Calibration
 from ecoc.engine.sharpening import likelihood_scale, pair_emphasis
 
@@ -83,6 +84,13 @@ class Readout:
         decoder = self._likelihood(sharpening)
         losses = self._per_class((decoder.least_losses if least_only else decoder.losses)(scores))
         return np.divide(losses, sharpening, out=losses) if sharpening > 1 else losses
+
+    def tree_scale(self) -> float | None:
+        """Return the scale of the scores, if answers go by the plain likelihood of a tree."""
+        plain = isinstance(self.decoder, Likelihood) and self._deciding is None
+        if not (plain and self._rows_are_classes and is_tree(self.decoder.code_book)):
+            return None
+        return self.decoder.scale * self._sharpening
 
     def likeliest_rows(self, scores: Array, classes: Array) -> Array:
         """Place each sample of a known class in the subclass that suits its scores best."""
@@ -160,7 +168,7 @@ class Readout:
 
     @cached_property
     def _rows_are_classes(self) -> bool:
-        return np.array_equal(self.row_classes, np.arange(len(self.precedence)))
+        return self.row_classes.tolist() == list(range(len(self.precedence)))
 
     @cached_property
     def _rows_by_class(self) -> tuple[Array, Array]:

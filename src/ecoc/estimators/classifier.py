@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -10,13 +11,14 @@ from sklearn.utils import check_array
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from ecoc._typing import Array, Jobs, Progress
+from ecoc._typing import Array, Jobs, Matrix, Progress
 from ecoc.codes import get_design
 from ecoc.decoding import get_decoder
 from ecoc.engine import Code, Readout, Task, make_task
 from ecoc.engine.chunks import read_scores, read_tiles
 from ecoc.engine.columns import estimators_of
 from ecoc.engine.inputs import checked_labels, row_weights
+from ecoc.engine.pruning import TreeSearch
 from ecoc.engine.teaching import fit_readout
 from ecoc.estimators.adding import extend_columns
 from ecoc.estimators.base import CodeEstimator
@@ -178,12 +180,16 @@ class ECOCClassifier(CodeEstimator):
 
     def predict(self, X: Any) -> Array:
         """Return the label of each row."""
-        classes = self._read(X, Readout.classify)
+        rows = self._rows(X)
+        if search := TreeSearch.if_quicker(self.model_, self.readout_, rows.shape[0]):
+            classes = search.classify(rows, self.n_jobs)
+        else:
+            classes = self._read(rows, Readout.classify)
         return np.asarray(self.classes_[classes])
 
     def decision_function(self, X: Any) -> Array:
         """Return minus each class's loss; for two classes, one value that favours the second."""
-        losses = self._read(X, Readout.losses)
+        losses = self._read(self._rows(X), Readout.losses)
         if len(self.classes_) == 2:
             return np.asarray(losses[:, 0] - losses[:, 1])
         return np.asarray(np.negative(losses, out=losses))
@@ -191,7 +197,7 @@ class ECOCClassifier(CodeEstimator):
     @available_if(_has_probabilities)
     def predict_proba(self, X: Any) -> Array:
         """Return each class's probability. The largest is that of the class `predict` gives."""
-        return self._read(X, Readout.probabilities)
+        return self._read(self._rows(X), Readout.probabilities)
 
     def column_scores(self, X: Any) -> Array:
         """Return scores of shape (n_samples, n_columns); positive means a column's +1 side."""
@@ -208,11 +214,9 @@ class ECOCClassifier(CodeEstimator):
         classes = read_tiles(scores, self.readout_.classify, n_rows, self.n_jobs)
         return np.asarray(self.classes_[classes])
 
-    def _read(self, X: Any, read: Callable[[Readout, Array], Array]) -> Array:
-        rows, readout = self._rows(X), self.readout_
-        return read_scores(
-            self.model_, rows, lambda s: read(readout, s), len(self.code_book_), self.n_jobs
-        )
+    def _read(self, rows: Matrix, read: Callable[[Readout, Array], Array]) -> Array:
+        n_rows = len(self.code_book_)
+        return read_scores(self.model_, rows, partial(read, self.readout_), n_rows, self.n_jobs)
 
     def with_decoder(self, decoder: Any, X: Any = None, y: Any = None) -> Self:
         """Return a copy that decodes the same fitted columns in another way.

@@ -12,6 +12,7 @@ from ecoc._threads import thread_count
 from ecoc._typing import Array, Jobs, Matrix
 from ecoc.solver import Expansion, Kernel, SharedKernel, Solution
 from ecoc.solver.kernel import squared_norms
+from ecoc.solver.scoring import entries
 
 #: More rows than this would take days, and overflow the solver's 32-bit positions before long.
 MOST_ROWS = 20_000_000
@@ -94,6 +95,8 @@ def expansion_of(shared: SharedKernel, coefs: Any, intercept: Array, single: boo
     used = np.zeros(coefs.shape[0], dtype=bool)
     used[coefs.indices] = True
     support = shared.layout.samples[~shared.layout.is_padding & used[shared.layout.samples]]
+    if 1 < len(intercept) == shared.classes.max():  # As in a tree.
+        support = _by_first_column(support, coefs)
     ranks = np.empty(len(used), np.int32)
     ranks[support] = np.arange(len(support))
     return Expansion(
@@ -106,6 +109,14 @@ def expansion_of(shared: SharedKernel, coefs: Any, intercept: Array, single: boo
         intercept=intercept,
         single=single,
     )
+
+
+def _by_first_column(support: Array, coefs: Any) -> Array:
+    """Put together the vectors that only one branch needs, so that prediction can skip them."""
+    samples, columns, _ = entries(coefs)
+    first_columns = np.full(coefs.shape[0], coefs.shape[1])
+    np.minimum.at(first_columns, samples, columns)
+    return support[first_columns[support].argsort(kind="stable")]
 
 
 def warn_unless_converged(solution: Solution) -> None:

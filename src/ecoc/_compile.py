@@ -16,6 +16,8 @@ _STEP = {
     "no_cpython_wrapper": True,
     "no_cfunc_wrapper": True,
 }
+#: Just over half of a megabyte, to which CPython rounds the chunk up.
+_STACK_SLOTS = 70_000
 
 
 def compiled_loop(function: Callable[..., Any]) -> Any:
@@ -30,6 +32,7 @@ def compiled_loop(function: Callable[..., Any]) -> Any:
     jit = njit(function, error_model="numpy", no_cfunc_wrapper=True, nogil=True, _nrt=False)
     with suppress(RuntimeError):  # With no writable folder, every process compiles.
         jit.enable_caching()
+    jit.compile = _on_a_roomy_stack(jit.compile)
     return jit
 
 
@@ -46,6 +49,20 @@ def compiled_inline(function: Callable[..., Any]) -> Any:
 def compiled_sums(function: Callable[..., Any]) -> Any:
     """A `compiled_step` whose sums may be reordered, without which they do not vectorise."""
     return njit(function, fastmath={"reassoc", "contract", "nsz"}, **_STEP)
+
+
+def _on_a_roomy_stack(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Call `function` from a frame so large that its chunk of memory holds all deeper ones.
+
+    CPython maps and unmaps a small chunk whenever calls cross its edge. Numba's deep recursion
+    does so some 100,000 times, which would add a quarter to the first fit.
+    """
+
+    def call(*arguments: Any) -> Any:
+        return function(*arguments)
+
+    call.__code__ = call.__code__.replace(co_stacksize=_STACK_SLOTS)
+    return call
 
 
 def _folders_used_by(function: Callable[..., Any]) -> frozenset[Path]:

@@ -30,22 +30,25 @@ def gram_pays(source: Source, n_programs: int, share: float) -> bool:
 def with_gram(source: Source, n_threads: int) -> Source:
     """Return the source with its cache given over to the matrix, if that fits."""
     cache, n_rows = source.cache, len(source.targets.ids)
-    stride = n_rows | PADDING
-    if n_rows * stride > cache.capacity:
+    size = n_rows * (n_rows | PADDING)
+    if size > cache.capacity:
         return source
-    gram = cache.values[: n_rows * stride].reshape(n_rows, stride)
-    offsets = np.arange(n_rows) * stride
+    gram = cache.values[:size].reshape(n_rows, -1)
     cache.directory[:] = 0  # Its entries are about to be overwritten.
-    formula, rows, targets = source.formula, source.rows, source.targets
+    fill_gram(source.formula, source.rows, source.targets, gram, n_threads)
+    return source._replace(gram=gram)
+
+
+def fill_gram(formula: Formula, rows: Rows, targets: Targets, gram: Array, n_threads: int) -> None:
+    """Write the kernel among the targets into the first columns of a contiguous matrix."""
+    flat, offsets = gram.ravel(), np.arange(len(gram)) * gram.shape[1]
 
     def fill(top: int) -> None:
-        spread = empty_spread(formula, rows)
-        _fill_strip(formula, rows, targets, top, cache.values, gram, offsets, spread)
+        _fill_strip(formula, rows, targets, top, flat, gram, offsets, empty_spread(formula, rows))
 
-    work = n_rows**2 / 2 * (rows.values.shape[1] + 20)
-    longest_first = range(0, n_rows, _STRIP_ROWS)[::-1]
+    work = gram.size / 2 * (rows.values.shape[1] + 20)
+    longest_first = range(0, len(gram), _STRIP_ROWS)[::-1]
     map_on_threads(fill, longest_first, n_threads if work > _LEAST_WORK else 1)
-    return source._replace(gram=gram)
 
 
 @compiled_loop

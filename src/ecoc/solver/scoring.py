@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ecoc._compile import compiled_loop
-from ecoc._threads import map_on_threads
 from ecoc._typing import Array, Matrix
 from ecoc.solver.combine import add_rows, weighted_sum
 from ecoc.solver.frame import Formula, Frame, Rows, aligned
+from ecoc.solver.gram import fill_gram
 from ecoc.solver.kernel import Kernel
 from ecoc.solver.simd import PADDING
 from ecoc.solver.spread import Spread, empty_spread
@@ -29,8 +29,6 @@ _OFFSETS = np.arange(CHUNK) * _STRIDE
 #: Multiplications that are worth starting threads for, and that one thread takes at a time.
 _LEAST_WORK, _MOST_WORK = 4e7, 4e8
 _MOST_TILES = 16
-#: From this many features on, a kernel value is quicker to copy than to compute.
-_LEAST_FEATURES_TO_MIRROR = 32
 
 
 class Terms(NamedTuple):
@@ -66,9 +64,6 @@ def entries(coef: Any) -> tuple[Array, Array, Array]:
     return coef.indices, outputs, coef.data
 
 
-_NO_TERMS = as_terms(np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0), 1)
-
-
 class Vectors:
     """Rows made ready, in one precision, for any number of threads to take kernel values with."""
 
@@ -83,41 +78,7 @@ class Vectors:
 
     def sums(self, ids: Array, terms: Terms, rows: Rows, chosen: Array, out: Array) -> Array:
         """Fill `out` with the sums of `terms` over the vectors `ids`, for the `chosen` `rows`."""
-        values = aligned(CHUNK * _STRIDE, self.dtype)
-        self._run(ids, terms, rows, chosen, _padded(min(len(out), _TILE)), values, _OFFSETS, out)
-        return out
-
-    def square(self, ids: Array, n_threads: int) -> Array:
-        """Return the kernel among the vectors `ids`, with some spare columns on the right."""
-        size, stride = len(ids), _padded(len(ids))
-        values = aligned(size * stride, self.dtype)
-        square, offsets = values.reshape(size, stride), np.arange(size) * stride
-        mirrors = self.rows.values.shape[1] >= _LEAST_FEATURES_TO_MIRROR
-
-        def fill(span: slice) -> None:
-            strip, above = ids[span], ids[: span.stop] if mirrors else ids
-            # As one tile with no outputs, they stay in `values`, and nothing more is compiled.
-            width, out = _padded(len(strip)), np.empty((len(strip), 0))
-            self._run(above, _NO_TERMS, self.rows, strip, width, values[span.start :], offsets, out)
-            if mirrors:
-                square[span, : span.start] = square[: span.start, span][:, : len(strip)].T
-
-        width = _TILE if mirrors else 4 * _TILE
-        spans = [slice(first, first + width) for first in range(0, size, width)]
-        map_on_threads(fill, spans[::-1], n_threads if size**2 * self.cost >= _LEAST_WORK else 1)
-        return square
-
-    def _run(
-        self,
-        ids: Array,
-        terms: Terms,
-        rows: Rows,
-        chosen: Array,
-        width: int,
-        values: Array,
-        offsets: Array,
-        out: Array,
-    ) -> None:
+        width = _padded(min(len(out), _TILE))
         _score(
             self.formula,
             self.rows,
@@ -127,11 +88,27 @@ class Vectors:
             chosen,
             empty_targets(self.formula, rows, width),
             empty_spread(self.formula, rows),
-            values,
-            offsets,
+            aligned(CHUNK * _STRIDE, self.dtype),
+            _OFFSETS,
             np.empty((out.shape[1], width)),
             out,
         )
+        return out
+
+    def square(self, ids: Array, n_threads: int) -> Array:
+        """Return the kernel among the vectors `ids`, with some spare columns on the right."""
+        targets = self._as_targets(ids)
+        size = len(targets.ids)
+        square = aligned(size * size, self.dtype).reshape(size, size)
+        fill_gram(self.formula, self.rows, targets, square, n_threads)
+        return square[: len(ids)]
+
+    def _as_targets(self, ids: Array) -> Targets:
+        filled_out = np.zeros(_padded(len(ids)), np.int32)
+        filled_out[: len(ids)] = ids
+        targets = empty_targets(self.formula, self.rows, len(filled_out))
+        place_all(self.rows, filled_out, targets)
+        return targets
 
 
 class Scorer(Vectors):
@@ -153,13 +130,9 @@ class Scorer(Vectors):
     @cached_property
     def _for_one_row(self) -> tuple[Terms, Targets]:
         """One row would fill one lane in sixteen, so there the vectors are the targets."""
-        ids = np.pad(self.ids, (0, -len(self.ids) % PADDING))
-        targets = empty_targets(self.formula, self.rows, len(ids))
-        place_all(self.rows, ids, targets)
         offsets = (self.terms.offsets // _STRIDE).astype(np.uint8)
-        return self.terms._replace(
-            offsets=offsets, weights=self.terms.weights.astype(self.dtype)
-        ), targets
+        terms = self.terms._replace(offsets=offsets, weights=self.terms.weights.astype(self.dtype))
+        return terms, self._as_targets(self.ids)
 
 
 def parts(n_rows: int, row_cost: float, n_threads: int) -> list[slice]:
@@ -204,9 +177,9 @@ def _score(
             for row in range(totals.shape[1]):
                 totals[output, row] = 0
         for chunk in range(len(terms.chunk_runs) - 1):
-            if len(totals) and terms.chunk_runs[chunk] == terms.chunk_runs[chunk + 1]:
+            if terms.chunk_runs[chunk] == terms.chunk_runs[chunk + 1]:
                 continue
-            some = ids[chunk * len(offsets) : (chunk + 1) * len(offsets)]
+            some = ids[chunk * CHUNK : (chunk + 1) * CHUNK]
             kernel_tile(
                 formula, vectors, some, rows, targets, origin, width, values, offsets, spread
             )

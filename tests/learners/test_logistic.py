@@ -7,24 +7,31 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from scipy.special import expit
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from support.samples import blobs
 
 from ecoc import ECOCClassifier, Logistic, design_code
-from ecoc.learners.logistic import learner, pairs, solvers, sparse_products
+from ecoc.learners.logistic import learner, solvers, sparse_products
 from ecoc.learners.logistic.problem import Problem
 
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
 
-SOLVERS = [solvers.ExactSolver, solvers.DenseSolver, solvers.SparseSolver]
+
+class SparseTruncatedSolver(solvers.TruncatedSolver):
+    """The same solver, which `fit_with` gives sparse rows."""
+
+
+DENSE_SOLVERS = [solvers.ExactSolver, solvers.TruncatedSolver, solvers.DenseLockstepSolver]
+SOLVERS = [*DENSE_SOLVERS, SparseTruncatedSolver, solvers.SparseLockstepSolver]
 ONE_COLUMN = np.array([[-1], [1]], dtype=np.int8)
 
 
 def fit_with(solver, X, rows, matrix=ONE_COLUMN, weights=None, Cs=None, n_jobs=1, **options):
     """Fit with the given solver, whichever the shape of the data would have chosen."""
-    X = sparse.csr_array(X) if solver is solvers.SparseSolver else X
+    X = X if solver in DENSE_SOLVERS else sparse.csr_array(X)
     trainer = Logistic(**options).prepare(X, rows, weights, n_jobs)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(learner, "best_solver", lambda *_: solver)
@@ -91,6 +98,23 @@ def test_wide_rows_match_scikit_learn_at_the_default_tolerance(form, n_jobs):
         assert_column_equals(clf.model_, column, reference(X[signs != 0], signs[signs != 0]), 2e-3)
 
 
+@pytest.mark.parametrize("solver", SOLVERS[1:])
+@given(
+    seed=st.integers(0, 999),
+    n_features=st.integers(1, 50),
+    size=st.sampled_from([0.01, 1.0, 30.0]),
+)
+def test_the_gradient_meets_the_default_tolerance_in_float64(solver, seed, n_features, size):
+    X, y = blobs(3, 11, n_features, spread=3.0, seed=seed)
+    rng, matrix, Cs = np.random.default_rng(seed), design_code("ovo", 3), [0.1, 10.0, 1e6]
+    X *= size * (rng.random(X.shape) < 0.3)
+    centred = X - solvers._centre(X, np.ones(len(y))) * (solver in DENSE_SOLVERS)
+    for C, model in zip(Cs, fit_with(solver, X, y, matrix, Cs=Cs), strict=True):
+        pulls = matrix[y] * expit(-matrix[y] * model.scores(X))
+        gradient = np.vstack([model.coef / C - centred.T @ pulls, pulls.sum(axis=0)])
+        assert np.abs(gradient).max() <= 1e-4 * 22
+
+
 @given(seed=st.integers(0, 999), n_rows=st.integers(1, 12), n_vectors=st.integers(1, 20))
 def test_compiled_products_equal_plain_ones(seed, n_rows, n_vectors):
     rng = np.random.default_rng(seed)
@@ -101,18 +125,13 @@ def test_compiled_products_equal_plain_ones(seed, n_rows, n_vectors):
     assert_allclose(sparse_products.project(sparse.csr_matrix(X), vectors), vectors @ X.T, 1e-5)
     assert_allclose(sparse_products.combine(sparse.csr_matrix(X), factors), factors @ X, 1e-5)
 
-    live, totals, counts = rng.random(n_vectors) < 0.8, np.zeros_like(vectors), factors > 0
-    listed = np.flatnonzero(counts) % n_rows, factors[counts], counts.sum(axis=1).cumsum()
-    pairs.add_products(X, *listed, np.arange(n_vectors), live, vectors, totals)
-    assert_allclose(totals, live[:, None] * (factors * (vectors @ X.T)) @ X, 1e-5)
-
 
 @pytest.mark.parametrize("solver", SOLVERS)
 def test_many_batches_and_threads_give_the_same_columns(solver, monkeypatch):
     X, y = blobs(5, 400, 6, spread=1.5)
     matrix = design_code("ovo", 5)
     whole = fit_with(solver, X, y, matrix, tol=1e-9)
-    for name in ("_BATCH_WORK", "_BATCH_VALUES", "_BLOCK_VALUES"):
+    for name in ("_BATCH_WORK", "_TRUNCATED_VALUES", "_BATCH_VALUES", "_BLOCK_VALUES"):
         monkeypatch.setattr(solvers, name, 3000)
     cut, again = (fit_with(solver, X, y, matrix, n_jobs=2, tol=1e-9) for _ in range(2))
     assert_allclose(cut.coef, whole.coef, atol=1e-6)
@@ -145,7 +164,7 @@ def test_rescaling_the_features_against_c_changes_nothing(solver, size):
     assert_allclose(scores, reference(X, y).decision_function(X), atol=5e-3)
 
 
-@pytest.mark.parametrize("solver", SOLVERS[:2])
+@pytest.mark.parametrize("solver", DENSE_SOLVERS)
 def test_a_large_offset_changes_nothing(solver):
     X, y = blobs(2, 100, 6, spread=2.0)
     scores = fit_with(solver, X + 1e9, y).scores(X + 1e9)[:, 0]
@@ -226,17 +245,19 @@ def test_ctrl_c_abandons_the_running_columns(solver, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("X", "expected"),
+    ("X", "code", "expected"),
     [
-        (np.zeros((5000, 60)), solvers.ExactSolver),
-        (sparse.csr_array((5000, 10)), solvers.ExactSolver),
-        (sparse.csr_array((10**6, 10)), solvers.SparseSolver),
-        (np.zeros((500, 300)), solvers.DenseSolver),
-        (sparse.csr_array((500, 10**6)), solvers.SparseSolver),
+        (np.zeros((5000, 60)), "ova", solvers.ExactSolver),
+        (sparse.csr_array((5000, 10)), "ova", solvers.ExactSolver),
+        (sparse.csr_array((10**6, 10)), "ovo", solvers.TruncatedSolver),
+        (np.zeros((500, 300)), "ovo", solvers.TruncatedSolver),
+        (np.zeros((500, 300)), "ova", solvers.TruncatedSolver),
+        (np.zeros((500, 300)), "dense", solvers.DenseLockstepSolver),
+        (sparse.csr_array((500, 10**6)), "ova", solvers.SparseLockstepSolver),
     ],
 )
-def test_the_solver_suits_the_shape(X, expected):
-    problem = Problem.of(ONE_COLUMN, np.arange(X.shape[0]) % 2, np.ones(1), 1e-4, 100)
+def test_the_solver_suits_the_shape(X, code, expected):
+    problem = Problem.of(design_code(code, 10), np.arange(X.shape[0]) % 10, np.ones(1), 1e-4, 100)
     assert solvers.best_solver(X, problem) is expected
 
 

@@ -1,24 +1,13 @@
-"""Samples that take part in the same columns, and their products with those columns' vectors."""
+"""Some samples of a lockstep batch, and their products with all of its columns' vectors."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Self
 
 import numpy as np
 
 from ecoc._decay import VANISHES
 from ecoc._typing import Array, Matrix
-from ecoc.learners.logistic import pairs, sparse_products
-
-#: Called with (which columns need it, their vectors, the totals to add the products to).
-Hessian = Callable[[Array, Array, Array], None]
-
-#: A sample is left out of a Hessian if it is this slight beside both the penalty and the average
-#: sample. That changes the steps a little, and the answer not at all.
-_SLIGHT = 0.3
-#: A product with m columns costs a row about as much as visiting 4 + m / 4 pairs on their own.
-_PRODUCT_BASE, _PRODUCT_SHARE = 4, 0.25
+from ecoc.learners.logistic import sparse_products
 
 
 class DenseRows:
@@ -27,7 +16,6 @@ class DenseRows:
     def __init__(self, X: Array) -> None:
         self.n_features = X.shape[1]
         self.copies = {np.float64: X, np.float32: X.astype(np.float32)}
-        self.row_squares = np.einsum("ij,ij->i", X, X)
         self.feature_squares = np.einsum("ij,ij->j", X, X)
 
     def project(self, vectors: Array) -> Array:
@@ -66,8 +54,6 @@ def _with_values(X: Matrix, values: Array) -> Matrix:
 class Block:
     #: Their last feature is 1, for the intercept.
     rows: DenseRows | SparseRows
-    #: Which of the batch's columns use these samples.
-    columns: Array
     #: Shape (columns, samples), as are the rest.
     signs: Array
     weights: Array
@@ -77,10 +63,10 @@ class Block:
     curvature: Array = field(init=False)
 
     @classmethod
-    def of(cls, rows: DenseRows | SparseRows, columns: Array, signs: Array, weights: Array) -> Self:
+    def of(cls, rows: DenseRows | SparseRows, signs: Array, weights: Array) -> Self:
         """Start at w = 0, from signs of shape (samples, columns) in which 0 leaves a sample out."""
         signs = np.ascontiguousarray(signs.T, dtype=np.float64)
-        return cls(rows, columns, signs, weights * np.abs(signs), np.zeros_like(signs))
+        return cls(rows, signs, weights * np.abs(signs), np.zeros_like(signs))
 
     def __post_init__(self) -> None:
         self.move(0.0)
@@ -92,36 +78,8 @@ class Block:
         self.miss = self.weights * chance
         self.curvature = self.miss * chance * odds
 
-    def project(self, vectors: Array) -> Array:
-        """Return the samples' scores under their columns' rows of `vectors`."""
-        whole = len(vectors) == len(self.columns)
-        return self.rows.project(vectors if whole else vectors[self.columns])
-
-    def add(self, values: Array, totals: Array) -> None:
-        """Add a row of `values` to each of these samples' columns in the batch's `totals`."""
-        totals[slice(None) if len(totals) == len(self.columns) else self.columns] += values
-
-    def hessian(self, precision: type, ridge: float) -> Hessian:
-        """Return these samples' part of the loss's Hessian, less any that hardly count."""
-        curvature: Array = self.curvature.astype(precision, copy=False)
-        if precision is np.float32 and isinstance(self.rows, DenseRows):
-            counts = curvature * self.rows.row_squares > _SLIGHT * ridge
-            counts |= curvature > _SLIGHT * curvature.mean(axis=1, keepdims=True)
-            if counts.sum() < _PRODUCT_BASE * counts.shape[1] + _PRODUCT_SHARE * counts.size:
-                X, samples = self.rows.copies[np.float32], np.flatnonzero(counts) % counts.shape[1]
-                listed = samples, curvature[counts], counts.sum(axis=1).cumsum()
-                return partial(pairs.add_products, X, *listed, self.columns)
-        return lambda _, vectors, totals: self.add(
-            self.rows.combine(curvature * self.project(vectors)), totals
-        )
-
     def keep(self, kept: Array) -> Self:
         """Return the block for a batch of only the columns that the mask keeps."""
-        own = kept[self.columns]
         return replace(
-            self,
-            columns=(np.cumsum(kept) - 1)[self.columns[own]],
-            signs=self.signs[own],
-            weights=self.weights[own],
-            margins=self.margins[own],
+            self, signs=self.signs[kept], weights=self.weights[kept], margins=self.margins[kept]
         )

@@ -1,4 +1,4 @@
-"""Newton's method with conjugate gradients, for rows of many features.
+"""Newton's method with conjugate gradients, for many columns over the same wide rows.
 
 A batch of columns advances in lockstep, so each pass over the samples is a matrix product that
 serves them all. Every array here has one row per column of the batch.
@@ -7,26 +7,19 @@ serves them all. Every array here has one row per column of the batch.
 import numpy as np
 
 from ecoc._typing import Array
-from ecoc.learners.logistic.block import Block, Hessian
+from ecoc.learners.logistic.block import Block
 from ecoc.learners.logistic.problem import (
+    DIAGONAL_SHARE,
     FLAT_ENOUGH,
+    FORCING,
     LEAST_OBJECTIVE,
+    MOST_STEPS,
     MOST_TRIALS,
     NEGLIGIBLE_GAIN,
+    TINY,
     Problem,
+    suits_float32,
 )
-
-#: Conjugate gradients end at this share of the squared residual, or after so many steps.
-_FORCING = 0.01
-_MOST_STEPS = 200
-#: The preconditioner is the penalty plus this share of the loss's diagonal. The whole diagonal
-#: would spread out the many equal eigenvalues that wide data leaves to the penalty.
-_DIAGONAL_SHARE = 0.01
-#: Steps are found in float32 while the Hessian's trace is at most this many times the penalty,
-#: which bounds its condition. Gradients are always float64, so the answer is as exact.
-_FLOAT32_CONDITION = 1e7
-#: Keeps a column that has nothing left to do from dividing zero by zero.
-_TINY = 1e-30
 
 
 def minimise(blocks: list[Block], coef: Array, C: float, problem: Problem) -> tuple[Array, Array]:
@@ -35,12 +28,9 @@ def minimise(blocks: list[Block], coef: Array, C: float, problem: Problem) -> tu
     ridge = np.append(np.full(coef.shape[1] - 1, 1 / C), 0)
     active, w = np.arange(len(coef)), coef.copy()
     gain = last_gain = np.full(len(coef), np.inf)
-    total = np.zeros(len(coef))
-    warm = coef.any()
-    for block in blocks:
-        block.add(block.weights.sum(axis=1), total)
-        if warm:
-            block.move(block.signs * block.project(w) - block.margins)
+    total = np.sum([block.weights.sum(axis=1) for block in blocks], axis=0)
+    for block in blocks if coef.any() else ():
+        block.move(block.signs * block.rows.project(w) - block.margins)
     for iteration in range(problem.max_iter + 1):
         descent, objective = _survey(blocks, w, ridge)
         flat = np.abs(descent).max(axis=1) <= problem.tol * total
@@ -51,7 +41,7 @@ def minimise(blocks: list[Block], coef: Array, C: float, problem: Problem) -> tu
         if done.all() or iteration == problem.max_iter or problem.stop[0]:
             break
         if done.any():
-            blocks = [block.keep(~done) for block in blocks if not done[block.columns].all()]
+            blocks = [block.keep(~done) for block in blocks]
             active, w, descent, total, gain = (v[~done] for v in (active, w, descent, total, gain))
         step = _newton_step(blocks, ridge, descent, problem.stop)
         gain, last_gain = np.abs(_dots(descent, step)), gain
@@ -70,71 +60,72 @@ def _survey(blocks: list[Block], w: Array, ridge: Array) -> tuple[Array, Array]:
     descent = -ridge * w
     objective = _dots(descent, w) / -2
     for block in blocks:
-        block.add(block.rows.combine(block.miss * block.signs), descent)
-        block.add(block.miss.sum(axis=1), objective)
+        descent += block.rows.combine(block.miss * block.signs)
+        objective += block.miss.sum(axis=1)
     return descent, objective
 
 
 def _newton_step(blocks: list[Block], ridge: Array, descent: Array, stop: Array) -> Array:
     """Solve ``hessian @ step = descent`` roughly, scaled to stay in range in either precision."""
-    diagonal, ceiling = np.zeros_like(descent), _FLOAT32_CONDITION * ridge[0]
+    diagonal = np.zeros_like(descent)
     # Taking a block's curvature as even saves a pass, and serves unless some values are huge.
     for block in blocks:
-        block.add(np.outer(block.curvature.mean(axis=1), block.rows.feature_squares), diagonal)
-    if not diagonal.sum(axis=1).max() <= ceiling:
+        diagonal += np.outer(block.curvature.mean(axis=1), block.rows.feature_squares)
+    if not suits_float32(diagonal.sum(axis=1).max(), ridge[0]):
         diagonal.fill(0)
         for block in blocks:
-            block.add(block.rows.combine_squares(block.curvature), diagonal)
+            diagonal += block.rows.combine_squares(block.curvature)
     if not np.isfinite(diagonal).all():
         return diagonal
-    benign = diagonal.sum(axis=1).max() <= ceiling
-    precision = np.float32 if benign and 1e-9 < ridge[0] < 1e9 else np.float64
-    inverse = 1 / (ridge + _DIAGONAL_SHARE * diagonal + _TINY)
-    norm = np.sqrt(_dots(descent, inverse * descent))[:, None] + _TINY
+    # Gradients are always float64, so the answer is as exact.
+    precision = np.float32 if suits_float32(diagonal.sum(axis=1).max(), ridge[0]) else np.float64
+    inverse = 1 / (ridge + DIAGONAL_SHARE * diagonal + TINY)
+    norm = np.sqrt(_dots(descent, inverse * descent))[:, None] + TINY
     return norm * _conjugate_gradients(
-        [block.hessian(precision, ridge[0]) for block in blocks],
+        blocks,
         *(part.astype(precision, copy=False) for part in (ridge, inverse, descent / norm)),
         stop=stop,
     )
 
 
 def _conjugate_gradients(
-    terms: list[Hessian], ridge: Array, inverse: Array, residual: Array, *, stop: Array
+    blocks: list[Block], ridge: Array, inverse: Array, residual: Array, *, stop: Array
 ) -> Array:
     step, direction = np.zeros_like(residual), inverse * residual
     size = _dots(residual, direction)
-    for _ in range(_MOST_STEPS):
-        # A column that is ahead waits, which saves work and keeps it out of rounding error.
-        product, live = ridge * direction, size > _FORCING / 10
-        for add_product in terms:
-            add_product(live, direction, product)
-        length = (live * size / (_dots(direction, product) + _TINY))[:, None]
+    curvatures = [block.curvature.astype(residual.dtype, copy=False) for block in blocks]
+    for _ in range(MOST_STEPS):
+        # A column that is ahead waits, which keeps it out of rounding error.
+        product, live = ridge * direction, size > FORCING / 10
+        for block, curvature in zip(blocks, curvatures, strict=True):
+            product += block.rows.combine(curvature * block.rows.project(direction))
+        length = (live * size / (_dots(direction, product) + TINY))[:, None]
         product *= length
         residual -= product
         step += np.multiply(length, direction, out=product)
         guess = np.multiply(inverse, residual, out=product)
         size, previous = _dots(residual, guess), size
-        if stop[0] or not (size > _FORCING).any():
+        if stop[0] or not (size > FORCING).any():
             break
-        direction *= (size / (previous + _TINY))[:, None]
+        direction *= (size / (previous + TINY))[:, None]
         direction += guess
     return step
 
 
 def _line_search(blocks: list[Block], w: Array, step: Array, ridge: Array, gain: Array) -> Array:
     """Move the margins to near the lowest point along each step, and return how far that was."""
-    shifts = [block.signs * block.project(step) for block in blocks]
+    shifts = [block.signs * block.rows.project(step) for block in blocks]
     pull = ridge * step
     ridge_slope, ridge_bend = _dots(w, pull), _dots(step, pull)
     length, low = np.zeros((2, len(w)))
     trial, high = np.ones(len(w)), np.full(len(w), np.inf)
     for _ in range(MOST_TRIALS):
         distance, length = trial - length, trial
-        slope, bend = ridge_slope + length * ridge_bend, ridge_bend + _TINY
+        slope, bend = ridge_slope + length * ridge_bend, ridge_bend + TINY
         for block, shift in zip(blocks, shifts, strict=True):
-            block.move(distance[block.columns, None] * shift)
-            block.add(-_dots(block.miss, shift), slope)
-            block.add(_dots(block.curvature * shift, shift), bend)
+            block.move(distance[:, None] * shift)
+            slope -= _dots(block.miss, shift)
+            bend += _dots(block.curvature * shift, shift)
         steep = np.abs(slope) > FLAT_ENOUGH * gain
         if not steep.any():
             break

@@ -7,13 +7,17 @@ for the intercept, so that every loop runs along the samples and vectorises.
 import numpy as np
 
 from ecoc._compile import compiled_loop, compiled_step, compiled_sums
-from ecoc._decay import decay
 from ecoc._typing import Array
-from ecoc.learners.logistic.problem import (
-    FLAT_ENOUGH,
-    LEAST_OBJECTIVE,
-    MOST_TRIALS,
-    NEGLIGIBLE_GAIN,
+from ecoc.learners.logistic.margins import (
+    CURVATURE,
+    MARGIN,
+    MISS,
+    SHIFT,
+    WEIGHT,
+    dot,
+    has_converged,
+    line_search,
+    move,
 )
 from ecoc.solver.simd import prefetch
 
@@ -21,8 +25,6 @@ from ecoc.solver.simd import prefetch
 LANES = 16
 #: The samples handled at a time, which stay in the fastest caches.
 TILE = 256
-#: The rows of the per-sample work array.
-WEIGHT, MARGIN, SHIFT, MISS, CURVATURE = range(5)
 #: A pivot below this share of its diagonal entry is rounding error.
 LEAST_PIVOT = 1e-13
 
@@ -64,13 +66,13 @@ def fit_columns(
     """Improve `coef` for the columns from `first` on, which have a row of `signs` each."""
     for j in range(len(signs)):
         n, total = _pack(X, centre, weights, order, starts, signs[j], Z, work)
-        _project(Z, coef[0, first + j], n, work[SHIFT])
-        _move(work, n, 1.0)
+        _project(Z, coef[0, j], n, work[SHIFT])
+        move(work, n, 1.0)
         for c in range(len(Cs)):
-            w = coef[c, first + j]
+            w = coef[c, j]
             if c:
                 for a in range(len(w)):
-                    w[a] = coef[c - 1, first + j, a]
+                    w[a] = coef[c - 1, j, a]
             n_iter[c, first + j], converged[c, first + j] = _minimise(
                 Z, work, n, total, w, 1 / Cs[c], tol, max_iter, stop, hessian, vectors
             )
@@ -133,86 +135,24 @@ def _minimise(
     for iteration in range(max_iter + 1):
         steepest = 0.0
         for a in range(d + 1):
-            descent[a] = _dot(Z[a], work[MISS], n) - (ridge * w[a] if a < d else 0.0)
+            descent[a] = dot(Z[a], work[MISS], n) - (ridge * w[a] if a < d else 0.0)
             if abs(descent[a]) > steepest:
                 steepest = abs(descent[a])
-        # The weighted misses bound the loss from below, and need no logarithm.
-        objective = _total(work[MISS], n) + ridge / 2 * _dot(w, w, d)
-        objective += LEAST_OBJECTIVE * total
-        if last_gain / 2 <= gain <= NEGLIGIBLE_GAIN * objective:
-            return iteration, True
-        if gain <= tol * objective and steepest <= tol * total:
+        penalty = ridge / 2 * dot(w, w, d)
+        if has_converged(work, n, total, penalty, steepest, gain, last_gain, tol):
             return iteration, True
         if iteration == max_iter or stop[0]:
             return iteration, False
         _fill_hessian(Z, work[CURVATURE], n, ridge, hessian)
         _solve(hessian, descent, step)
-        gain, last_gain = abs(_dot(descent, step, d + 1)), gain
+        gain, last_gain = abs(dot(descent, step, d + 1)), gain
         if not gain < np.inf:
             return iteration, False
         _project(Z, step, n, work[SHIFT])
-        length = _line_search(work, n, gain, ridge * _dot(w, step, d), ridge * _dot(step, step, d))
+        length = line_search(work, n, gain, ridge * dot(w, step, d), ridge * dot(step, step, d))
         for a in range(d + 1):
             w[a] += length * step[a]
     return max_iter, False
-
-
-@compiled_step
-def _line_search(work: Array, n: int, gain: float, ridge_slope: float, ridge_bend: float) -> float:
-    """Move the margins to near the lowest point along the step, and return how far that was.
-
-    Going beyond Newton's own step saves many iterations on classes that are far apart.
-    """
-    length, trial, low, high = 0.0, 1.0, 0.0, np.inf
-    for _ in range(MOST_TRIALS):
-        slope, bend = _move(work, n, trial - length)
-        length = trial
-        slope += ridge_slope + length * ridge_bend
-        if abs(slope) <= FLAT_ENOUGH * gain:
-            break
-        if slope < 0:
-            low = length
-        else:
-            high = length
-        trial = length - slope / (bend + ridge_bend)
-        if not low < trial < (high if high < np.inf else 4 * low):
-            trial = (low + high) / 2 if high < np.inf else 4 * low
-    return length
-
-
-@compiled_sums
-def _move(work: Array, n: int, distance: float) -> tuple[float, float]:
-    """Move the margins along their shifts, and return the loss's first two derivatives there."""
-    weight, margin, shift = work[WEIGHT], work[MARGIN], work[SHIFT]
-    miss, curvature = work[MISS], work[CURVATURE]
-    slope = bend = 0.0
-    for i in range(n):
-        u = shift[i]
-        m = margin[i] + distance * u
-        odds = decay(abs(m))
-        likelier = 1 / (1 + odds)
-        wrong = weight[i] * likelier * (odds if m > 0 else 1.0)
-        curved = weight[i] * odds * likelier * likelier
-        margin[i], miss[i], curvature[i] = m, wrong, curved
-        slope -= wrong * u
-        bend += curved * u * u
-    return slope, bend
-
-
-@compiled_sums
-def _dot(u: Array, v: Array, n: int) -> float:
-    total = 0.0
-    for i in range(n):
-        total += u[i] * v[i]
-    return total
-
-
-@compiled_sums
-def _total(u: Array, n: int) -> float:
-    total = 0.0
-    for i in range(n):
-        total += u[i]
-    return total
 
 
 @compiled_sums
@@ -271,12 +211,12 @@ def _solve(hessian: Array, descent: Array, step: Array) -> None:
     for a in range(size):
         row = hessian[a]
         for b in range(a):
-            row[b] = (row[b] - _dot(row, hessian[b], b)) * hessian[b, b]
-        pivot, least = row[a] - _dot(row, row, a), LEAST_PIVOT * row[a]
+            row[b] = (row[b] - dot(row, hessian[b], b)) * hessian[b, b]
+        pivot, least = row[a] - dot(row, row, a), LEAST_PIVOT * row[a]
         pivot = pivot if pivot > least else least
         # The diagonal keeps reciprocals, in a form that turns an overflow into NaN and not into 0.
         row[a] = np.sqrt(pivot) / pivot if pivot != 0 else 0.0
-        step[a] = (descent[a] - _dot(row, step, a)) * row[a]
+        step[a] = (descent[a] - dot(row, step, a)) * row[a]
     for a in range(size - 1, -1, -1):
         step[a] *= hessian[a, a]
         for b in range(a):

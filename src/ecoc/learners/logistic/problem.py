@@ -26,11 +26,26 @@ LEAST_OBJECTIVE = 1e-10
 #: A line search ends when the slope has shrunk to this share of its start, or after so many trials.
 FLAT_ENOUGH = 0.1
 MOST_TRIALS = 30
-#: They take 4 GB, and twice that while they are being fitted.
+#: Conjugate gradients end at this share of the squared residual, or after so many steps.
+FORCING = 0.01
+MOST_STEPS = 200
+#: Their preconditioner is the penalty plus this share of the loss's diagonal. The whole diagonal
+#: would spread out the many equal eigenvalues that wide data leaves to the penalty.
+DIAGONAL_SHARE = 0.01
+#: Keeps a column that has nothing left to do from dividing zero by zero.
+TINY = 1e-30
+#: They take 4 GB.
 MOST_COEFFICIENTS = 2**29
 
 #: A thinned problem keeps one sample in this many.
 _THINNING = 16
+#: The greatest condition of a Hessian that float32 can work with.
+_FLOAT32_CONDITION = 1e7
+
+
+def suits_float32(trace: float, ridge: float) -> bool:
+    """Whether the penalty bounds the condition of a Hessian whose loss has this trace."""
+    return bool(trace <= _FLOAT32_CONDITION * ridge and 1e-9 < ridge < 1e9)
 
 
 @dataclass(frozen=True)
@@ -65,6 +80,23 @@ class Problem:
     def n_columns(self) -> int:
         return int(self.matrix.shape[1])
 
+    def signs(self, columns: slice) -> Array:
+        """Return a row for each of these columns, in the one layout that is compiled for."""
+        return np.array(self.matrix[:, columns].T, dtype=np.int8, order="C")
+
+    def samples(self, columns: slice) -> tuple[Array, Array]:
+        """Return the samples that any of these columns uses, and a row of signs for each."""
+        signs, counts = self.matrix[:, columns], np.diff(self.starts)
+        used = signs.any(axis=1)
+        return self.order[np.repeat(used, counts)], np.repeat(signs[used], counts[used], axis=0)
+
+    def first_guess(self, columns: slice, size: int) -> Array:
+        """Return a row of coefficients per column: zeros, and the log-odds of the sides' sizes."""
+        signs, counts = self.matrix[:, columns], np.diff(self.starts)
+        coef = np.zeros((signs.shape[1], size))
+        coef[:, -1] = np.log(counts @ (signs > 0) / (counts @ (signs < 0)))
+        return coef
+
     @cached_property
     def column_sizes(self) -> Array:
         """The number of samples in each column."""
@@ -73,7 +105,7 @@ class Problem:
 
 @dataclass(frozen=True)
 class Solution:
-    #: Shape (Cs, columns, features + 1), with the intercept last.
+    #: Shape (Cs, features + 1, columns), with the intercept last.
     coef: Array
     #: Shape (Cs, columns).
     n_iter: Array
@@ -88,17 +120,16 @@ class Solution:
                 f"than the limit of {MOST_COEFFICIENTS:,} coefficients. Use fewer features, fewer "
                 'values of C, or a shorter code such as "ova" or "hecoc".'
             )
-        return cls(
-            np.zeros((*shape, n_features + 1)), np.zeros(shape, np.int64), np.zeros(shape, np.bool_)
-        )
+        coef = np.zeros((shape[0], n_features + 1, shape[1]))
+        return cls(coef, np.zeros(shape, np.int64), np.zeros(shape, np.bool_))
 
     def model(self, c: int, centre: Array) -> LinearColumns:
         """Return the columns at the `c`-th value of C, given the solver's origin."""
-        coef = np.ascontiguousarray(self.coef[c, :, :-1].T)
+        coef = self.coef[c, :-1]
         return LinearColumns(
             scale=1.0,
             n_iter=self.n_iter[c],
             converged=self.converged[c],
             coef=coef,
-            intercept=self.coef[c, :, -1] - np.einsum("i,ij->j", centre, coef),
+            intercept=self.coef[c, -1] - np.einsum("i,ij->j", centre, coef),
         )

@@ -1,4 +1,4 @@
-"""Three ways to lay out the rows, cut the columns into batches and fit a batch."""
+"""The ways to lay out the rows, cut the columns into batches and fit a batch."""
 
 import threading
 from abc import ABC, abstractmethod
@@ -9,23 +9,27 @@ import numpy as np
 from scipy import sparse
 
 from ecoc._typing import Array, Matrix
-from ecoc.learners.logistic import lockstep, newton
+from ecoc.learners.logistic import lockstep, newton, truncated
 from ecoc.learners.logistic.block import Block, DenseRows, SparseRows
-from ecoc.learners.logistic.problem import Problem, Solution
+from ecoc.learners.logistic.problem import Problem, Solution, suits_float32
+from ecoc.learners.logistic.wide_rows import WideRows, dense_rows, sparse_rows, with_ones
 
 #: The multiply-adds per iteration in one batch of exact Newton: enough to hide the cost of a call.
 _BATCH_WORK = 4e6
 #: From this many samples per feature on, a column is first fitted on a sample.
 _LONG_COLUMN = 600
+#: The values in the rows of one batch of truncated Newton, for the same reason.
+_TRUNCATED_VALUES = 2**21
+#: Rounding in float32 would hide a gain of a smaller share.
+_LEAST_FLOAT32_TOL = 1e-5
 #: The most samples and coefficients, over its columns, in a lockstep batch. Each takes ten floats.
 _BATCH_VALUES = 2**21
 #: A dense block of this many values stays in cache between its two products.
 _BLOCK_VALUES = 2**18
 #: Sparse rows are made dense only if they have few cells, or an eighth of them are filled.
 _SMALL_TABLE = 2**22
-#: Sparse columns with fewer stored values than this go several to a batch.
-_TINY_SPARSE_COLUMN = 8000
-_TINY_SPARSE_BATCH = 8
+#: Lockstep pays from this many columns on, if they use this share of the samples on average.
+_DENSE_LOCKSTEP, _SPARSE_LOCKSTEP = (30, 0.6), (6, 0.25)
 
 
 class Solver(ABC):
@@ -45,14 +49,22 @@ class Solver(ABC):
 
 
 def best_solver(X: Matrix, problem: Problem) -> type[Solver]:
-    """Choose the exact Hessian where forming and factoring it is the cheaper way."""
+    if _suits_exact_hessian(X, problem):
+        return ExactSolver
+    least_columns, least_share = _SPARSE_LOCKSTEP if sparse.issparse(X) else _DENSE_LOCKSTEP
+    share = problem.column_sizes.mean() / len(problem.order)
+    if problem.n_columns < least_columns or share < least_share:
+        return TruncatedSolver
+    return SparseLockstepSolver if sparse.issparse(X) else DenseLockstepSolver
+
+
+def _suits_exact_hessian(X: Matrix, problem: Problem) -> bool:
+    """Whether forming and factoring it is the cheaper way."""
     n_features, sizes = X.shape[1], problem.column_sizes
     if sparse.issparse(X) and X.shape[0] * n_features > max(_SMALL_TABLE, 8 * X.nnz):
-        return SparseSolver
+        return False
     tall = n_features <= 80 and sizes.sum() >= n_features * len(sizes)
-    if n_features <= 32 or tall or ExactSolver.work(problem, n_features).sum() <= _BATCH_WORK:
-        return ExactSolver
-    return SparseSolver if sparse.issparse(X) else DenseSolver
+    return n_features <= 32 or tall or ExactSolver.work(problem, n_features).sum() <= _BATCH_WORK
 
 
 class ExactSolver(Solver):
@@ -73,7 +85,8 @@ class ExactSolver(Solver):
 
     def solve(self, problem: Problem, columns: slice, solution: Solution) -> None:
         longest = problem.column_sizes[columns].max(initial=0)
-        signs = np.array(problem.matrix[:, columns].T, dtype=np.int8, order="C")
+        signs = problem.signs(columns)
+        coef = np.zeros((len(problem.Cs), len(signs), self.X.shape[1] + 1))
         # Long columns get near their answer on a sample of the rows, at a fraction of the cost.
         is_long = longest >= _LONG_COLUMN * (self.X.shape[1] + 8)
         for stage in (problem.thinned, problem) if is_long else (problem,):
@@ -81,9 +94,10 @@ class ExactSolver(Solver):
                 *(self.X, self.centre, self.weights),
                 *(stage.order, stage.starts, signs),
                 *(stage.Cs, stage.tol, stage.max_iter, stage.stop),
-                *(int(columns.start), solution.coef, solution.n_iter, solution.converged),
+                *(int(columns.start), coef, solution.n_iter, solution.converged),
                 *self._workspace(longest),
             )
+        solution.coef[:, :, columns] = coef.swapaxes(1, 2)
 
     def _workspace(self, n_samples: int) -> tuple[Array, ...]:
         """Keep it between a thread's batches: first touching memory costs as much as filling it."""
@@ -94,8 +108,47 @@ class ExactSolver(Solver):
         return tuple(held["arrays"])
 
 
-class DenseSolver(Solver):
-    """Each class's rows meet all of that class's columns in one product, whatever the code."""
+class TruncatedSolver(Solver):
+    """Wide columns one by one: first in float32 where that is safe, and always last in float64."""
+
+    def __init__(self, X: Matrix, weights: Array) -> None:
+        self.weights = np.require(weights, np.float64, ["C", "W"])
+        if sparse.issparse(X):
+            self.centre, self.exact, self.rough = np.zeros(X.shape[1]), sparse_rows(X), None
+        else:
+            self.centre = _centre(X, weights)
+            self.exact, self.rough = dense_rows(X, self.centre)
+
+    def batches(self, problem: Problem, n_threads: int) -> list[slice]:
+        row_length = len(self.exact.values) / len(self.weights)
+        values = np.cumsum(problem.column_sizes * row_length + len(self.centre))
+        return _runs(np.diff(values // _TRUNCATED_VALUES), problem.n_columns)
+
+    def solve(self, problem: Problem, columns: slice, solution: Solution) -> None:
+        signs, longest = problem.signs(columns), problem.column_sizes[columns].max()
+        coef = problem.first_guess(columns, len(self.centre) + 1)
+        for c, C in enumerate(problem.Cs):
+            gains = np.full(len(signs), np.inf)
+            for rows in self._stages(problem, columns, 1 / C):
+                truncated.fit_columns(
+                    *(rows, self.weights, problem.order, problem.starts, signs),
+                    *(1 / C, problem.tol, problem.max_iter, problem.stop),
+                    *(coef, solution.n_iter[c, columns], solution.converged[c, columns], gains),
+                    truncated.workspace(rows, longest, coef.shape[1]),
+                )
+            solution.coef[c, :, columns] = coef.T
+
+    def _stages(self, problem: Problem, columns: slice, ridge: float) -> list[WideRows]:
+        if self.rough is None or problem.tol < _LEAST_FLOAT32_TOL:
+            return [self.exact]
+        samples, _ = problem.samples(columns)
+        # No sample's curvature exceeds a quarter of its weight.
+        trace = np.sum(self.weights[samples] * self.exact.squares[samples]) / 4
+        return [self.rough, self.exact] if suits_float32(trace, ridge) else [self.exact]
+
+
+class DenseLockstepSolver(Solver):
+    """Each block of rows meets all of a batch's columns in one product."""
 
     def __init__(self, X: Matrix, weights: Array) -> None:
         self.X, self.weights, self.centre = X, weights, _centre(X, weights)
@@ -104,48 +157,31 @@ class DenseSolver(Solver):
         return _even_batches(problem, self.X.shape[1], n_threads)
 
     def solve(self, problem: Problem, columns: slice, solution: Solution) -> None:
-        blocks = list(self._blocks(problem, columns))
+        blocks = list(self._blocks(*problem.samples(columns)))
         _follow_path(blocks, problem, columns, slice(None), solution)
 
-    def _blocks(self, problem: Problem, columns: slice) -> Iterator[Block]:
-        signs = problem.matrix[:, columns]
-        used = signs != 0
-        code_rows = np.repeat(np.arange(len(signs)), np.diff(problem.starts))
+    def _blocks(self, samples: Array, signs: Array) -> Iterator[Block]:
         longest = max(256, _BLOCK_VALUES // self.X.shape[1])
-        for run in _runs((used[1:] != used[:-1]).any(axis=1), len(signs)):
-            own = np.flatnonzero(used[run.start])
-            first, end = problem.starts[run.start], problem.starts[run.stop]
-            for start in range(first, end if len(own) else first, longest):
-                part = slice(start, min(start + longest, end))
-                samples = problem.order[part]
-                X = np.ones((len(samples), self.X.shape[1] + 1))
-                np.subtract(self.X[samples], self.centre, out=X[:, :-1])
-                own_signs = signs[np.ix_(code_rows[part], own)]
-                yield Block.of(DenseRows(X), own, own_signs, self.weights[samples])
+        for start in range(0, len(samples), longest):
+            own = samples[start : start + longest]
+            X = np.ones((len(own), self.X.shape[1] + 1))
+            np.subtract(self.X[own], self.centre, out=X[:, :-1])
+            yield Block.of(DenseRows(X), signs[start : start + longest], self.weights[own])
 
 
-class SparseSolver(Solver):
+class SparseLockstepSolver(Solver):
     """A batch works on its own samples and on the features that they have."""
 
     def __init__(self, X: Matrix, weights: Array) -> None:
-        self.X = sparse.hstack([X, sparse.csr_matrix(np.ones((X.shape[0], 1)))], "csr", np.float64)
-        self.weights, self.centre = weights, np.zeros(X.shape[1])
+        self.X, self.weights, self.centre = with_ones(X), weights, np.zeros(X.shape[1])
 
     def batches(self, problem: Problem, n_threads: int) -> list[slice]:
-        if problem.column_sizes.mean() >= len(problem.order) / 4:
-            return _even_batches(problem, min(self.X.shape[1], self.X.nnz), n_threads)
-        # Such columns share few samples, so only tiny ones are batched, to hide the cost of calls.
-        values = problem.column_sizes.mean() * self.X.nnz / self.X.shape[0]
-        width = _TINY_SPARSE_BATCH if values < _TINY_SPARSE_COLUMN else 1
-        return _runs(np.diff(np.arange(problem.n_columns) // width), problem.n_columns)
+        return _even_batches(problem, min(self.X.shape[1], self.X.nnz), n_threads)
 
     def solve(self, problem: Problem, columns: slice, solution: Solution) -> None:
-        signs, counts = problem.matrix[:, columns], np.diff(problem.starts)
-        used = signs.any(axis=1)
-        samples = problem.order[np.repeat(used, counts)]
+        samples, signs = problem.samples(columns)
         X, features = _without_empty_features(self.X[samples])
-        signs = np.repeat(signs[used], counts[used], axis=0)
-        block = Block.of(SparseRows(X), np.arange(signs.shape[1]), signs, self.weights[samples])
+        block = Block.of(SparseRows(X), signs, self.weights[samples])
         _follow_path([block], problem, columns, features, solution)
 
 
@@ -187,8 +223,8 @@ def _follow_path(
     features: Array | slice,
     solution: Solution,
 ) -> None:
-    coef = np.zeros((columns.stop - columns.start, blocks[0].rows.n_features))
+    coef = problem.first_guess(columns, blocks[0].rows.n_features)
     for c, C in enumerate(problem.Cs):
         outcome = lockstep.minimise(blocks, coef, C, problem)
         solution.n_iter[c, columns], solution.converged[c, columns] = outcome
-        solution.coef[c, columns][:, features] = coef
+        solution.coef[c, features, columns] = coef.T

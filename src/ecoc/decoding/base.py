@@ -51,7 +51,7 @@ class Decoder(ABC):
     def losses(self, scores: Array) -> Array:
         """Map float64 scores of shape (n, columns) to losses of shape (n, rows); least is best."""
         losses = np.empty((len(scores), len(self.code_book)))
-        step = max(_LEAST_CHUNK_ROWS, _CHUNK_CELLS // max(self.code_book.shape))
+        step = max(_LEAST_CHUNK_ROWS, self._chunk_cells() // max(self.code_book.shape))
         for start in range(0, len(scores), step):
             chunk = slice(start, start + step)
             losses[chunk] = self._losses(self._prepared(scores[chunk]))
@@ -60,6 +60,9 @@ class Decoder(ABC):
     def least_losses(self, scores: Array) -> Array:
         """Like `losses`, but a row that clearly loses may get any value that still loses."""
         return self.losses(scores)
+
+    def _chunk_cells(self) -> int:
+        return _CHUNK_CELLS
 
     def _prepared(self, scores: Array) -> Array:
         return bounded(scores)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ecoc._typing import Array
 from ecoc.decoding.base import Decoder
-from ecoc.decoding.likelihood import log_one_plus_decay
+from ecoc.decoding.elementwise import log_one_plus_decay
 
 _LARGEST_EXPONENT = 600.0
 
@@ -20,7 +20,8 @@ def _logit(scores: Array) -> tuple[Array, Array]:
 def _exponential(scores: Array) -> tuple[Array, Array]:
     # The tangent takes over where exp would overflow, so that larger errors still cost more.
     exponents = scores.clip(-_LARGEST_EXPONENT, _LARGEST_EXPONENT)
-    growth, tangent = np.exp(exponents), (1 + np.abs(scores - exponents)) / 2
+    tangent = 0.5 if np.array_equal(scores, exponents) else (1 + np.abs(scores - exponents)) / 2
+    growth = np.exp(exponents)
     return tangent / growth, tangent * growth
 
 
@@ -32,7 +33,7 @@ def _both_sides(loss: Callable[[Array], Array]) -> Callable[[Array], tuple[Array
 BINARY_LOSSES: dict[str, Callable[[Array], tuple[Array, Array]]] = {
     "hamming": _both_sides(lambda u: (1 - np.sign(u)) / 2),
     "linear": _both_sides(lambda u: (1 - u) / 2),
-    "hinge": _both_sides(lambda u: np.maximum(1 - u, 0) / 2),
+    "hinge": _both_sides(lambda u: (1 - u.clip(max=1)) * 0.5),
     "exponential": _exponential,
     "logit": _logit,
     "binodeviance": lambda scores: _logit(2 * scores),

@@ -8,6 +8,7 @@ already the answer for a tree.
 from abc import abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import softmax
@@ -17,11 +18,15 @@ from ecoc._typing import Array
 from ecoc.decoding.base import Decoder
 from ecoc.decoding.likelihood import Likelihood, opposite
 from ecoc.decoding.shapes import is_tree
+from ecoc.solver.frame import aligned
+from ecoc.solver.simd import VECTOR_BYTES, fma, full, greatest, load, maximum, store, where_greater
 
 _LARGEST_LOG_ODDS = 20.0
 _LEAST_PROBABILITY = 1e-14
 _TOLERANCE = 1e-8
 _MOST_SWEEPS = 1000
+#: Least squares works on this many samples at once, one in each lane of a vector.
+_LANES = VECTOR_BYTES // 8
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -34,8 +39,8 @@ class _Coupling(Decoder):
         odds = (self.scale * scores).clip(-_LARGEST_LOG_ODDS, _LARGEST_LOG_ODDS)
         posteriors = softmax(-self._product.losses(odds), axis=1)
         ratios = np.exp(np.ascontiguousarray(odds))
-        beliefs = np.hstack([ratios / (1 + ratios), 1 / (1 + ratios)])
-        self._improve(posteriors, beliefs)
+        doubts = 1 / (1 + ratios)
+        self._improve(posteriors, np.hstack([ratios * doubts, doubts]))
         losses: Array = -np.log(posteriors.clip(_LEAST_PROBABILITY))
         return losses
 
@@ -68,8 +73,19 @@ class LeastSquares(_Coupling):
     def _improve(self, posteriors: Array, beliefs: Array) -> None:
         starts, sides = self._sums.entries
         n_columns = self.code_book.shape[1]
-        scratch = np.empty(n_columns + len(sides))
-        _minimise_squares(posteriors, beliefs, starts, sides, sides % np.uint32(n_columns), scratch)
+        sizes = len(self.code_book), len(self.code_book), 2 * n_columns, n_columns
+        lanes = _Lanes(*(aligned(_LANES * size, np.float64) for size in sizes))
+        _minimise_squares(posteriors, beliefs, starts, sides, sides % np.uint32(n_columns), lanes)
+
+
+class _Lanes(NamedTuple):
+    """A vector for each row, row, side and column."""
+
+    p: Array
+    curvatures: Array
+    #: An entry adds its side's slope times p to its column's residual, (1 - r) P - r N.
+    slopes: Array
+    residuals: Array
 
 
 @compiled_loop
@@ -135,51 +151,79 @@ def _move(p: Array, row: int, step: float, own: Array, masses: Array) -> float:
 
 @compiled_loop
 def _minimise_squares(
-    posteriors: Array, beliefs: Array, starts: Array, sides: Array, columns: Array, scratch: Array
+    posteriors: Array, beliefs: Array, starts: Array, sides: Array, columns: Array, lanes: _Lanes
 ) -> None:
-    """Keep each column's residual (1 - r) P - r N, to which an entry adds its slope times p."""
-    n_columns = beliefs.shape[1] // 2
-    residuals, slopes = scratch[:n_columns], scratch[n_columns:]
-    for sample in range(len(posteriors)):
-        p, belief = posteriors[sample], beliefs[sample]
-        for column in range(n_columns):
-            residuals[column] = 0.0
-        for row in range(len(p)):
-            for entry in range(starts[row], starts[row + 1]):
-                side = sides[entry]
-                slopes[entry] = belief[opposite(side, belief)] * (1 if side < n_columns else -1)
-                residuals[columns[entry]] += slopes[entry] * p[row]
+    n_samples, n_rows = posteriors.shape
+    for first in range(0, n_samples, _LANES):
+        for lane in range(_LANES):
+            sample = min(first + lane, n_samples - 1)
+            _fill_lane(posteriors[sample], beliefs[sample], lane, lanes)
+        _start_squares(starts, sides, columns, lanes)
+        # A sample that has settled stays still, so its answer does not depend on the others.
+        live = full(lanes.p, 1.0)
         for _ in range(_MOST_SWEEPS):
-            if _sweep_squares(p, residuals, slopes, starts, columns) < _TOLERANCE:
+            change = _sweep_squares(starts, sides, columns, live, lanes)
+            live = where_greater(change, _TOLERANCE, 1.0, 0.0)
+            if not greatest(live):
                 break
+        for lane in range(min(_LANES, n_samples - first)):
+            for row in range(n_rows):
+                posteriors[first + lane, row] = lanes.p[row * _LANES + lane]
 
 
 @compiled_step
-def _sweep_squares(
-    p: Array, residuals: Array, slopes: Array, starts: Array, columns: Array
-) -> float:
-    # At the optimum, the objective is also the multiplier of the constraint sum(p) = 1.
-    objective, total, change = 0.0, 1.0, 0.0
-    for residual in residuals:
-        objective += residual * residual
+def _fill_lane(p: Array, belief: Array, lane: int, lanes: _Lanes) -> None:
+    n_columns = len(belief) // 2
     for row in range(len(p)):
-        slope = curvature = 0.0
+        lanes.p[row * _LANES + lane] = p[row]
+    for plus in range(n_columns):
+        minus = plus + n_columns
+        lanes.slopes[plus * _LANES + lane] = belief[minus]
+        lanes.slopes[minus * _LANES + lane] = -belief[plus]
+        lanes.residuals[plus * _LANES + lane] = 0.0
+
+
+@compiled_step
+def _start_squares(starts: Array, sides: Array, columns: Array, lanes: _Lanes) -> None:
+    for row in range(len(starts) - 1):
+        curvature = full(lanes.p, 0.0)
         for entry in range(starts[row], starts[row + 1]):
-            slope += slopes[entry] * residuals[columns[entry]]
-            curvature += slopes[entry] * slopes[entry]
-        step = max((objective / total - slope) / curvature, -p[row])
+            slope = load(lanes.slopes, sides[entry] * _LANES)
+            curvature = fma(slope, slope, curvature)
+        store(lanes.curvatures, row * _LANES, curvature)
+        _add_to_residuals(starts, sides, columns, row, load(lanes.p, row * _LANES), lanes)
+
+
+@compiled_step
+def _sweep_squares(starts: Array, sides: Array, columns: Array, live: Any, lanes: _Lanes) -> Any:
+    """Move each probability in turn, and return the size of the longest step."""
+    zero = objective = change = full(lanes.p, 0.0)
+    total = full(lanes.p, 1.0)
+    # At the optimum, the objective is also the multiplier of the constraint sum(p) = 1.
+    for at in range(0, len(lanes.residuals), _LANES):
+        objective = fma(load(lanes.residuals, at), load(lanes.residuals, at), objective)
+    for row in range(len(starts) - 1):
+        p, curvature = load(lanes.p, row * _LANES), load(lanes.curvatures, row * _LANES)
+        slope = zero
         for entry in range(starts[row], starts[row + 1]):
-            residuals[columns[entry]] += slopes[entry] * step
-        objective += step * (2 * slope + step * curvature)
-        total += step
-        change = max(change, abs(step))
-        p[row] += step
-    _scale(p, 1 / total)
-    _scale(residuals, 1 / total)
+            residual = load(lanes.residuals, columns[entry] * _LANES)
+            slope = fma(load(lanes.slopes, sides[entry] * _LANES), residual, slope)
+        step = maximum((objective / total - slope) / curvature, zero - p) * live
+        _add_to_residuals(starts, sides, columns, row, step, lanes)
+        store(lanes.p, row * _LANES, p + step)
+        objective = objective + step * (slope * 2.0 + step * curvature)
+        total, change = total + step, maximum(change, maximum(step, zero - step))
+    for values in (lanes.p, lanes.residuals):
+        factor = full(values, 1.0) / total
+        for at in range(0, len(values), _LANES):
+            store(values, at, load(values, at) * factor)
     return change
 
 
 @compiled_step
-def _scale(values: Array, factor: float) -> None:
-    for index in range(len(values)):
-        values[index] *= factor
+def _add_to_residuals(
+    starts: Array, sides: Array, columns: Array, row: int, step: Any, lanes: _Lanes
+) -> None:
+    for entry in range(starts[row], starts[row + 1]):
+        slope, at = load(lanes.slopes, sides[entry] * _LANES), columns[entry] * _LANES
+        store(lanes.residuals, at, fma(slope, step, load(lanes.residuals, at)))

@@ -6,9 +6,10 @@ from typing import Literal, Self
 import numpy as np
 from scipy.sparse.linalg import aslinearoperator
 
-from ecoc._compile import compiled_loop, compiled_step
+from ecoc._compile import compiled_loop, compiled_step, compiled_sums
 from ecoc._typing import Array
 from ecoc.decoding.base import Decoder, bounded
+from ecoc.decoding.elementwise import tanh
 
 #: The price of a margin error, for outputs scaled to a mean squared length of 1.
 _C = 3.0
@@ -47,7 +48,7 @@ class Learned(Decoder):
         return losses
 
     def _outputs(self, scores: Array) -> Array:
-        return np.asarray(np.tanh(self.scale / 2 * scores))
+        return tanh(self.scale / 2 * scores)
 
 
 def perceptron(outputs: Array, rows: Array, weights: Array, n_rows: int) -> Array:
@@ -74,7 +75,7 @@ def crammer_singer(outputs: Array, rows: Array, weights: Array, n_rows: int) -> 
     """Fit the multiclass SVM without intercept, by ascent on one sample's duals at a time."""
     lengths = np.einsum("ij,ij->i", outputs, outputs)
     costs = _C * weights / (lengths.mean() or 1.0)
-    book = np.zeros((outputs.shape[1], n_rows))
+    book = np.zeros((n_rows, outputs.shape[1]))
     duals = np.zeros((len(rows), n_rows))
     duals[np.arange(len(rows)), rows] = costs
     scratch, rng = np.empty(n_rows), np.random.default_rng(0)
@@ -87,7 +88,7 @@ def crammer_singer(outputs: Array, rows: Array, weights: Array, n_rows: int) -> 
         ]
         if max(violations) < _TOLERANCE:
             break
-    return np.ascontiguousarray(book.T)
+    return book
 
 
 @compiled_loop
@@ -103,20 +104,15 @@ def _ascend(
 ) -> float:
     """Optimise each sample's duals in turn, and return the worst violation of optimality met.
 
-    A sample shares its cost out among the rows. Row k of the code book, a column of `book`, is
-    the sum over samples of (cost if k is the true row, less k's share) times the outputs.
+    A sample shares its cost out among the rows. Row k of the code book is the sum over samples
+    of (cost if k is the true row, less k's share) times the outputs.
     """
     worst = 0.0
     for sample in samples:
         output, shares = outputs[sample], duals[sample]
-        for row in range(len(slopes)):
-            slopes[row] = row != rows[sample]
-        for column in range(len(output)):
-            value = output[column]
-            for row in range(len(slopes)):
-                slopes[row] += value * book[column, row]
         highest, lowest = -np.inf, np.inf
         for row in range(len(slopes)):
+            slopes[row] = (row != rows[sample]) + _dot(output, book[row])
             highest = max(highest, slopes[row])
             lowest = min(lowest, slopes[row] if shares[row] > 0 else np.inf)
             slopes[row] = shares[row] + slopes[row] / lengths[sample]
@@ -129,8 +125,16 @@ def _ascend(
             change, shares[row] = shares[row] - share, share
             if change != 0:
                 for column in range(len(output)):
-                    book[column, row] += change * output[column]
+                    book[row, column] += change * output[column]
     return worst
+
+
+@compiled_sums
+def _dot(u: Array, v: Array) -> float:
+    total = 0.0
+    for i in range(len(u)):
+        total += u[i] * v[i]
+    return total
 
 
 @compiled_step

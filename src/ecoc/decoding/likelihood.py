@@ -14,14 +14,13 @@ from ecoc._compile import compiled_loop, compiled_step
 from ecoc._decay import decay
 from ecoc._typing import Array
 from ecoc.decoding.base import LARGEST_SCORE, Decoder
-from ecoc.decoding.shapes import own_columns
+from ecoc.decoding.elementwise import log_one_plus_decay, plain
+from ecoc.decoding.shapes import Duels, duels, own_columns
+from ecoc.decoding.winners import LONGEST_PRODUCT, NEAR_TIE, find_clear_leaders, knock_out
 
 # With more entries than this in an average column, BLAS beats a walk over the entries.
 _MOST_ENTRIES_TO_WALK = 16
-# This many factors of at most 2 cannot overflow.
-_LONGEST_PRODUCT = np.uint64(1000)
 _LARGEST_PRODUCT = 1e300
-_NEAR_TIE = 1e-9
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -34,16 +33,37 @@ class Likelihood(Decoder):
         return self._decode(scores, least_only=False)
 
     def least_losses(self, scores: Array) -> Array:
-        return self._decode(scores, least_only=True)
+        if self._duels is None:
+            return self._decode(scores, least_only=True)
+        losses = np.empty((len(scores), len(self.code_book)))
+        knock_out(self._checked(scores), self.scale, self._duels, np.empty(losses.shape[1]), losses)
+        return losses
 
-    def _decode(self, scores: Array, *, least_only: bool) -> Array:
-        n_rows, n_columns = self.code_book.shape
+    def clear_winners(self, scores: Array) -> Array | None:
+        """Return each sample's best row, or None if that takes `least_losses`.
+
+        Without zeros in the code, the row that agrees most with the scores loses least.
+        """
+        if self._full_book is None:
+            return None
+        scores, winners = self._checked(scores), np.empty(len(scores), np.intp)
+        with np.errstate(all="ignore"):  # Scores that overflow leave no winner clear.
+            agreements = scores if self._own_columns is not None else scores @ self._full_book
+        if not find_clear_leaders(agreements, scores, self.scale, winners):
+            return None
+        return winners if self._own_columns is None else self._own_columns.argsort()[winners]
+
+    def _checked(self, scores: Array) -> Array:
+        n_columns = self.code_book.shape[1]
         if scores.shape[1] != n_columns:  # The compiled loops check no index.
             raise ValueError(f"scores has {scores.shape[1]} columns; the code has {n_columns}.")
+        return plain(scores)
+
+    def _decode(self, scores: Array, *, least_only: bool) -> Array:
+        scores, (n_rows, n_columns) = self._checked(scores), self.code_book.shape
         if self._own_columns is None and not self._walks:
             return super().losses(scores)
         losses, scratch = np.empty((len(scores), n_rows)), np.empty((2, 2 * n_columns))
-        scores = np.require(scores, np.float64, ["C", "W"])  # One layout is one compilation.
         if self._own_columns is None:
             _walk_entries(scores, self.scale, *self._sums.entries, least_only, scratch, losses)
         else:
@@ -55,6 +75,16 @@ class Likelihood(Decoder):
         return own_columns(self.code_book)
 
     @cached_property
+    def _duels(self) -> Duels | None:
+        return duels(self.code_book) if len(self.code_book) > 2 else None
+
+    @cached_property
+    def _full_book(self) -> Array | None:
+        """The code book by columns, if it has several and no zeros."""
+        is_full = self.code_book.shape[1] > 1 and self.code_book.all()
+        return np.ascontiguousarray(self.code_book.T) if is_full else None
+
+    @cached_property
     def _walks(self) -> bool:
         return bool(self._sums.counts.sum() <= _MOST_ENTRIES_TO_WALK * self.code_book.shape[1])
 
@@ -62,12 +92,6 @@ class Likelihood(Decoder):
         scores *= self.scale
         doubt = log_one_plus_decay(scores)
         return self._sums(doubt - np.minimum(scores, 0), doubt + np.maximum(scores, 0))
-
-
-def log_one_plus_decay(values: Array) -> Array:
-    """Return log(1 + exp(-|values|))."""
-    result: Array = np.log1p(np.exp(-np.abs(values)))
-    return result
 
 
 @compiled_step
@@ -129,7 +153,7 @@ def _row_loss(wrongs: Array, factors: Array, sides: Array, start: Any, end: Any)
     """Take one logarithm of the product of the entries' factors, not one of each."""
     loss = 0.0
     while start < end:
-        product, stop = 1.0, min(start + _LONGEST_PRODUCT, end)
+        product, stop = 1.0, min(start + np.uint64(LONGEST_PRODUCT), end)
         for entry in range(start, stop):
             loss += wrongs[sides[entry]]
             product *= factors[sides[entry]]
@@ -150,7 +174,7 @@ def _bound_rows(wrongs: Array, factors: Array, starts: Array, sides: Array, loss
             leader, least = row, bound
     losses[leader] = least = _lone_loss(wrongs, factors, sides, starts[leader], starts[leader + 1])
     for row in range(len(losses)):
-        if losses[row] <= least * (1 + _NEAR_TIE) and row != leader:
+        if losses[row] <= least * (1 + NEAR_TIE) and row != leader:
             losses[row] = _lone_loss(wrongs, factors, sides, starts[row], starts[row + 1])
             least = min(least, losses[row])
 

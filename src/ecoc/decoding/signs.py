@@ -8,13 +8,16 @@ from scipy import sparse, special
 
 from ecoc._typing import Array
 from ecoc.decoding.base import Decoder
+from ecoc.decoding.elementwise import signs
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class _OnSigns(Decoder):
+    def _chunk_cells(self) -> int:
+        return 4 * super()._chunk_cells()  # One float32 array takes little of the cache.
+
     def _prepared(self, scores: Array) -> Array:
-        signs: Array = (scores > 0).view(np.int8) - (scores < 0).view(np.int8)
-        return signs
+        return signs(scores)
 
     def _lead(self, scores: Array) -> Array:
         """Return how many more of each row's entries are right than wrong."""
@@ -60,7 +63,7 @@ class Euclidean(_OnSigns):
     """The distance from the signs to the row."""
 
     def _losses(self, scores: Array) -> Array:
-        n_signs = np.count_nonzero(scores, axis=1, keepdims=True)
+        n_signs = np.einsum("ij,ij->i", scores, scores)[:, None]
         distances: Array = np.sqrt(n_signs + self._sums.counts - 2 * self._lead(scores))
         return distances
 
@@ -69,8 +72,7 @@ class AttenuatedEuclidean(_OnSigns):
     """The distance from the signs to the row, over the row's non-zero entries."""
 
     def _losses(self, scores: Array) -> Array:
-        signs = scores.astype(np.float64)
-        distances: Array = np.sqrt(self._sums((signs - 1) ** 2, (signs + 1) ** 2))
+        distances: Array = np.sqrt(self._sums((scores - 1) ** 2, (scores + 1) ** 2))
         return distances
 
 

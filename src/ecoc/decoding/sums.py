@@ -7,9 +7,9 @@ from scipy import sparse
 
 from ecoc._compile import compiled_loop
 from ecoc._typing import Array, Matrix
-from ecoc.decoding.shapes import Paths, paths
+from ecoc.decoding.shapes import Paths, paths, places
 
-# A sparse product does about this many times fewer multiplications a second than BLAS.
+# A sparse product does about this many times fewer multiplications a second than float64 BLAS.
 _SPARSE_SLOWDOWN = 12
 # With fewer rows, BLAS sums even a tree's entries as fast as a walk along its paths.
 _LEAST_ROWS_FOR_PATHS = 64
@@ -21,10 +21,10 @@ class RowSums:
     def __init__(self, code_book: Array, weights: Array | None = None) -> None:
         self.shape = code_book.shape
         self._plain_book = code_book if weights is None else None
-        self._rows, self._columns = np.nonzero(code_book)
+        self._rows, self._columns = places(code_book != 0)
         self._signs = code_book[self._rows, self._columns]
         self._weights = 1.0 if weights is None else weights[self._rows, self._columns]
-        self._is_sparse = _SPARSE_SLOWDOWN * len(self._signs) < code_book.size
+        self._share = len(self._signs) / code_book.size
         #: The number of non-zero entries in each row.
         self.counts = np.bincount(self._rows, minlength=len(code_book))
 
@@ -58,12 +58,12 @@ class RowSums:
     @cached_property
     def _signed(self) -> Matrix:
         # Float32 is twice as fast, and counts exactly up to 2^24.
-        return self._matrix(self._signs).astype(np.float32 if self.shape[1] <= 2**24 else float)
+        return self._matrix(self._signs, np.float32 if self.shape[1] <= 2**24 else float)
 
     @cached_property
     def _paths(self) -> Paths | None:
         n_rows, n_columns = self.shape
-        if self._plain_book is None or n_rows < _LEAST_ROWS_FOR_PATHS or self._is_sparse:
+        if self._plain_book is None or n_rows < _LEAST_ROWS_FOR_PATHS or self._is_sparse(float):
             return None
         return paths(self._plain_book, n_rows * n_columns // _SPARSE_SLOWDOWN)
 
@@ -78,11 +78,14 @@ class RowSums:
         # Unsigned indices spare Numba the test for a negative one.
         return starts.astype(np.uint64), sides.astype(np.uint32)
 
-    def _matrix(self, factors: Array) -> Matrix:
-        values = factors * np.float64(self._weights)
+    def _is_sparse(self, dtype: type) -> bool:
+        return _SPARSE_SLOWDOWN * self._share < np.dtype(dtype).itemsize / 8
+
+    def _matrix(self, factors: Array, dtype: type = float) -> Matrix:
+        values: Array = (factors * np.float64(self._weights)).astype(dtype)
         matrix = sparse.csr_array((values, (self._rows, self._columns)), shape=self.shape)
         matrix.eliminate_zeros()
-        return matrix if self._is_sparse else matrix.toarray()
+        return matrix if self._is_sparse(dtype) else matrix.toarray(order="F")
 
 
 def _product(values: Array, matrix: Matrix) -> Array:

@@ -179,7 +179,7 @@ def test_slow_columns_move_to_worker_processes(monkeypatch):
     monkeypatch.setattr(foreign, "thread_count", lambda n_jobs: 2)
     monkeypatch.setattr(foreign.multiprocessing, "parent_process", lambda: None)
     monkeypatch.setattr(foreign, "_SECONDS_WORTH_PROCESSES", 0)
-    here, *elsewhere = foreign._run(os.getpid, iter([()] * 4), 4, "auto")
+    here, *elsewhere = foreign._run(os.getpid, iter([()] * 4), 4, "auto", threads=False)
     assert here == os.getpid()
     assert len(elsewhere) == 3
     assert here not in elsewhere
@@ -197,3 +197,13 @@ def test_trees_still_refuse_values_too_large_for_them():
     X, y = blobs()
     with pytest.raises(ValueError, match="too large"):
         ECOCClassifier(DecisionTreeClassifier(), code="ova").fit(X, y).predict(X * 1e100)
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_trees_score_as_they_do_alone(n_jobs):
+    tree = DecisionTreeClassifier(max_depth=2, random_state=0)
+    weights = np.linspace(1, 3, len(y))
+    model = ECOCClassifier(tree, code="ova", n_jobs=n_jobs).fit(X, y, weights)
+    for label, scores in enumerate(model.column_scores(X + 0.1).T):
+        alone = clone(tree).fit(X, y == label, weights).predict_proba(X + 0.1)
+        assert_allclose(expit(scores), alone[:, 1], atol=2e-6)

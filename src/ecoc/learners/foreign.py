@@ -16,11 +16,18 @@ from sklearn.utils.validation import has_fit_parameter
 from ecoc._threads import single_threaded_blas, thread_count
 from ecoc._typing import Array, Jobs, Matrix, Progress
 from ecoc.learners.base import ColumnModel, Learner, Trainer
-from ecoc.learners.foreign_columns import ForeignColumns, is_self_contained, score_scale
+from ecoc.learners.foreign_columns import (
+    ForeignColumns,
+    for_trees,
+    is_decision_tree,
+    is_self_contained,
+    score_scale,
+)
 from ecoc.learners.rows import is_finite_array, take_features, take_params, take_rows
 
-# With less work left than this, starting worker processes would not pay.
+# With less work left than this, starting workers would not pay.
 _SECONDS_WORTH_PROCESSES = 1.5
+_SECONDS_WORTH_THREADS = 0.1
 # Margins are compared with probabilities on about this many rows.
 _PROBE_ROWS = 100
 
@@ -77,6 +84,9 @@ class ForeignLearner(Learner):
         params = dict(self.fit_params or {})
         if weights is not None:
             params[_weight_parameter(template)] = weights
+        if is_decision_tree(template) and is_finite_array(X):
+            single = for_trees(X, "F")  # Trees read a feature at a time.
+            X = single if is_finite_array(single) else X
         return _ForeignTrainer(template, X, n_jobs, params)
 
 
@@ -130,9 +140,8 @@ class _ForeignTrainer(Trainer):
             )
 
         estimators = []
-        for estimator in _run(
-            _fit_column, map(arguments, range(n_columns)), n_columns, self.n_jobs
-        ):
+        calls, threads = map(arguments, range(n_columns)), is_decision_tree(self.template)
+        for estimator in _run(_fit_column, calls, n_columns, self.n_jobs, threads):
             estimators.append(estimator)
             if progress is not None:
                 progress("Fitting columns", len(estimators), n_columns)
@@ -166,11 +175,15 @@ def _fit_column(
 
 
 def _run(
-    function: Callable[..., Any], calls: Iterator[tuple[Any, ...]], n_calls: int, n_jobs: Jobs
+    function: Callable[..., Any],
+    calls: Iterator[tuple[Any, ...]],
+    n_calls: int,
+    n_jobs: Jobs,
+    threads: bool,
 ) -> Iterator[Any]:
-    """Yield the results of the calls, through joblib. "auto" starts processes once they would pay.
+    """Yield the results of the calls, through joblib. "auto" starts workers once they would pay.
 
-    Threads will not do: LIBSVM and LIBLINEAR keep one random generator for the whole process.
+    `threads` will not do for all: LIBSVM and LIBLINEAR keep one random generator per process.
     """
     if n_jobs == "auto" and joblib.effective_n_jobs(None) > 1:
         n_jobs = None  # The caller has chosen a backend, such as Dask.
@@ -179,17 +192,20 @@ def _run(
         n_jobs = 1 if in_worker or n_calls == 1 else thread_count("auto")
         if n_jobs > 1:
             start = time.perf_counter()
+            worth = _SECONDS_WORTH_THREADS if threads else _SECONDS_WORTH_PROCESSES
             # One BLAS thread, as in a worker, so that where a call runs does not change its result.
             with single_threaded_blas():
                 for n_done, call in enumerate(calls, start=1):
                     yield function(*call)
                     seconds_left = (time.perf_counter() - start) / n_done * (n_calls - n_done)
-                    if seconds_left > _SECONDS_WORTH_PROCESSES and n_calls - n_done > 1:
+                    if seconds_left > worth and n_calls - n_done > 1:
                         break
                 else:
                     return
     if n_jobs == 1:
         yield from (function(*call) for call in calls)
     else:
-        parallel = Parallel(n_jobs=n_jobs, return_as="generator")
+        # With a preference, joblib would ignore the number of jobs that the caller has configured.
+        prefer = "threads" if threads and n_jobs is not None else None
+        parallel = Parallel(n_jobs=n_jobs, return_as="generator", prefer=prefer)
         yield from parallel(delayed(function)(*call) for call in calls)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from sklearn import config_context, get_config
@@ -41,15 +41,19 @@ class ForeignColumns(ColumnModel):
         checked = self._self_contained and is_finite_array(X)
         if checked and self._linear is not None:
             return self._linear.scores(X, n_jobs)
-        if checked and type(self.estimators[0]).__module__.startswith("sklearn.tree"):
-            with np.errstate(over="ignore"):
-                X = X.astype(np.float32, copy=False)  # Each tree would make its own copy.
+        if checked and is_decision_tree(self.estimators[0]):
+            X = for_trees(X, "C")
             checked = is_finite_array(X)
+        by_leaf = self._leaf_scores if checked else None
         scores = np.empty((self.n_columns, X.shape[0]))
         config = get_config()  # Each thread has its own.
         config["assume_finite"] |= checked
 
         def score(column: int) -> None:
+            if by_leaf is not None:
+                leaves = self.estimators[column].apply(X, check_input=False)
+                scores[column] = by_leaf[column][leaves]
+                return
             rows = X if self.seen is None else take_features(X, self.seen[column])
             with config_context(**config):
                 scores[column] = _score(self.estimators[column], rows)
@@ -71,6 +75,13 @@ class ForeignColumns(ColumnModel):
     @cached_property
     def _self_contained(self) -> bool:
         return is_self_contained(self.estimators[0])
+
+    @cached_property
+    def _leaf_scores(self) -> list[Array] | None:
+        """A decision tree gives all the rows in a leaf one score."""
+        if not is_decision_tree(self.estimators[0]):
+            return None
+        return [_log_odds(one.tree_.value[:, 0]) for one in self.estimators]
 
     @cached_property
     def _linear(self) -> LinearColumns | None:
@@ -102,13 +113,23 @@ def is_self_contained(estimator: Any) -> bool:
     )
 
 
+def is_decision_tree(estimator: Any) -> bool:
+    return type(estimator).__module__.startswith("sklearn.tree")
+
+
+def for_trees(X: Array, order: Literal["C", "F"]) -> Array:
+    """Make the float32 copy that each tree would make for itself. A value may overflow in it."""
+    with np.errstate(over="ignore"):
+        return X.astype(np.float32, order, copy=False)
+
+
 def score_scale(estimator: Any, X: Matrix) -> float:
     """Return the log-odds per unit of score. Margins beside probabilities need not be log-odds."""
     if not hasattr(estimator, "predict_proba"):
         return MARGIN_SCALE
     if not hasattr(estimator, "decision_function") or type(estimator) is _logistic_regression():
         return 1.0
-    log_odds, margins = _log_odds(estimator, X), _score(estimator, X)
+    log_odds, margins = _log_odds(estimator.predict_proba(X)), _score(estimator, X)
     unclipped = np.abs(log_odds) < -np.log(_LEAST_PROBABILITY) / 2
     same = np.allclose(log_odds[unclipped], margins[unclipped], atol=0.01)
     return 1.0 if same else MARGIN_SCALE
@@ -119,10 +140,10 @@ def _score(estimator: Any, X: Matrix) -> Array:
     if hasattr(estimator, "decision_function"):
         return np.ravel(estimator.decision_function(X))
     if hasattr(estimator, "predict_proba"):
-        return _log_odds(estimator, X)
+        return _log_odds(estimator.predict_proba(X))
     return np.where(np.ravel(estimator.predict(X)) > 0, 1.0, -1.0)
 
 
-def _log_odds(estimator: Any, X: Matrix) -> Array:
-    chances = np.maximum(estimator.predict_proba(X), _LEAST_PROBABILITY)
+def _log_odds(probabilities: Array) -> Array:
+    chances = np.maximum(probabilities, _LEAST_PROBABILITY)
     return np.asarray(np.log(chances[:, 1] / chances[:, 0]))

@@ -3,7 +3,8 @@
 import os
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -92,19 +93,25 @@ def _baselines(learners: dict[str, Any]) -> dict[str, Any]:
     """Give scikit-learn's own multiclass models the settings of the learners they stand beside."""
     makers = {
         "SVC": (SVM, SVC, ["C", "kernel", "gamma", "degree", "coef0", "tol"]),
-        "multinomial": (
-            Logistic,
-            lambda **shared: LogisticRegression(max_iter=1000, **shared),
-            ["C"],
-        ),
+        "multinomial": (Logistic, partial(LogisticRegression, max_iter=1000), ["C"]),
     }
     baselines = {}
     for title, (kind, make, shared) in makers.items():
         twins = {name: one for name, one in learners.items() if type(one) is kind} or {"": kind()}
         for name, twin in twins.items():
             label = title if len(twins) == 1 else f"{title} as {name}"
-            baselines[label] = make(**{key: getattr(twin, key) for key in shared})
+            options = baseline_options(make(), {key: getattr(twin, key) for key in shared})
+            baselines[label] = make(**options)
     return baselines
+
+
+def baseline_options(model: Any, options: dict[str, Any]) -> dict[str, Any]:
+    """From scikit-learn 1.10 on, `LogisticRegression` takes alpha = 1 / C in place of C."""
+    if "alpha" not in model.get_params():
+        return options
+    C = options["C"]
+    # A bad C is passed on, so that the fits fail and name it, as those of `Logistic` do.
+    return {"alpha": 1 / float(C)} if isinstance(C, Real) and float(C) > 0 else options
 
 
 def _named(

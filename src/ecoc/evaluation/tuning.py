@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, ParameterGrid
 
 from ecoc._typing import Array, Matrix
 from ecoc.engine import make_task
 from ecoc.estimators import ECOCClassifier, ECOCClassifierCV
 from ecoc.estimators.grid import Grid
+from ecoc.evaluation.grid import baseline_options
 
 _INNER_FOLDS = 5
 
@@ -25,7 +26,10 @@ def fit_tuned(model: Any, X: Matrix, y: Array, seed: int) -> tuple[Any, str]:
         search = ECOCClassifierCV(
             learner, codes=[model.code], cv=folds, n_jobs=1, random_state=seed
         )
+        best = search.fit(X, y).best_params_
     else:
-        search = GridSearchCV(model, values, cv=folds, n_jobs=1, error_score="raise")
-    best = search.fit(X, y).best_params_
+        candidates = list(ParameterGrid(values))
+        options = [{k: [v] for k, v in baseline_options(model, one).items()} for one in candidates]
+        search = GridSearchCV(model, options, cv=folds, n_jobs=1, error_score="raise")
+        best = candidates[search.fit(X, y).best_index_]
     return search.best_estimator_, " ".join(f"{name}={best[name]:.4g}" for name in values)

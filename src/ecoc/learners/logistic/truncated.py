@@ -30,8 +30,8 @@ from ecoc.solver.simd import PADDING
 SIGN, FACTOR = 5, 6
 #: The rows of the array of vectors.
 RESIDUAL, STEP, DIRECTION, PRODUCT, INVERSE = range(5)
-#: In float32, a sample is left out of a Hessian if it is this slight beside both the penalty and
-#: the average sample. That changes the steps a little, and the answer not at all.
+#: A sample is left out of a Hessian if it is this slight beside both the penalty and the average
+#: sample. That changes the steps a little, and the answer not at all.
 _SLIGHT = 0.3
 
 
@@ -52,7 +52,8 @@ def workspace(rows: WideRows, n_samples: int, size: int) -> Workspace:
     """Allocate for columns of up to `n_samples`, and `size` coefficients."""
     capacity, width = n_samples + GROUP, size + -size % PADDING
     return Workspace(
-        *np.empty((2, capacity), np.intp),
+        samples=np.empty(capacity, np.intp),
+        curved=np.empty(capacity, np.intp),
         work=np.empty((FACTOR + 1, capacity)),
         w=np.empty(width),
         vectors=aligned((INVERSE + 1) * width, rows.values.dtype).reshape(-1, width),
@@ -171,6 +172,8 @@ def _minimise(
     work, step, d, last_gain = space.work, space.vectors[STEP], len(w) - 1, np.inf
     for iteration in range(max_iter + 1):
         steepest = _find_descent(rows, n, w, ridge, space)
+        if rows.values.itemsize == 4:
+            steepest = 0.0  # Rounding may keep it above the limit, so float64 will judge it.
         penalty = ridge / 2 * dot(w, w, d)
         if has_converged(work, n, total, penalty, steepest, gain, last_gain, tol):
             return iteration, True, gain
@@ -207,12 +210,12 @@ def _find_descent(rows: WideRows, n: int, w: Array, ridge: float, space: Workspa
 @compiled_step
 def _list_curved(rows: WideRows, n: int, ridge: float, space: Workspace) -> int:
     """List the samples that count in the Hessian, with their curvatures, and count them."""
-    curvature, slight = space.work[CURVATURE], _SLIGHT * (rows.values.itemsize == 4)
+    curvature = space.work[CURVATURE]
     mean, count = curvature[:n].sum() / n, 0
     for i in range(n):
         sample = space.curved[count] = space.samples[i]
         own = space.work[FACTOR, count] = curvature[i]
-        count += (own > slight * mean) | (own * rows.squares[sample] > slight * ridge)
+        count += (own > _SLIGHT * mean) | (own * rows.squares[sample] > _SLIGHT * ridge)
     _pad(space.curved, space.work, count)
     return count
 

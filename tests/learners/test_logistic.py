@@ -14,7 +14,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from support.samples import blobs
 
 from ecoc import ECOCClassifier, Logistic, design_code
-from ecoc.learners.logistic import learner, solvers, sparse_products
+from ecoc.learners import linear, sparse_products
+from ecoc.learners.logistic import learner, solvers
 from ecoc.learners.logistic.problem import Problem
 
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
@@ -164,6 +165,13 @@ def test_rescaling_the_features_against_c_changes_nothing(solver, size):
     assert_allclose(scores, reference(X, y).decision_function(X), atol=5e-3)
 
 
+def test_float32_does_not_wait_for_a_gradient_that_it_cannot_resolve():
+    X, y = blobs(3, 200, 100, spread=8.0)
+    X, matrix = X * 1e4, design_code("ovo", 3)
+    model = fit_with(solvers.TruncatedSolver, X, y, matrix, C=1e-8, tol=1e-5)
+    assert model.n_iter.max() < 20
+
+
 @pytest.mark.parametrize("solver", DENSE_SOLVERS)
 def test_a_large_offset_changes_nothing(solver):
     X, y = blobs(2, 100, 6, spread=2.0)
@@ -261,11 +269,19 @@ def test_the_solver_suits_the_shape(X, code, expected):
     assert solvers.best_solver(X, problem) is expected
 
 
-def test_float32_rows_are_scored_in_tiles_as_exactly_as_float64(monkeypatch):
-    X, y = blobs(3, 30, 5)
-    model, X = fit_with(solvers.ExactSolver, X, y, design_code("ovo", 3)), np.float32(X)
-    monkeypatch.setattr("ecoc.learners.linear._TILE_CELLS", 31)
-    assert_allclose(model.scores(X), np.float64(X) @ model.coef + model.intercept, atol=1e-12)
+@pytest.mark.parametrize("form", [np.float32, np.asfortranarray, sparse.csr_array])
+@pytest.mark.parametrize("n_classes", [3, 8, 19])
+def test_rows_scored_in_tiles_match_one_product(form, n_classes, monkeypatch):
+    X, y = blobs(n_classes, 7, 5)
+    model = fit_with(solvers.ExactSolver, X, y, design_code("ova", n_classes))
+    X = np.float64(np.float32(X * (X > 0)))
+    for name in ("_TILE_CELLS", "_LEAST_TILE_ROWS"):
+        monkeypatch.setattr(linear, name, 4)
+    expected = X @ model.coef + model.intercept
+    assert_allclose(model.scores(form(X), 2), expected, atol=1e-12)
+    assert_allclose(model.read(form(X), lambda scores, _: -scores, 2), -expected, atol=1e-12)
+    with pytest.raises(ValueError, match="mismatch"):
+        model.scores(form(np.hstack([X, X])), 2)
 
 
 def test_a_model_too_big_to_hold_is_refused():

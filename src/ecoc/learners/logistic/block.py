@@ -7,7 +7,7 @@ import numpy as np
 
 from ecoc._decay import VANISHES
 from ecoc._typing import Array, Matrix
-from ecoc.learners.logistic import sparse_products
+from ecoc.learners import sparse_products
 
 
 class DenseRows:

@@ -20,6 +20,18 @@ def project(X: Matrix, vectors: Array) -> Array:
     return _product(_gather, X, vectors, X.shape[0])
 
 
+def multiply(X: Matrix, rows: slice, matrix: Array, out: Array) -> None:
+    """Set `out`, which is contiguous, to ``X[rows] @ matrix``."""
+    width = matrix.shape[1]
+    # The compiled loop checks no index, so a wrong shape is left for SciPy to refuse.
+    if width * out.itemsize < VECTOR_BYTES or len(matrix) != X.shape[1]:
+        out[:] = X[rows] @ matrix
+    else:
+        starts = X.indptr[rows.start : rows.stop + 1]
+        by_feature = np.asarray(matrix, out.dtype).ravel()
+        _gather(X.data, X.indices, starts, width, by_feature, out.ravel())
+
+
 def combine(X: Matrix, factors: Array) -> Array:
     """Return ``factors @ X``."""
     if len(factors) < _LEAST_VECTORS:
@@ -43,8 +55,9 @@ def _gather(
 ) -> None:
     for row in range(len(starts) - 1):
         own, places = values[starts[row] : starts[row + 1]], features[starts[row] :]
-        for lane in range(0, width, lanes(values)):
-            total = full(values, 0.0)
+        for first in range(0, width, lanes(by_row)):
+            # The last vector overlaps the one before, if the width is not a multiple.
+            lane, total = min(first, width - lanes(by_row)), full(by_row, 0.0)
             for k in range(len(own)):
                 total = fma(load(by_feature, places[k] * width + lane), own[k], total)
             store(by_row, row * width + lane, total)

@@ -59,6 +59,10 @@ class Readout:
 
     def classify(self, scores: Array) -> Array:
         """Return the index of the class of least loss, without settling ties that cannot matter."""
+        if isinstance(self.decoder, Likelihood) and self._deciding is None:
+            winners = self._likelihood(self._sharpening).clear_winners(scores)
+            if winners is not None:
+                return winners if self._rows_are_classes else self.row_classes[winners]
         if self.decoder.probabilistic:
             losses = self._log_losses(scores, self._deciding, least_only=True)
             return np.asarray(self._ranked(losses).argmin(axis=1))

@@ -55,7 +55,7 @@ def _on_a_roomy_stack(function: Callable[..., Any]) -> Callable[..., Any]:
     """Call `function` from a frame so large that its chunk of memory holds all deeper ones.
 
     CPython maps and unmaps a small chunk whenever calls cross its edge. Numba's deep recursion
-    does so some 100,000 times, which would add a quarter to the first fit.
+    does so some 70,000 times in a first fit, which would cost a second or more.
     """
 
     def call(*arguments: Any) -> Any:

@@ -173,6 +173,17 @@ def test_the_matrix_filled_by_strips_is_the_kernel(name, shape, density, n_threa
     np.testing.assert_allclose(source.gram[:, : len(expected)], expected, rtol=1e-11)
 
 
+@pytest.mark.parametrize(
+    ("name", "n_features", "n_filled"), [("rbf", 100, 64), ("linear", 100, 0), ("linear", 700, 64)]
+)
+def test_a_linear_kernel_fills_the_matrix_only_for_wide_rows(name, n_features, n_filled):
+    X, layout = np.eye(64, n_features), lay_out(np.arange(64) % 2, 0)
+    frame = Frame(Kernel(name, 0.1), X, centre_linear=True)
+    runner = Runner(frame, X, layout, np.float32, 2**24, 1)
+    runner.expect(n_programs=10, share=1.0)
+    assert len(runner.source.gram) == n_filled
+
+
 def test_mirroring_the_newcomers_rows_completes_the_square():
     X = overlapping(41)[0]
     expected, square, slots = gram(X, X), np.full((48, 48), np.nan), np.array([40, 3, 17, 18])

@@ -5,7 +5,7 @@ import numpy as np
 from ecoc._compile import compiled_loop
 from ecoc._threads import map_on_threads
 from ecoc._typing import Array
-from ecoc.solver.frame import GIVEN, Formula, Rows
+from ecoc.solver.frame import AS_IS, GIVEN, PRODUCTS, Formula, Rows
 from ecoc.solver.simd import PADDING
 from ecoc.solver.spread import Spread, empty_spread
 from ecoc.solver.state import Source
@@ -14,6 +14,8 @@ from ecoc.solver.whole import mirror
 
 #: The rows of the matrix that one program pays for: support vectors multiply with the features.
 _ROWS_PER_FEATURE, _MOST_ROWS_EACH = 1.5, 600
+#: With fewer features, a linear kernel sums the rows that moved, and wants few kernel rows.
+_LEAST_LINEAR_FEATURES = 512
 _STRIP_ROWS = 96
 #: Multiplications that are worth starting threads for.
 _LEAST_WORK = 2e7
@@ -21,9 +23,13 @@ _LEAST_WORK = 2e7
 
 def gram_pays(source: Source, n_programs: int, share: float) -> bool:
     """Whether programs over this share of the rows are likely to want most of the matrix."""
-    if source.formula.pairing == GIVEN or not (source.costly or share == 1):
+    formula, n_features = source.formula, source.rows.values.shape[1]
+    if formula.pairing == GIVEN or not (source.costly or share == 1):
         return False
-    rows_each = min(_ROWS_PER_FEATURE * source.rows.values.shape[1], _MOST_ROWS_EACH)
+    linear = formula.pairing == PRODUCTS and formula.finish == AS_IS
+    if linear and n_features < _LEAST_LINEAR_FEATURES:
+        return False
+    rows_each = min(_ROWS_PER_FEATURE * n_features, _MOST_ROWS_EACH)
     return rows_each * n_programs * share >= len(source.targets.ids)
 
 

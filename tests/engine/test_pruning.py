@@ -22,6 +22,15 @@ def random_tree(n_classes, rng):
     return split_columns(splits[::-1] if rng.random() < 0.5 else splits, n_classes)
 
 
+def balanced_tree(depth):
+    splits = [
+        (range(at, at + n), range(at + n, at + 2 * n))
+        for n in 2 ** np.arange(depth)[::-1]
+        for at in range(0, 2**depth, 2 * n)
+    ]
+    return split_columns(splits, 2**depth)
+
+
 def search_of(model):
     return TreeSearch(model.model_.expansion, model.readout_, model.readout_.tree_scale())
 
@@ -56,12 +65,7 @@ def test_a_tie_goes_to_the_class_that_came_first(y):
 @pytest.fixture(scope="module")
 def nested():
     X, y = nested_classes(4000)
-    splits = [
-        (range(at, at + n), range(at + n, at + 2 * n))
-        for n in (4, 2, 1)
-        for at in range(0, 8, 2 * n)
-    ]
-    return ECOCClassifier(SVM(gamma=1e-3), code=split_columns(splits, 8)).fit(X, y), X
+    return ECOCClassifier(SVM(gamma=1e-3), code=balanced_tree(depth=3)).fit(X, y), X
 
 
 def test_predict_skips_most_kernel_values_and_gives_the_same_labels(nested, monkeypatch):
@@ -83,3 +87,11 @@ def test_few_rows_and_other_decoders_score_every_column(nested):
     assert TreeSearch.if_quicker(model.model_, model.readout_, 10**6)
     assert not TreeSearch.if_quicker(model.model_, model.readout_, 100)
     assert not TreeSearch.if_quicker(model.model_, model.with_decoder("hamming").readout_, 10**6)
+
+
+def test_hundreds_of_classes_with_few_vectors_each_score_every_column():
+    y = np.arange(8192) % 512
+    X = np.random.default_rng(0).normal(size=(len(y), 100))
+    X[:, :9] += (y[:, None] >> np.arange(9) & 1) * 3 * 1.5 ** np.arange(9)
+    model = ECOCClassifier(SVM(gamma=1e-3), code=balanced_tree(depth=9)).fit(X, y)
+    assert not TreeSearch.if_quicker(model.model_, model.readout_, 10**6)

@@ -20,7 +20,9 @@ from ecoc.solver.scoring import CHUNK, Terms, as_terms, entries, even_parts
 #: Planning is worth it from this many multiplications in all, and so many rows for each column.
 _LEAST_WORK, _LEAST_ROWS = 1e9, 64
 #: Taking a row to a column costs as much as this many kernel values, and so many multiplications.
-_VISIT_VALUES, _VISIT_WORK = 64, 20_000
+_VISIT_VALUES, _VISIT_WORK = 64, 16_000
+#: A visit also passes over the row's scores and bounds, at this many multiplications a class.
+_CLASS_WORK = 200
 #: The search is used if it promises at most this share of the work of scoring every column.
 _MOST_SHARE = 0.75
 #: Rows searched together: enough to fill the tiles of a branch that few of them take.
@@ -60,7 +62,8 @@ class TreeSearch:
     def _pays(self) -> bool:
         """Estimate the kernel values per row, for rows that come evenly from all classes."""
         visits, allowed = self.on_path.mean(axis=0), _MOST_SHARE * len(self.scorer.ids)
-        overhead = visits.sum() * (_VISIT_VALUES + _VISIT_WORK / self.scorer.cost)
+        visit_work = _VISIT_WORK + _CLASS_WORK * len(self.book)
+        overhead = visits.sum() * (_VISIT_VALUES + visit_work / self.scorer.cost)
         if overhead > allowed / 2:  # Not even worth planning.
             return False
         n_chunks = [np.count_nonzero(np.diff(terms.chunk_runs)) for terms in self.stages]

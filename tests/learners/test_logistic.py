@@ -15,7 +15,7 @@ from support.samples import blobs
 
 from ecoc import ECOCClassifier, Logistic, design_code
 from ecoc.learners import linear, sparse_products
-from ecoc.learners.logistic import learner, solvers
+from ecoc.learners.logistic import learner, pairs, solvers
 from ecoc.learners.logistic.problem import Problem
 
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
@@ -125,6 +125,10 @@ def test_compiled_products_equal_plain_ones(seed, n_rows, n_vectors):
     )
     assert_allclose(sparse_products.project(sparse.csr_matrix(X), vectors), vectors @ X.T, 1e-5)
     assert_allclose(sparse_products.combine(sparse.csr_matrix(X), factors), factors @ X, 1e-5)
+    listed = np.nonzero(factors)[1], factors[factors != 0], (factors != 0).sum(axis=1).cumsum()
+    live, totals = rng.random(n_vectors) < 0.7, np.zeros_like(vectors)
+    pairs.add_products(X, *listed, live, vectors, totals)
+    assert_allclose(totals, live[:, None] * (factors * (vectors @ X.T)) @ X, 1e-5)
 
 
 @pytest.mark.parametrize("solver", SOLVERS)

@@ -1,6 +1,8 @@
 """Some samples of a lockstep batch, and their products with all of its columns' vectors."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -8,6 +10,14 @@ import numpy as np
 from ecoc._decay import VANISHES
 from ecoc._typing import Array, Matrix
 from ecoc.learners import sparse_products
+from ecoc.learners.logistic import pairs
+from ecoc.learners.logistic.problem import SLIGHT
+
+#: Called with (which columns need it, their vectors, the totals to add the products to).
+Hessian = Callable[[Array, Array, Array], object]
+
+#: A product with m columns costs a row about as much as visiting 4 + m / 4 pairs on their own.
+_PRODUCT_BASE, _PRODUCT_SHARE = 4, 0.25
 
 
 class DenseRows:
@@ -16,6 +26,7 @@ class DenseRows:
     def __init__(self, X: Array) -> None:
         self.n_features = X.shape[1]
         self.copies = {np.float64: X, np.float32: X.astype(np.float32)}
+        self.row_squares = np.einsum("ij,ij->i", X, X)
         self.feature_squares = np.einsum("ij,ij->j", X, X)
 
     def project(self, vectors: Array) -> Array:
@@ -77,6 +88,21 @@ class Block:
         chance = (self.margins < VANISHES) / (1 + odds)
         self.miss = self.weights * chance
         self.curvature = self.miss * chance * odds
+
+    def hessian(self, precision: type, ridge: float) -> Hessian:
+        """Return these samples' part of the loss's Hessian, less any that hardly count."""
+        rows = self.rows
+        curvature: Array = self.curvature.astype(precision, copy=False)
+        if precision is np.float32 and isinstance(rows, DenseRows):
+            counts = curvature * rows.row_squares > SLIGHT * ridge
+            counts |= curvature > SLIGHT * curvature.mean(axis=1, keepdims=True)
+            if counts.sum() < _PRODUCT_BASE * counts.shape[1] + _PRODUCT_SHARE * counts.size:
+                samples = np.flatnonzero(counts) % counts.shape[1]
+                listed = samples, curvature[counts], counts.sum(axis=1).cumsum()
+                return partial(pairs.add_products, rows.copies[np.float32], *listed)
+        return lambda _, vectors, totals: np.add(
+            totals, rows.combine(curvature * rows.project(vectors)), out=totals
+        )
 
     def keep(self, kept: Array) -> Self:
         """Return the block for a batch of only the columns that the mask keeps."""

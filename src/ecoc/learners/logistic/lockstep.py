@@ -7,7 +7,7 @@ serves them all. Every array here has one row per column of the batch.
 import numpy as np
 
 from ecoc._typing import Array
-from ecoc.learners.logistic.block import Block
+from ecoc.learners.logistic.block import Block, Hessian
 from ecoc.learners.logistic.problem import (
     DIAGONAL_SHARE,
     FLAT_ENOUGH,
@@ -82,23 +82,22 @@ def _newton_step(blocks: list[Block], ridge: Array, descent: Array, stop: Array)
     inverse = 1 / (ridge + DIAGONAL_SHARE * diagonal + TINY)
     norm = np.sqrt(_dots(descent, inverse * descent))[:, None] + TINY
     return norm * _conjugate_gradients(
-        blocks,
+        [block.hessian(precision, ridge[0]) for block in blocks],
         *(part.astype(precision, copy=False) for part in (ridge, inverse, descent / norm)),
         stop=stop,
     )
 
 
 def _conjugate_gradients(
-    blocks: list[Block], ridge: Array, inverse: Array, residual: Array, *, stop: Array
+    terms: list[Hessian], ridge: Array, inverse: Array, residual: Array, *, stop: Array
 ) -> Array:
     step, direction = np.zeros_like(residual), inverse * residual
     size = _dots(residual, direction)
-    curvatures = [block.curvature.astype(residual.dtype, copy=False) for block in blocks]
     for _ in range(MOST_STEPS):
-        # A column that is ahead waits, which keeps it out of rounding error.
+        # A column that is ahead waits, which saves work and keeps it out of rounding error.
         product, live = ridge * direction, size > FORCING / 10
-        for block, curvature in zip(blocks, curvatures, strict=True):
-            product += block.rows.combine(curvature * block.rows.project(direction))
+        for add_product in terms:
+            add_product(live, direction, product)
         length = (live * size / (_dots(direction, product) + TINY))[:, None]
         product *= length
         residual -= product

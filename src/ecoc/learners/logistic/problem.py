@@ -32,6 +32,9 @@ MOST_STEPS = 200
 #: Their preconditioner is the penalty plus this share of the loss's diagonal. The whole diagonal
 #: would spread out the many equal eigenvalues that wide data leaves to the penalty.
 DIAGONAL_SHARE = 0.01
+#: A sample is left out of a Hessian if it is this slight beside both the penalty and the average
+#: sample. That changes the steps a little, and the answer not at all.
+SLIGHT = 0.3
 #: Keeps a column that has nothing left to do from dividing zero by zero.
 TINY = 1e-30
 #: They take 4 GB.

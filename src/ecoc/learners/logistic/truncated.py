@@ -21,7 +21,7 @@ from ecoc.learners.logistic.margins import (
     line_search,
     move,
 )
-from ecoc.learners.logistic.problem import DIAGONAL_SHARE, FORCING, MOST_STEPS, TINY
+from ecoc.learners.logistic.problem import DIAGONAL_SHARE, FORCING, MOST_STEPS, SLIGHT, TINY
 from ecoc.learners.logistic.wide_rows import GROUP, WideRows, add_rows, dots, entries
 from ecoc.solver.frame import aligned
 from ecoc.solver.simd import PADDING
@@ -30,9 +30,6 @@ from ecoc.solver.simd import PADDING
 SIGN, FACTOR = 5, 6
 #: The rows of the array of vectors.
 RESIDUAL, STEP, DIRECTION, PRODUCT, INVERSE = range(5)
-#: A sample is left out of a Hessian if it is this slight beside both the penalty and the average
-#: sample. That changes the steps a little, and the answer not at all.
-_SLIGHT = 0.3
 
 
 class Workspace(NamedTuple):
@@ -215,7 +212,7 @@ def _list_curved(rows: WideRows, n: int, ridge: float, space: Workspace) -> int:
     for i in range(n):
         sample = space.curved[count] = space.samples[i]
         own = space.work[FACTOR, count] = curvature[i]
-        count += (own > _SLIGHT * mean) | (own * rows.squares[sample] > _SLIGHT * ridge)
+        count += (own > SLIGHT * mean) | (own * rows.squares[sample] > SLIGHT * ridge)
     _pad(space.curved, space.work, count)
     return count
 

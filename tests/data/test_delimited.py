@@ -269,3 +269,11 @@ def test_a_table_of_numbers_is_the_callers_to_change(tmp_path):
     table.X.iloc[0, 0] = 7.5
     assert table.X.width[0] == 7.5
     assert table.X.index.equals(pd.RangeIndex(30))
+
+
+def test_long_integers_keep_every_digit(tmp_path):
+    numbers = [123, 124, 1234567890123457790] * 4
+    rows = (f"{i % 5},{number:020},{'ab'[i % 2]}\n" for i, number in enumerate(numbers))
+    path = tmp_path / "padded.csv"
+    path.write_text("size,amount,class\n" + "".join(rows))
+    assert read_table(path).X["amount"].tolist() == list(map(float, numbers))

@@ -15,7 +15,7 @@ from pandas.errors import ParserError
 
 from ecoc.data.formats.ahead import map_ahead
 from ecoc.data.formats.header import Row
-from ecoc.data.formats.source import COMMENTS, block_rows, wrong_width
+from ecoc.data.formats.source import COMMENTS, FLOATS_ARE_EXACT, block_rows, wrong_width
 from ecoc.data.formats.text import TextFile
 
 #: The commonest spellings of a missing number, for pandas to recognise at full speed.
@@ -27,6 +27,8 @@ _WIDE = 200
 _NARROW, _PIECES = 100, 4
 #: The name of one more column, which catches cells past the last.
 _SPARE = ""
+#: A number for the sample row. A float spares pandas trying for integers, where that loses nothing.
+_NUMBER = '"0e0"' if FLOATS_ARE_EXACT else '"0"'
 
 
 def split_rows(lines: Iterable[str], sep: str) -> Iterator[tuple[int, Row]]:
@@ -90,7 +92,7 @@ class Body:
 
         It also keeps pandas from taking the extra cells of a long first row for an index.
         """
-        cells = ('"x"' if name in typed else '"0e0"' for name in self.names)
+        cells = ('"x"' if name in typed else _NUMBER for name in self.names)
         return f"{self.sep.join(cells)}\n".encode()
 
     def _parse(self, sample_row: bytes, markers: Any, run: list[bytes]) -> pd.DataFrame:

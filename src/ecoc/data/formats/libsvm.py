@@ -10,6 +10,7 @@ import pandas as pd
 
 from ecoc._typing import Matrix
 from ecoc.data.cells import to_text
+from ecoc.data.formats.source import FLOATS_ARE_EXACT
 from ecoc.data.formats.text import TextFile
 from ecoc.data.limits import MAX_SPARSE_FEATURES, check_limit
 
@@ -22,9 +23,7 @@ _BLOCK_CHARACTERS = 4_000_000
 _ONE_PAIR_A_LINE = bytes(
     c if c in b"0123456789+-.eE:" else ord("\n" if c in b" \t" else "x") for c in range(256)
 )
-_PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
-#: Before version 3.1, pandas rounds the last digit rightly only on request.
-_EXACT = {} if _PANDAS >= (3, 1) else {"float_precision": "round_trip"}
+_EXACT = {} if FLOATS_ARE_EXACT else {"float_precision": "round_trip"}
 
 
 def is_libsvm(head: list[str]) -> bool:

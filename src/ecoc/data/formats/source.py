@@ -18,6 +18,9 @@ HEAD_ROWS = 200
 #: How a line of one cell starts if it is a comment, or the fence around pasted text.
 COMMENTS = ("# ", "```")
 
+#: Before version 3.1, pandas reads only 17 digits of a float, and counts leading zeros among them.
+FLOATS_ARE_EXACT = tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Options:

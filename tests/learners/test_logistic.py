@@ -99,6 +99,13 @@ def test_wide_rows_match_scikit_learn_at_the_default_tolerance(form, n_jobs):
         assert_column_equals(clf.model_, column, reference(X[signs != 0], signs[signs != 0]), 2e-3)
 
 
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix])
+def test_a_small_wide_table_gives_the_same_columns_on_any_number_of_threads(form):
+    X, y = blobs(6, 20, 200, spread=1.0)
+    one, three = (ECOCClassifier(Logistic(), code="ovo", n_jobs=n).fit(form(X), y) for n in (1, 3))
+    assert_array_equal(one.model_.coef, three.model_.coef)
+
+
 @pytest.mark.parametrize("solver", SOLVERS[1:])
 @given(
     seed=st.integers(0, 999),
@@ -264,6 +271,9 @@ def test_ctrl_c_abandons_the_running_columns(solver, monkeypatch):
         (sparse.csr_array((10**6, 10)), "ovo", solvers.TruncatedSolver),
         (np.zeros((500, 300)), "ovo", solvers.TruncatedSolver),
         (np.zeros((500, 300)), "ova", solvers.TruncatedSolver),
+        (np.zeros((300, 300)), "ovo", solvers.TruncatedSolver),
+        (np.zeros((300, 300)), "ova", solvers.DenseLockstepSolver),
+        (np.zeros((1000, 100)), "ova", solvers.TruncatedSolver),
         (np.zeros((500, 300)), "dense", solvers.DenseLockstepSolver),
         (sparse.csr_array((500, 10**6)), "ova", solvers.SparseLockstepSolver),
     ],

@@ -30,6 +30,9 @@ _BLOCK_VALUES = 2**18
 _SMALL_TABLE = 2**22
 #: Lockstep pays from this many columns on, if they use this share of the samples on average.
 _DENSE_LOCKSTEP, _SPARSE_LOCKSTEP = (30, 0.6), (6, 0.25)
+#: Up to this many rows, values, and values times columns, lockstep takes milliseconds longer than
+#: truncated Newton, and spares a first fit many seconds of compiling.
+_FEW_ROWS, _FEW_VALUES, _FEW_PRODUCTS = 999, 2**17, 2**21
 
 
 class Solver(ABC):
@@ -51,11 +54,20 @@ class Solver(ABC):
 def best_solver(X: Matrix, problem: Problem) -> type[Solver]:
     if _suits_exact_hessian(X, problem):
         return ExactSolver
+    if _is_small(X, problem) or _suits_lockstep(X, problem):
+        return SparseLockstepSolver if sparse.issparse(X) else DenseLockstepSolver
+    return TruncatedSolver
+
+
+def _is_small(X: Matrix, problem: Problem) -> bool:
+    most_values = min(_FEW_VALUES, _FEW_PRODUCTS / problem.n_columns)
+    return bool(X.shape[0] <= _FEW_ROWS and X.size + X.shape[1] <= most_values)
+
+
+def _suits_lockstep(X: Matrix, problem: Problem) -> bool:
     least_columns, least_share = _SPARSE_LOCKSTEP if sparse.issparse(X) else _DENSE_LOCKSTEP
     share = problem.column_sizes.mean() / len(problem.order)
-    if problem.n_columns < least_columns or share < least_share:
-        return TruncatedSolver
-    return SparseLockstepSolver if sparse.issparse(X) else DenseLockstepSolver
+    return bool(problem.n_columns >= least_columns and share >= least_share)
 
 
 def _suits_exact_hessian(X: Matrix, problem: Problem) -> bool:
@@ -154,7 +166,7 @@ class DenseLockstepSolver(Solver):
         self.X, self.weights, self.centre = X, weights, _centre(X, weights)
 
     def batches(self, problem: Problem, n_threads: int) -> list[slice]:
-        return _even_batches(problem, self.X.shape[1], n_threads)
+        return _even_batches(self.X, problem, n_threads)
 
     def solve(self, problem: Problem, columns: slice, solution: Solution) -> None:
         blocks = list(self._blocks(*problem.samples(columns)))
@@ -176,7 +188,7 @@ class SparseLockstepSolver(Solver):
         self.X, self.weights, self.centre = with_ones(X), weights, np.zeros(X.shape[1])
 
     def batches(self, problem: Problem, n_threads: int) -> list[slice]:
-        return _even_batches(problem, min(self.X.shape[1], self.X.nnz), n_threads)
+        return _even_batches(self.X, problem, n_threads)
 
     def solve(self, problem: Problem, columns: slice, solution: Solution) -> None:
         samples, signs = problem.samples(columns)
@@ -198,9 +210,10 @@ def _runs(changes: Array, length: int) -> list[slice]:
     return [slice(*ends) for ends in pairwise([0, *np.flatnonzero(changes) + 1, length])]
 
 
-def _even_batches(problem: Problem, n_features: int, n_threads: int) -> list[slice]:
+def _even_batches(X: Matrix, problem: Problem, n_threads: int) -> list[slice]:
     """Make batches as wide as memory allows, and equally many for each thread."""
-    values = problem.column_sizes.sum() + problem.n_columns * n_features
+    n_threads = 1 if _is_small(X, problem) else n_threads
+    values = problem.column_sizes.sum() + problem.n_columns * min(X.shape[1], X.size)
     n_batches = n_threads * -(-values // (n_threads * _BATCH_VALUES))
     batch_numbers = np.arange(problem.n_columns) * n_batches // problem.n_columns
     return _runs(np.diff(batch_numbers), problem.n_columns)

@@ -174,13 +174,19 @@ def test_the_matrix_filled_by_strips_is_the_kernel(name, shape, density, n_threa
 
 
 @pytest.mark.parametrize(
-    ("name", "n_features", "n_filled"), [("rbf", 100, 64), ("linear", 100, 0), ("linear", 700, 64)]
+    ("name", "X", "share", "n_filled"),
+    [
+        ("rbf", np.eye(64, 100), 0.2, 64),
+        ("linear", np.eye(64, 100), 1.0, 0),
+        ("linear", np.eye(64, 700), 1.0, 64),
+        ("rbf", sparse.csr_array(np.eye(64)), 0.2, 0),
+        ("rbf", sparse.csr_array(np.eye(64)), 1.0, 64),
+    ],
 )
-def test_a_linear_kernel_fills_the_matrix_only_for_wide_rows(name, n_features, n_filled):
-    X, layout = np.eye(64, n_features), lay_out(np.arange(64) % 2, 0)
-    frame = Frame(Kernel(name, 0.1), X, centre_linear=True)
+def test_the_matrix_is_filled_only_where_it_pays(name, X, share, n_filled):
+    frame, layout = Frame(Kernel(name, 0.1), X, centre_linear=True), lay_out(np.arange(64) % 2, 0)
     runner = Runner(frame, X, layout, np.float32, 2**24, 1)
-    runner.expect(n_programs=10, share=1.0)
+    runner.expect(n_programs=10, share=share)
     assert len(runner.source.gram) == n_filled
 
 

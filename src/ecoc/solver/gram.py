@@ -5,7 +5,7 @@ import numpy as np
 from ecoc._compile import compiled_loop
 from ecoc._threads import map_on_threads
 from ecoc._typing import Array
-from ecoc.solver.frame import AS_IS, GIVEN, PRODUCTS, Formula, Rows
+from ecoc.solver.frame import AS_IS, GIVEN, PRODUCTS, SPARSE_PRODUCTS, Formula, Rows
 from ecoc.solver.simd import PADDING
 from ecoc.solver.spread import Spread, empty_spread
 from ecoc.solver.state import Source
@@ -26,6 +26,8 @@ def gram_pays(source: Source, n_programs: int, share: float) -> bool:
     formula, n_features = source.formula, source.rows.values.shape[1]
     if formula.pairing == GIVEN or not (source.costly or share == 1):
         return False
+    if formula.pairing == SPARSE_PRODUCTS and share <= 0.5:
+        return False  # Small programs compute only half of their squares as it is.
     linear = formula.pairing == PRODUCTS and formula.finish == AS_IS
     if linear and n_features < _LEAST_LINEAR_FEATURES:
         return False

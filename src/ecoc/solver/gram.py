@@ -13,7 +13,7 @@ from ecoc.solver.tiles import Targets, kernel_tile
 from ecoc.solver.whole import mirror
 
 #: The rows of the matrix that one program pays for: support vectors multiply with the features.
-_ROWS_PER_FEATURE, _MOST_ROWS_EACH = 1.5, 600
+_ROWS_PER_FEATURE, _MOST_ROWS_EACH = 1.5, 400
 #: With fewer features, a linear kernel sums the rows that moved, and wants few kernel rows.
 _LEAST_LINEAR_FEATURES = 512
 _STRIP_ROWS = 96

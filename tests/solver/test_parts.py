@@ -190,6 +190,17 @@ def test_the_matrix_is_filled_only_where_it_pays(name, X, share, n_filled):
     assert len(runner.source.gram) == n_filled
 
 
+@pytest.mark.parametrize("name", ["rbf", "poly", "linear"])
+@pytest.mark.parametrize("n_features", [30, 1000, 20_000])
+def test_the_rounding_estimate_holds_however_many_features_are_summed(name, n_features):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(64, 5)) @ rng.normal(size=(5, n_features)) / np.sqrt(5 * n_features)
+    frame = Frame(Kernel(name, 0.5, 2, 1.0), X, centre_linear=False)
+    runner = Runner(frame, X, lay_out(np.zeros(64, int), 0), np.float32, 2**24, 1)
+    errors = with_gram(runner.source, 1).gram[:, :64] - gram(X, X, name, 0.5, 2, 1.0)
+    assert np.sqrt(np.mean(errors**2)) < 2.5 * np.sqrt(np.mean(runner.errors**2))
+
+
 def test_mirroring_the_newcomers_rows_completes_the_square():
     X = overlapping(41)[0]
     expected, square, slots = gram(X, X), np.full((48, 48), np.nan), np.array([40, 3, 17, 18])

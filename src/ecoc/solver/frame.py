@@ -22,6 +22,8 @@ _LEAST_FEATURES_FOR_PRODUCTS = 32
 #: Above this share of stored cells, a dense copy is about as small as the sparse rows, and faster.
 _DENSE_SHARE = 0.25
 _ORIGIN_SAMPLE = 64
+#: Past this many features, the rounding of their sum outgrows that of the terms.
+_SHORT_SUM, _SHORT_RBF_SUM = 64, 1024
 
 
 class Formula(NamedTuple):
@@ -138,6 +140,9 @@ def rounding_errors(formula: Formula, rows: Rows) -> Array:
             # Products are typically well under the bound that the rows' norms set.
             size = np.sqrt(norms) * np.sqrt(norms.max(initial=0)) / 3
             size *= max(1, formula.degree / 2) if formula.finish == POWER else 1
+    if formula.pairing in (DIFFERENCES, PRODUCTS):
+        is_rbf = formula.finish in (EXP_OF_DISTANCE, EXP_OF_PRODUCT)
+        size *= np.sqrt(max(1, rows.values.shape[1] / (_SHORT_RBF_SUM if is_rbf else _SHORT_SUM)))
     return size * (float(np.finfo(rows.norms.dtype).eps) / 2)
 
 

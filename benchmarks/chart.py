@@ -24,7 +24,7 @@ def draw(records):
             ax.plot(mean, place, "D", color="C1", label="geometric mean")
             ax.plot(target, place, "k|", markersize=18, label="our aim")
             ax.annotate(f"{mean:.1f}x", (mean, place - 0.34), ha="center", color="C1")
-        ax.set(xscale="log", xlim=(1, 70), ylim=(3.5, -0.7), title=phase)
+        ax.set(xscale="log", xlim=(1, 100), ylim=(3.5, -0.7), title=phase)
         ax.set_xticks(TICKS, [f"{tick}x" for tick in TICKS])
         ax.set_yticks(range(len(targets)), targets)
         ax.set_xlabel("speed over the fastest peer")

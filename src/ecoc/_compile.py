@@ -8,7 +8,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numba import njit
+
+from ecoc._typing import Array
 
 _STEP = {
     "error_model": "numpy",
@@ -51,11 +54,16 @@ def compiled_sums(function: Callable[..., Any]) -> Any:
     return njit(function, fastmath={"reassoc", "contract", "nsz"}, **_STEP)
 
 
+def plain(values: Array) -> Array:
+    """Return contiguous, writeable float64 values: any other type of array would compile anew."""
+    return np.require(values, np.float64, ["C", "W"])
+
+
 def _on_a_roomy_stack(function: Callable[..., Any]) -> Callable[..., Any]:
     """Call `function` from a frame so large that its chunk of memory holds all deeper ones.
 
     CPython maps and unmaps a small chunk whenever calls cross its edge. Numba's deep recursion
-    does so some 70,000 times in a first fit, which would cost a second or more.
+    does so some 70,000 times in a first fit, which would cost nearly a second.
     """
 
     def call(*arguments: Any) -> Any:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ecoc._compile import compiled_loop, compiled_sums
+from ecoc._compile import compiled_loop, compiled_sums, plain
 from ecoc._decay import decay
 from ecoc._typing import Array
 
@@ -26,11 +26,6 @@ def tanh(values: Array) -> Array:
 def log_one_plus_decay(values: Array) -> Array:
     """Return log(1 + exp(-|values|))."""
     return _mapped(_log_one_plus, np.exp(-np.abs(values)), np.float64)
-
-
-def plain(values: Array) -> Array:
-    """Return the values in the one layout that loops are compiled for."""
-    return np.require(values, np.float64, ["C", "W"])
 
 
 def _mapped(loop: Callable[[Array, Array], None], values: Array, dtype: type) -> Array:

@@ -6,7 +6,8 @@ from typing import Literal, Self
 import numpy as np
 from scipy.sparse.linalg import aslinearoperator
 
-from ecoc._compile import compiled_loop, compiled_step, compiled_sums
+from ecoc._compile import compiled_loop, compiled_step
+from ecoc._dot import dot
 from ecoc._typing import Array
 from ecoc.decoding.base import Decoder, bounded
 from ecoc.decoding.elementwise import tanh
@@ -112,7 +113,7 @@ def _ascend(
         output, shares = outputs[sample], duals[sample]
         highest, lowest = -np.inf, np.inf
         for row in range(len(slopes)):
-            slopes[row] = (row != rows[sample]) + _dot(output, book[row])
+            slopes[row] = (row != rows[sample]) + dot(output, book[row], len(output))
             highest = max(highest, slopes[row])
             lowest = min(lowest, slopes[row] if shares[row] > 0 else np.inf)
             slopes[row] = shares[row] + slopes[row] / lengths[sample]
@@ -127,14 +128,6 @@ def _ascend(
                 for column in range(len(output)):
                     book[row, column] += change * output[column]
     return worst
-
-
-@compiled_sums
-def _dot(u: Array, v: Array) -> float:
-    total = 0.0
-    for i in range(len(u)):
-        total += u[i] * v[i]
-    return total
 
 
 @compiled_step

@@ -10,13 +10,19 @@ from typing import Any
 
 import numpy as np
 
-from ecoc._compile import compiled_loop, compiled_step
+from ecoc._compile import compiled_loop, compiled_step, plain
 from ecoc._decay import decay
 from ecoc._typing import Array
-from ecoc.decoding.base import LARGEST_SCORE, Decoder
-from ecoc.decoding.elementwise import log_one_plus_decay, plain
+from ecoc.decoding.base import Decoder
+from ecoc.decoding.elementwise import log_one_plus_decay
 from ecoc.decoding.shapes import Duels, duels, own_columns
-from ecoc.decoding.winners import LONGEST_PRODUCT, NEAR_TIE, find_clear_leaders, knock_out
+from ecoc.decoding.winners import (
+    LONGEST_PRODUCT,
+    NEAR_TIE,
+    bounded_odds,
+    find_clear_leaders,
+    knock_out,
+)
 
 # With more entries than this in an average column, BLAS beats a walk over the entries.
 _MOST_ENTRIES_TO_WALK = 16
@@ -94,11 +100,6 @@ class Likelihood(Decoder):
         return self._sums(doubt - np.minimum(scores, 0), doubt + np.maximum(scores, 0))
 
 
-@compiled_step
-def _odds(score: float, scale: float) -> float:
-    return scale * min(max(score, -LARGEST_SCORE), LARGEST_SCORE)
-
-
 @compiled_loop
 def _one_against_all(
     scores: Array, scale: float, columns: Array, scratch: Array, losses: Array
@@ -107,7 +108,7 @@ def _one_against_all(
     odds, factors = scratch[0], scratch[1]
     for sample in range(len(scores)):
         for column in range(len(columns)):
-            odds[column] = _odds(scores[sample, column], scale)
+            odds[column] = bounded_odds(scores[sample, column], scale)
             factors[column] = 1.0 + decay(abs(odds[column]))
         highest, least, product = odds[0], 0.0, factors[0]
         for column in range(1, len(columns)):
@@ -136,7 +137,7 @@ def _walk_entries(
     minus_wrongs, minus_factors = wrongs[n_columns:], factors[n_columns:]
     for sample in range(len(scores)):
         for column in range(n_columns):
-            odds = _odds(scores[sample, column], scale)
+            odds = bounded_odds(scores[sample, column], scale)
             wrongs[column], minus_wrongs[column] = max(-odds, 0.0), max(odds, 0.0)
         if least_only:
             _bound_rows(wrongs, factors, starts, sides, losses[sample])

@@ -14,6 +14,11 @@ NEAR_TIE = 1e-9
 LONGEST_PRODUCT = 1000
 
 
+@compiled_step
+def bounded_odds(score: float, scale: float) -> float:
+    return scale * min(max(score, -LARGEST_SCORE), LARGEST_SCORE)
+
+
 @compiled_loop
 def knock_out(scores: Array, scale: float, duels: Duels, margins: Array, losses: Array) -> None:
     """Fill in the least losses of a one-vs-one code, in time that grows with its rows alone.
@@ -44,7 +49,7 @@ def _gather_margins(scores: Array, scale: float, duels: Duels, row: int, margins
     for rival in range(len(margins)):
         margins[rival] = duels.signs[row, rival] * scores[duels.columns[row, rival]]
     for rival in range(len(margins)):
-        margins[rival] = scale * min(max(margins[rival], -LARGEST_SCORE), LARGEST_SCORE)
+        margins[rival] = bounded_odds(margins[rival], scale)
     margins[row] = np.inf
 
 

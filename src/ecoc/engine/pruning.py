@@ -11,6 +11,7 @@ import numpy as np
 
 from ecoc._threads import map_on_threads, thread_count
 from ecoc._typing import Array, Jobs, Matrix
+from ecoc.decoding.winners import NEAR_TIE
 from ecoc.engine.readout import Readout
 from ecoc.learners.base import ColumnModel
 from ecoc.learners.kernel_columns import KernelColumns
@@ -27,7 +28,6 @@ _CLASS_WORK = 200
 _MOST_SHARE = 0.75
 #: Rows searched together: enough to fill the tiles of a branch that few of them take.
 _MOST_ROWS = 2048
-_NEAR_TIE = 1e-9
 
 
 class TreeSearch:
@@ -73,7 +73,7 @@ class TreeSearch:
         part = X[span]
         bounds = self._bounds(part)
         classes, least = bounds.argmin(axis=1), bounds.min(axis=1, keepdims=True)
-        tied = (bounds <= least + _NEAR_TIE * (1 + least)).sum(axis=1) > 1
+        tied = (bounds <= least + NEAR_TIE * (1 + least)).sum(axis=1) > 1
         if tied.any():
             classes[tied] = self.readout.classify(self.expansion.evaluate(part[tied]))
         return np.asarray(classes)

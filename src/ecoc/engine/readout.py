@@ -59,7 +59,7 @@ class Readout:
 
     def classify(self, scores: Array) -> Array:
         """Return the index of the class of least loss, without settling ties that cannot matter."""
-        if isinstance(self.decoder, Likelihood) and self._deciding is None:
+        if self._is_plain_likelihood:
             winners = self._likelihood(self._sharpening).clear_winners(scores)
             if winners is not None:
                 return winners if self._rows_are_classes else self.row_classes[winners]
@@ -91,8 +91,8 @@ class Readout:
 
     def tree_scale(self) -> float | None:
         """Return the scale of the scores, if answers go by the plain likelihood of a tree."""
-        plain = isinstance(self.decoder, Likelihood) and self._deciding is None
-        if not (plain and self._rows_are_classes and is_tree(self.decoder.code_book)):
+        plain = self._is_plain_likelihood and self._rows_are_classes
+        if not (plain and is_tree(self.decoder.code_book)):
             return None
         return self.decoder.scale * self._sharpening
 
@@ -142,6 +142,10 @@ class Readout:
     def _ranked(self, losses: Array) -> Array:
         losses += np.abs(losses) * self._handicaps
         return losses
+
+    @property
+    def _is_plain_likelihood(self) -> bool:
+        return isinstance(self.decoder, Likelihood) and self._deciding is None
 
     @cached_property
     def _handicaps(self) -> Array:

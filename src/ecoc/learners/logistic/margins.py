@@ -77,14 +77,6 @@ def move(work: Array, n: int, distance: float) -> tuple[float, float]:
 
 
 @compiled_sums
-def dot(u: Array, v: Array, n: int) -> float:
-    total = 0.0
-    for i in range(n):
-        total += np.float64(u[i]) * v[i]
-    return total
-
-
-@compiled_sums
 def _total(u: Array, n: int) -> float:
     total = 0.0
     for i in range(n):

@@ -7,6 +7,7 @@ for the intercept, so that every loop runs along the samples and vectorises.
 import numpy as np
 
 from ecoc._compile import compiled_loop, compiled_step, compiled_sums
+from ecoc._dot import dot
 from ecoc._typing import Array
 from ecoc.learners.logistic.margins import (
     CURVATURE,
@@ -14,7 +15,6 @@ from ecoc.learners.logistic.margins import (
     MISS,
     SHIFT,
     WEIGHT,
-    dot,
     has_converged,
     line_search,
     move,

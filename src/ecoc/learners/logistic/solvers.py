@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
+from ecoc._compile import plain
 from ecoc._typing import Array, Matrix
 from ecoc.learners.logistic import lockstep, newton, truncated
 from ecoc.learners.logistic.block import Block, DenseRows, SparseRows
@@ -82,8 +83,7 @@ def _suits_exact_hessian(X: Matrix, problem: Problem) -> bool:
 class ExactSolver(Solver):
     def __init__(self, X: Matrix, weights: Array) -> None:
         X = X.toarray() if sparse.issparse(X) else X
-        # One type of array means one compilation, and read-only arrays count as another type.
-        self.X, self.weights = (np.require(part, np.float64, ["C", "W"]) for part in (X, weights))
+        self.X, self.weights = plain(X), plain(weights)
         self.centre = _centre(self.X, self.weights)
         self.per_thread = threading.local()
 
@@ -124,7 +124,7 @@ class TruncatedSolver(Solver):
     """Wide columns one by one: first in float32 where that is safe, and always last in float64."""
 
     def __init__(self, X: Matrix, weights: Array) -> None:
-        self.weights = np.require(weights, np.float64, ["C", "W"])
+        self.weights = plain(weights)
         if sparse.issparse(X):
             self.centre, self.exact, self.rough = np.zeros(X.shape[1]), sparse_rows(X), None
         else:

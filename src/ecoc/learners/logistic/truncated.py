@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ecoc._compile import compiled_loop, compiled_step, compiled_sums
+from ecoc._dot import dot
 from ecoc._typing import Array
 from ecoc.learners.logistic.margins import (
     CURVATURE,
@@ -16,7 +17,6 @@ from ecoc.learners.logistic.margins import (
     MISS,
     SHIFT,
     WEIGHT,
-    dot,
     has_converged,
     line_search,
     move,

@@ -7,10 +7,10 @@ from numba import njit
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
+from ecoc._native.simd import lanes, load, total
 from ecoc.solver import Expansion, Kernel
 from ecoc.solver.combine import STREAMS, add_rows
 from ecoc.solver.frame import aligned
-from ecoc.solver.simd import lanes, load, total
 
 ROW, N_ROWS = 2064, 2**17  # A gigabyte of float32: far beyond the processor's caches.
 

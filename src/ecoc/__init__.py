@@ -18,10 +18,10 @@ _HOMES = {
     "compare": "evaluation",
     "decode": "decoding",
     "design_code": "codes",
-    "load": "tabular",
+    "load": "persistence",
     "load_dataset": "data",
     "read_table": "data",
-    "save": "tabular",
+    "save": "persistence",
 }
 _PACKAGES = {*_HOMES.values(), "report"}
 

@@ -1,6 +1,6 @@
 """An exponential for compiled loops: `math.exp` is a library call, which stops them vectorising."""
 
-from ecoc._compile import compiled_sums
+from ecoc._native.compiling import compiled_sums
 
 #: From here on, exp(-x) added to 1 changes nothing in float64, and it counts as 0.
 VANISHES = 40.0

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ecoc._compile import compiled_sums
+from ecoc._native.compiling import compiled_sums
 from ecoc._typing import Array
 
 

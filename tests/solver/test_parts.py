@@ -8,6 +8,7 @@ from numba import njit
 from scipy import sparse
 from support.kernels import gram, overlapping
 
+from ecoc._native.simd import PADDING, exp2, lanes, load, store
 from ecoc.solver import Expansion, Kernel
 from ecoc.solver.cache import MISSING, find, new_cache, pin, publish, reserve, unpin
 from ecoc.solver.frame import Frame
@@ -17,7 +18,6 @@ from ecoc.solver.ranks import MOST_PLACES, best_place, higher, rank
 from ecoc.solver.runner import Runner
 from ecoc.solver.scoring import Vectors
 from ecoc.solver.selection import INSIDE, OUTSIDE, admit, find_violators, pick_violators
-from ecoc.solver.simd import PADDING, exp2, lanes, load, store
 from ecoc.solver.square import mirror_rows
 from ecoc.solver.state import BUCKETS_PER_PICK, Dual, WorkingSet
 

@@ -36,7 +36,8 @@ def predict(
             raise ValueError(f"The answers are plain CSV, but the output is {output}. Use .csv.")
 
     from ecoc.data import read_chunks
-    from ecoc.tabular import TableModel, load
+    from ecoc.persistence import load
+    from ecoc.tabular import TableModel
     from ecoc.tabular.scoring import Scoring, write_csv
 
     loaded = load(model)

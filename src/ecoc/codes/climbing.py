@@ -8,7 +8,7 @@ local optima.
 
 import numpy as np
 
-from ecoc._compile import compiled_loop, compiled_step
+from ecoc._native.compiling import compiled_loop, compiled_step
 from ecoc._typing import Array
 from ecoc.engine import Code
 

@@ -13,13 +13,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import softmax
 
-from ecoc._compile import compiled_loop, compiled_step
+from ecoc._native.compiling import compiled_loop, compiled_step
+from ecoc._native.simd import VECTOR_BYTES, fma, full, greatest, load, maximum, store, where_greater
 from ecoc._typing import Array
 from ecoc.decoding.base import Decoder
 from ecoc.decoding.likelihood import Likelihood, opposite
 from ecoc.decoding.shapes import is_tree
 from ecoc.solver.frame import aligned
-from ecoc.solver.simd import VECTOR_BYTES, fma, full, greatest, load, maximum, store, where_greater
 
 _LARGEST_LOG_ODDS = 20.0
 _LEAST_PROBABILITY = 1e-14

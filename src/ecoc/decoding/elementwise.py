@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ecoc._compile import compiled_loop, compiled_sums, plain
 from ecoc._decay import decay
+from ecoc._native.compiling import compiled_loop, compiled_sums, plain
 from ecoc._typing import Array
 
 #: Below this, tanh(x) is x - x^3 / 3 to more digits than the exponentials would leave.

@@ -6,8 +6,8 @@ from typing import Literal, Self
 import numpy as np
 from scipy.sparse.linalg import aslinearoperator
 
-from ecoc._compile import compiled_loop, compiled_step
 from ecoc._dot import dot
+from ecoc._native.compiling import compiled_loop, compiled_step
 from ecoc._typing import Array
 from ecoc.decoding.base import Decoder, bounded
 from ecoc.decoding.elementwise import tanh

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from ecoc._compile import compiled_loop, compiled_step, plain
 from ecoc._decay import decay
+from ecoc._native.compiling import compiled_loop, compiled_step, plain
 from ecoc._typing import Array
 from ecoc.decoding.base import Decoder
 from ecoc.decoding.elementwise import log_one_plus_decay

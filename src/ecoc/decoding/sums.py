@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from ecoc._compile import compiled_loop
+from ecoc._native.compiling import compiled_loop
 from ecoc._typing import Array, Matrix
 from ecoc.decoding.shapes import Paths, paths, places
 

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ecoc._compile import compiled_loop, compiled_step
+from ecoc._native.compiling import compiled_loop, compiled_step
+from ecoc._native.simd import PADDING
 from ecoc._typing import Array
 from ecoc.learners.svdd import SVDD
 from ecoc.solver import Expansion, Kernel
-from ecoc.solver.simd import PADDING
 from ecoc.solver.smo import Subproblem, mark_room, optimise
 
 #: As a share of the mean squared distance between two rows.

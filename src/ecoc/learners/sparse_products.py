@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ecoc._compile import compiled_loop
+from ecoc._native.compiling import compiled_loop
+from ecoc._native.simd import VECTOR_BYTES, fma, full, lanes, load, store
 from ecoc._typing import Array, Matrix
 from ecoc.solver.frame import aligned
-from ecoc.solver.simd import VECTOR_BYTES, fma, full, lanes, load, store
 
 #: Fewer vectors would leave most lanes empty, and SciPy is as fast.
 _LEAST_VECTORS = 3

@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ecoc._compile import compiled_step
+from ecoc._native.atomics import atomic_add, atomic_read, atomic_write
+from ecoc._native.compiling import compiled_step
+from ecoc._native.simd import PADDING
 from ecoc._typing import Array
-from ecoc.solver.atomics import atomic_add, atomic_read, atomic_write
 from ecoc.solver.frame import aligned
-from ecoc.solver.simd import PADDING
 
 MISSING = -1
 _UNPINNED = 2**62

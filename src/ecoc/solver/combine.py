@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ecoc._compile import compiled_step
+from ecoc._native.compiling import compiled_step
+from ecoc._native.simd import add_to, fma, full, lanes, load, scalar_fma
 from ecoc._typing import Array
-from ecoc.solver.simd import add_to, fma, full, lanes, load, scalar_fma
 
 #: Rows to add at a time from main memory, where the CPU follows only so many streams.
 STREAMS = 12

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ecoc._compile import compiled_step
+from ecoc._native.compiling import compiled_step
 from ecoc._typing import Array
 from ecoc.solver.smo import Subproblem, mark_room
 from ecoc.solver.state import Dual, Setting

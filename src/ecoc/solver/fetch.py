@@ -1,10 +1,10 @@
 """Kernel rows against one block of targets: from the cache where they are, else computed."""
 
-from ecoc._compile import compiled_step
+from ecoc._native.compiling import compiled_step
+from ecoc._native.simd import PADDING
 from ecoc._typing import Array
 from ecoc.solver.cache import MISSING, find, publish, reserve
 from ecoc.solver.combine import STREAMS
-from ecoc.solver.simd import PADDING
 from ecoc.solver.state import Scratch, Source
 from ecoc.solver.tiles import kernel_tile
 

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ecoc._compile import compiled_loop
+from ecoc._native.compiling import compiled_loop
+from ecoc._native.simd import VECTOR_BYTES
 from ecoc._typing import Array, Matrix
 from ecoc.solver.kernel import Kernel, squared_norms
-from ecoc.solver.simd import VECTOR_BYTES
 
 # How two rows become one number.
 DIFFERENCES, PRODUCTS, SPARSE_PRODUCTS, GIVEN = range(4)

@@ -1,12 +1,12 @@
 """Bringing the whole gradient up to date after some coefficients have moved."""
 
-from ecoc._compile import compiled_inline, compiled_step
+from ecoc._native.atomics import atomic_read
+from ecoc._native.compiling import compiled_inline, compiled_step
+from ecoc._native.simd import add_to, fma, full, lanes, load
 from ecoc._typing import Array
-from ecoc.solver.atomics import atomic_read
 from ecoc.solver.cache import pin, unpin
 from ecoc.solver.combine import STREAMS, add_rows
 from ecoc.solver.fetch import fetch_rows
-from ecoc.solver.simd import add_to, fma, full, lanes, load
 from ecoc.solver.state import STOP, Scratch, Source
 from ecoc.solver.tiles import Targets
 

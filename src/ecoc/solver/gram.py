@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ecoc._compile import compiled_loop
+from ecoc._native.compiling import compiled_loop
+from ecoc._native.simd import PADDING
 from ecoc._threads import map_on_threads
 from ecoc._typing import Array
 from ecoc.solver.frame import AS_IS, GIVEN, PRODUCTS, SPARSE_PRODUCTS, Formula, Rows
-from ecoc.solver.simd import PADDING
 from ecoc.solver.spread import Spread, empty_spread
 from ecoc.solver.state import Source
 from ecoc.solver.tiles import Targets, kernel_tile

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ecoc._native.simd import PADDING
 from ecoc._typing import Array
-from ecoc.solver.simd import PADDING
 
 LONGEST_BLOCK = 8192
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ecoc._compile import compiled_inline, compiled_loop, compiled_step
+from ecoc._native.atomics import atomic_add, atomic_read
+from ecoc._native.compiling import compiled_inline, compiled_loop, compiled_step
 from ecoc._typing import Array
-from ecoc.solver.atomics import atomic_add, atomic_read
 from ecoc.solver.dual import begin, lend, summarise, take_back, write_coefs
 from ecoc.solver.frame import AS_IS, PRODUCTS
 from ecoc.solver.gradient import subtract_kernel_rows, subtract_linear_rows

@@ -11,7 +11,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from ecoc.solver.simd import Vector, in_every_lane
+from ecoc._native.simd import Vector, in_every_lane
 
 #: The most rows that can be ranked, and so the most in a working set.
 MOST_PLACES = 4096

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ecoc._native.simd import PADDING
 from ecoc._threads import map_on_threads
 from ecoc._typing import Matrix
 from ecoc.solver.cache import new_cache
@@ -15,7 +16,6 @@ from ecoc.solver.gram import gram_pays, with_gram
 from ecoc.solver.layout import Layout
 from ecoc.solver.loop import solve_batch
 from ecoc.solver.ranks import MOST_PLACES
-from ecoc.solver.simd import PADDING
 from ecoc.solver.state import (
     OUT_OF_STEPS,
     STOP,

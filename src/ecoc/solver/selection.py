@@ -2,10 +2,8 @@
 
 import numpy as np
 
-from ecoc._compile import compiled_step
-from ecoc._typing import Array
-from ecoc.solver.dual import is_free
-from ecoc.solver.simd import (
+from ecoc._native.compiling import compiled_step
+from ecoc._native.simd import (
     PADDING,
     full,
     greatest,
@@ -18,6 +16,8 @@ from ecoc.solver.simd import (
     total,
     where_greater,
 )
+from ecoc._typing import Array
+from ecoc.solver.dual import is_free
 from ecoc.solver.state import BUCKETS_PER_PICK, Dual, WorkingSet
 
 # A position's mark: outside the set, in it, or picked for the coming round.

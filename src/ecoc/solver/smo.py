@@ -7,10 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ecoc._compile import compiled_step
-from ecoc._typing import Array
-from ecoc.solver.ranks import best_place, higher, rank
-from ecoc.solver.simd import (
+from ecoc._native.compiling import compiled_step
+from ecoc._native.simd import (
     fma,
     full,
     greatest,
@@ -22,6 +20,8 @@ from ecoc.solver.simd import (
     store,
     where_greater,
 )
+from ecoc._typing import Array
+from ecoc.solver.ranks import best_place, higher, rank
 
 #: Stands in for the curvature along a pair where that is zero or negative.
 _LEAST_CURVATURE = 1e-35

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ecoc._compile import compiled_step
+from ecoc._native.compiling import compiled_step
+from ecoc._native.simd import PADDING, fma, full, lanes, load, store
 from ecoc._typing import Array
 from ecoc.solver.frame import SPARSE_PRODUCTS, Formula, Rows, aligned
-from ecoc.solver.simd import PADDING, fma, full, lanes, load, store
 
 
 class Spread(NamedTuple):

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ecoc._compile import compiled_inline, compiled_step
+from ecoc._native.compiling import compiled_inline, compiled_step
+from ecoc._native.simd import PADDING, prefetch
 from ecoc._typing import Array
 from ecoc.solver.cache import MISSING, pin, unpin
 from ecoc.solver.fetch import locate
-from ecoc.solver.simd import PADDING, prefetch
 from ecoc.solver.state import Scratch, Source, WorkingSet, Workspace
 from ecoc.solver.tiles import kernel_tile, padded, place
 

@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ecoc._native.simd import PADDING
 from ecoc._typing import Array
 from ecoc.solver.cache import Cache
 from ecoc.solver.frame import Formula, Rows, aligned
-from ecoc.solver.simd import PADDING
 from ecoc.solver.smo import Subproblem
 from ecoc.solver.spread import Spread, empty_spread
 from ecoc.solver.tiles import Targets, empty_targets

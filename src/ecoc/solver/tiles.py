@@ -4,7 +4,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ecoc._compile import compiled_loop, compiled_step
+from ecoc._native.compiling import compiled_loop, compiled_step
+from ecoc._native.simd import (
+    PADDING,
+    add_squared_difference,
+    exp2,
+    fma,
+    full,
+    lanes,
+    load,
+    maximum,
+    store,
+)
 from ecoc._typing import Array
 from ecoc.solver.frame import (
     AS_IS,
@@ -17,17 +28,6 @@ from ecoc.solver.frame import (
     Formula,
     Rows,
     aligned,
-)
-from ecoc.solver.simd import (
-    PADDING,
-    add_squared_difference,
-    exp2,
-    fma,
-    full,
-    lanes,
-    load,
-    maximum,
-    store,
 )
 from ecoc.solver.spread import Spread, pair_sparse
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ecoc._compile import compiled_inline, compiled_step
+from ecoc._native.compiling import compiled_inline, compiled_step
+from ecoc._native.simd import PADDING, lanes, load, store
 from ecoc._typing import Array
 from ecoc.solver.cache import pin, unpin
 from ecoc.solver.combine import STREAMS, add_rows
 from ecoc.solver.fetch import fetch_rows
-from ecoc.solver.simd import PADDING, lanes, load, store
 from ecoc.solver.state import Scratch, Source
 
 

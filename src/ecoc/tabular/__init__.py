@@ -1,10 +1,9 @@
-"""A classifier with everything around it that a table needs, and the model file."""
+"""A classifier with everything around it that a table needs."""
 
 from ecoc.tabular.assessment import Assessment
 from ecoc.tabular.encoder import TableEncoder
 from ecoc.tabular.learners import LEARNERS, make_learner
 from ecoc.tabular.model import TableModel
-from ecoc.tabular.model_file import load, save
 from ecoc.tabular.spelling import Tally
 
 __all__ = [
@@ -13,7 +12,5 @@ __all__ = [
     "TableEncoder",
     "TableModel",
     "Tally",
-    "load",
     "make_learner",
-    "save",
 ]

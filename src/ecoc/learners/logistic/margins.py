@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ecoc._compile import compiled_step, compiled_sums
 from ecoc._decay import decay
+from ecoc._native.compiling import compiled_step, compiled_sums
 from ecoc._typing import Array
 from ecoc.learners.logistic.problem import (
     FLAT_ENOUGH,

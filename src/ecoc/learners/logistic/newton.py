@@ -6,8 +6,9 @@ for the intercept, so that every loop runs along the samples and vectorises.
 
 import numpy as np
 
-from ecoc._compile import compiled_loop, compiled_step, compiled_sums
 from ecoc._dot import dot
+from ecoc._native.compiling import compiled_loop, compiled_step, compiled_sums
+from ecoc._native.simd import prefetch
 from ecoc._typing import Array
 from ecoc.learners.logistic.margins import (
     CURVATURE,
@@ -19,7 +20,6 @@ from ecoc.learners.logistic.margins import (
     line_search,
     move,
 )
-from ecoc.solver.simd import prefetch
 
 #: Columns are padded with weightless samples to a multiple of this, so loops have no scalar tail.
 LANES = 16

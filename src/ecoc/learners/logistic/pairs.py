@@ -4,7 +4,7 @@ Near the answer most samples are far from most columns' boundaries, so this is a
 work of two matrix products.
 """
 
-from ecoc._compile import compiled_loop, compiled_sums
+from ecoc._native.compiling import compiled_loop, compiled_sums
 from ecoc._typing import Array
 
 

@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
-from ecoc._compile import plain
+from ecoc._native.compiling import plain
 from ecoc._typing import Array, Matrix
 from ecoc.learners.logistic import lockstep, newton, truncated
 from ecoc.learners.logistic.block import Block, DenseRows, SparseRows

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ecoc._compile import compiled_loop, compiled_step, compiled_sums
 from ecoc._dot import dot
+from ecoc._native.compiling import compiled_loop, compiled_step, compiled_sums
+from ecoc._native.simd import PADDING
 from ecoc._typing import Array
 from ecoc.learners.logistic.margins import (
     CURVATURE,
@@ -24,7 +25,6 @@ from ecoc.learners.logistic.margins import (
 from ecoc.learners.logistic.problem import DIAGONAL_SHARE, FORCING, MOST_STEPS, SLIGHT, TINY
 from ecoc.learners.logistic.wide_rows import GROUP, WideRows, add_rows, dots, entries
 from ecoc.solver.frame import aligned
-from ecoc.solver.simd import PADDING
 
 #: Further rows of the work array: each sample's sign, and the factors of a list of samples.
 SIGN, FACTOR = 5, 6

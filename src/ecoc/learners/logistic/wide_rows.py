@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ecoc._compile import compiled_step, compiled_sums
+from ecoc._native.compiling import compiled_step, compiled_sums
+from ecoc._native.simd import PADDING, fma, full, lanes, load, store, total
 from ecoc._typing import Array, Matrix
 from ecoc.solver.frame import aligned
-from ecoc.solver.simd import PADDING, fma, full, lanes, load, store, total
 
 GROUP = 4
 

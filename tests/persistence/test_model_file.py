@@ -18,8 +18,8 @@ from support.tables import points, responses, specimens
 
 import ecoc
 from ecoc.decoding import DECODERS
-from ecoc.tabular import codec
-from ecoc.tabular.codec import Packer, unpack
+from ecoc.persistence import codec
+from ecoc.persistence.codec import Packer, unpack
 
 SPECIMENS = {name: cache(make) for name, make in specimens().items()}
 X, y = points()

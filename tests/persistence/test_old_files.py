@@ -18,7 +18,7 @@ from support.commands import run
 from support.tables import responses, specimens
 
 import ecoc
-from ecoc.tabular.model_file import FORMAT_VERSION
+from ecoc.persistence.model_file import FORMAT_VERSION
 
 SAVED = Path(__file__).parent / "saved"
 CURRENT = SAVED / f"version-{FORMAT_VERSION}"

@@ -15,7 +15,7 @@ import pandas as pd
 from scipy import sparse
 
 from ecoc._typing import Array
-from ecoc.tabular.saved_types import Unsaved, name_of, type_named
+from ecoc.persistence.saved_types import Unsaved, name_of, type_named
 
 #: Booleans, integers, floats, strings, bytes, dates and durations.
 ARRAY_KINDS = "biufUSMm"

@@ -43,7 +43,7 @@ _HOMES = {
     "frozen": "sklearn.frozen:FrozenEstimator",
     "k-fold": "sklearn.model_selection:KFold",
     "stratified-k-fold": "sklearn.model_selection:StratifiedKFold",
-    "unsaved": "ecoc.tabular.saved_types:Unsaved",
+    "unsaved": "ecoc.persistence.saved_types:Unsaved",
 }
 _CHOSEN_BY_NAME: dict[str, type] = {
     **{f"code:{name}": design for name, design in DESIGNS.items()},

@@ -13,8 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 from ecoc import __version__
 from ecoc._output import FilePath, atomic_write
 from ecoc._typing import Array
-from ecoc.tabular.codec import ARRAY_KINDS, Packer, unpack
-from ecoc.tabular.consistency import check_consistent
+from ecoc.persistence.codec import ARRAY_KINDS, Packer, unpack
+from ecoc.persistence.consistency import check_consistent
 
 #: Raise it with any change to what is saved, and teach `load` to upgrade the older description.
 FORMAT_VERSION = 1

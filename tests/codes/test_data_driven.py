@@ -15,7 +15,7 @@ from support.layouts import chequers, spots
 from support.samples import blobs
 
 from ecoc import SVM, ECOCClassifier, Logistic, codes, load, save
-from ecoc.codes import sampling, trials
+from ecoc.codes._helpers import sampling, trials
 from ecoc.engine import make_task
 
 KERNEL_DESIGNS = [

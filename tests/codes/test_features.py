@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.preprocessing import StandardScaler
 
-from ecoc.codes.features import design_features
+from ecoc.codes._helpers.features import design_features
 from ecoc.engine.task import Task
 
 X = np.random.default_rng(0).normal(size=(12, 3)) * [1, 100, 0.01] + [0, 5, -3]

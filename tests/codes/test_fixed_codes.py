@@ -5,7 +5,7 @@ from scipy.spatial.distance import pdist
 
 from ecoc import design_code
 from ecoc.codes import BCH, Ordinal, get_design
-from ecoc.codes.algebraic import generators
+from ecoc.codes._designs.algebraic import generators
 
 
 def parsed(text):

@@ -6,7 +6,7 @@ from support.layouts import accuracy, fitted, on_a_line, spots
 
 from ecoc import design_code
 from ecoc.codes import Genetic
-from ecoc.codes.genetic import crossover, extended, mutated
+from ecoc.codes._designs.genetic import crossover, extended, mutated
 from ecoc.engine import Code, Task
 
 

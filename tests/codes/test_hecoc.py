@@ -15,7 +15,7 @@ from sklearn.svm import OneClassSVM
 
 from ecoc import SVM, ECOCClassifier
 from ecoc.codes import HECOC
-from ecoc.codes.features import class_sample
+from ecoc.codes._helpers.sampling import class_sample
 
 
 def blobs(n_classes, seed=0, size=25, n_features=4):
@@ -157,8 +157,8 @@ def test_sampling_bounds_each_ball_and_barely_moves_the_separabilities():
 def test_the_paths_for_large_data_give_the_same_tree(monkeypatch, small_ball, container):
     X, y = blobs(6)
     expected = HECOC().fit(X, y).linkage_
-    monkeypatch.setattr("ecoc.codes.hecoc_space._SMALL_SPACE", 0)
-    monkeypatch.setattr("ecoc.codes.hecoc_balls._SMALL_BALL", small_ball)
+    monkeypatch.setattr("ecoc.codes._designs.hecoc.space._SMALL_SPACE", 0)
+    monkeypatch.setattr("ecoc.codes._designs.hecoc.balls._SMALL_BALL", small_ball)
     assert_allclose(HECOC().fit(container(X), y).linkage_, expected, rtol=2e-3)
 
 
@@ -168,7 +168,7 @@ def test_wide_rows_and_kernels_too_flat_for_float32_give_the_same_tree(
     monkeypatch, small_space, gamma
 ):
     X, y = blobs(4, n_features=40, size=45)
-    monkeypatch.setattr("ecoc.codes.hecoc_space._SMALL_SPACE", small_space)
+    monkeypatch.setattr("ecoc.codes._designs.hecoc.space._SMALL_SPACE", small_space)
     design = HECOC(nu=0.41, gamma=gamma, standardize=False, max_samples=None)
     linkage = design.fit(X, y).linkage_
     design.fit(rbf_kernel(X, gamma=gamma), y, estimator=SVM(kernel="precomputed"))

@@ -9,7 +9,7 @@ from sklearn.preprocessing import scale
 from support.samples import blobs
 
 from ecoc import Logistic
-from ecoc.codes.information import Information, floating_search
+from ecoc.codes._helpers.information import Information, floating_search
 from ecoc.engine import make_task
 
 

@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_rand_score
 from support.layouts import spots
 
-from ecoc.codes.kmeans import kmeans
+from ecoc.codes._helpers.kmeans import kmeans
 
 
 @given(seed=st.integers(0, 999), n_clusters=st.integers(1, 5))

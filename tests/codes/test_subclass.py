@@ -5,7 +5,8 @@ from support.layouts import accuracy, chequers, fitted, spots
 from support.samples import blobs
 
 from ecoc import ECOCClassifier, Logistic
-from ecoc.codes import DECOC, Subclass, subclass
+from ecoc.codes import DECOC, Subclass
+from ecoc.codes._designs import subclass
 from ecoc.engine import make_task
 
 

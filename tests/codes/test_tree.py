@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.testing import assert_array_equal
 
-from ecoc.codes.tree import linkage_splits, split_columns
+from ecoc.codes._helpers.columns import linkage_splits, split_columns
 
 
 def test_a_linkage_becomes_a_column_per_node_with_the_root_first():

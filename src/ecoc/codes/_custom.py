@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ecoc._typing import Array
-from ecoc.codes.base import Design
+from ecoc.codes._base import Design
 from ecoc.decoding import checked_code_book
 from ecoc.engine import Code, Task
 from ecoc.engine.code import sides

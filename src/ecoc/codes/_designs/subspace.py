@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.utils import check_scalar
 
 from ecoc._typing import Array
-from ecoc.codes.base import Design, generator
-from ecoc.codes.trials import class_matrix
+from ecoc.codes._base import Design, generator
+from ecoc.codes._lookup import class_matrix
 from ecoc.engine import Code, Task, check_code_size
 
 _MAX_MASK_ENTRIES = 2**27

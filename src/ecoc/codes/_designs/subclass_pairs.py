@@ -7,11 +7,13 @@ import numpy as np
 from sklearn.utils import check_scalar
 
 from ecoc._typing import Array, Matrix
-from ecoc.codes.base import Design, generator
-from ecoc.codes.kmeans import kmeans
-from ecoc.codes.sampling import design_points, design_sample
-from ecoc.codes.simple import OneVsOne, pair_columns
-from ecoc.codes.trials import validation_folds
+from ecoc.codes._base import Design, generator
+from ecoc.codes._designs.simple import OneVsOne
+from ecoc.codes._helpers.columns import pair_columns
+from ecoc.codes._helpers.features import design_points
+from ecoc.codes._helpers.kmeans import kmeans
+from ecoc.codes._helpers.sampling import design_sample
+from ecoc.codes._helpers.trials import validation_folds
 from ecoc.engine import Code, Task, check_code_size
 
 #: A class gets at most one subclass for every so many of its rows.

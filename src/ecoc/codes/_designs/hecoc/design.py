@@ -12,13 +12,13 @@ from sklearn.utils import check_scalar
 
 from ecoc._threads import single_threaded_blas, thread_count
 from ecoc._typing import Array, Matrix
-from ecoc.codes.base import Design, generator
-from ecoc.codes.features import class_sample, design_features
-from ecoc.codes.hecoc_balls import Group, get_measure
-from ecoc.codes.hecoc_merging import departures, merges, repeats, separability_matrix
-from ecoc.codes.hecoc_space import Space
-from ecoc.codes.simple import pair_columns
-from ecoc.codes.tree import linkage_splits, split_columns
+from ecoc.codes._base import Design, generator
+from ecoc.codes._designs.hecoc.balls import Group, get_measure
+from ecoc.codes._designs.hecoc.merging import departures, merges, repeats, separability_matrix
+from ecoc.codes._designs.hecoc.space import Space
+from ecoc.codes._helpers.columns import linkage_splits, pair_columns, split_columns
+from ecoc.codes._helpers.features import design_features
+from ecoc.codes._helpers.sampling import class_sample
 from ecoc.engine import Code, Task, check_code_size
 from ecoc.learners import SVDD
 from ecoc.learners.kernel_options import check_nu, check_positive

@@ -7,10 +7,11 @@ import numpy as np
 from sklearn.utils import check_scalar
 
 from ecoc._typing import Array
-from ecoc.codes.base import Design, generator
-from ecoc.codes.information import Information
-from ecoc.codes.simple import pair_columns
-from ecoc.codes.trials import Trials, class_matrix
+from ecoc.codes._base import Design, generator
+from ecoc.codes._helpers.columns import pair_columns
+from ecoc.codes._helpers.information import Information
+from ecoc.codes._helpers.trials import Trials
+from ecoc.codes._lookup import class_matrix
 from ecoc.engine import Code, Task
 
 

@@ -1,12 +1,11 @@
 """What designs share that judge codes by training them on part of the data."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from ecoc._typing import Array
-from ecoc.codes.sampling import design_sample
+from ecoc.codes._helpers.sampling import design_sample
 from ecoc.engine import Code, Task, stratified_folds
 
 #: Once this many rows have been held out, further folds cost more than they tell.
@@ -30,19 +29,6 @@ def confusions(task: Task, samples: Array, answers: Array, weights: Array) -> Ar
     """Add up the samples' weights by true class (rows) and answer (columns)."""
     cells = task.y[samples] * task.n_classes + answers
     return np.bincount(cells, weights, task.n_classes**2).reshape(task.n_classes, -1)
-
-
-def class_matrix(code: Any, task: Task, option: str) -> Array:
-    """Return the matrix of a code that another design builds on, given as its `option`."""
-    from ecoc.codes.table import get_design  # The table lists the designs that call this.
-
-    designed = get_design(code).design(task)
-    if len(designed.matrix) != task.n_classes or designed.feature_masks is not None:
-        raise ValueError(
-            f"{option} must be a code with one row for each class and no feature masks, such as "
-            f'"ova" or "hecoc"; got {code!r}.'
-        )
-    return designed.matrix
 
 
 class Trials:

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.linalg import hadamard
 
 from ecoc._typing import Array
-from ecoc.codes.base import DataFreeDesign
-from ecoc.codes.complete import digits
+from ecoc.codes._base import DataFreeDesign
+from ecoc.codes._helpers.columns import digits, fewest_columns
 from ecoc.engine import Code
 
 #: For each BCH length 2^m - 1, the bits of a primitive polynomial of degree m.
@@ -78,11 +78,6 @@ def generators(length: int) -> Iterator[list[int]]:
             polynomial = [a ^ b for a, b in zip([*times_root, 0], [0, *polynomial], strict=True)]
         roots |= conjugates
         yield polynomial
-
-
-def fewest_columns(n_classes: int) -> int:
-    """Return ceil(log2 K): no shorter code can tell K classes apart."""
-    return (n_classes - 1).bit_length()
 
 
 def _counting(n_classes: int) -> Array:

@@ -7,8 +7,9 @@ from scipy import sparse
 from sklearn.utils.extmath import safe_sparse_dot
 
 from ecoc._typing import Array
-from ecoc.codes.features import class_sample, design_features
-from ecoc.codes.tree import split_columns
+from ecoc.codes._helpers.columns import split_columns
+from ecoc.codes._helpers.features import design_features
+from ecoc.codes._helpers.sampling import class_sample
 from ecoc.engine import Code, Task
 
 _SAMPLES_PER_ROW = 256

@@ -9,7 +9,8 @@ from sklearn.utils import gen_batches
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
 from ecoc._typing import Array, Matrix
-from ecoc.codes.sampling import design_points, design_sample
+from ecoc.codes._helpers.features import design_points
+from ecoc.codes._helpers.sampling import design_sample
 from ecoc.engine import Task
 
 #: Up to this many classes, trying every split is quicker than searching.

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from ecoc._typing import Array
-from ecoc.codes.base import DataFreeDesign
-from ecoc.codes.custom import positions_in
+from ecoc.codes._base import DataFreeDesign
+from ecoc.codes._custom import positions_in
+from ecoc.codes._helpers.columns import pair_columns
 from ecoc.engine import Code, Task, check_code_size
 
 
@@ -67,12 +68,3 @@ class Ordinal(DataFreeDesign):
 
     def _matrix(self, n_classes: int, rng: np.random.Generator) -> Array:
         return 2 * np.tri(n_classes, n_classes - 1, -1, dtype=np.int8) - 1
-
-
-def pair_columns(n_rows: int, positive: Array, negative: Array) -> Array:
-    """Return a column for each pair of rows ``positive[j]`` (+1) and ``negative[j]`` (-1)."""
-    matrix = np.zeros((n_rows, len(positive)), dtype=np.int8)
-    columns = np.arange(len(positive))
-    matrix[positive, columns] = 1
-    matrix[negative, columns] = -1
-    return matrix

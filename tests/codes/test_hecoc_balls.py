@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from ecoc import SVDD
-from ecoc.codes.hecoc_balls import Group
-from ecoc.codes.hecoc_space import Space
+from ecoc.codes._designs.hecoc.balls import Group
+from ecoc.codes._designs.hecoc.space import Space
 from ecoc.solver import Kernel
 
 POINTS = np.array([[0.0], [1], [3], [10]])

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ecoc._typing import Array, Matrix
-from ecoc.codes.hecoc_space import Space
+from ecoc.codes._designs.hecoc.space import Space
 from ecoc.learners import SVDD
 from ecoc.learners.ball import Ball, small_ball
 

@@ -8,9 +8,10 @@ import numpy as np
 from sklearn.utils import check_scalar
 
 from ecoc._typing import Array
-from ecoc.codes.base import Design, generator
-from ecoc.codes.subspace import random_masks
-from ecoc.codes.trials import Trials, class_matrix, column_keys, side_by_side
+from ecoc.codes._base import Design, generator
+from ecoc.codes._designs.subspace import random_masks
+from ecoc.codes._helpers.trials import Trials, column_keys, side_by_side
+from ecoc.codes._lookup import class_matrix
 from ecoc.engine import Code, Task
 
 _POPULATION = 8

@@ -1,19 +1,17 @@
-"""The samples that a data-driven design looks at, and their place in a Euclidean space."""
+"""The samples that a data-driven design looks at."""
 
 from numbers import Integral
 
 import numpy as np
 from sklearn.utils import check_scalar
 
-from ecoc._typing import Array, Matrix
-from ecoc.codes.features import design_features
+from ecoc._typing import Array
 from ecoc.engine import Task
 
 #: These designs hold several tables with an entry for each pair of classes.
 MAX_CLASSES = 5_000
 #: However rare a class is, this many of its rows are sampled.
 _LEAST_PER_CLASS = 8
-_LANDMARKS = 256
 
 
 def design_sample(task: Task, max_samples: int | None, rng: np.random.Generator) -> Array:
@@ -35,17 +33,15 @@ def design_sample(task: Task, max_samples: int | None, rng: np.random.Generator)
     return np.sort(order[ranks < np.repeat(quotas, counts)])
 
 
-def design_points(task: Task, samples: Array | None = None) -> Matrix:
-    """Return standardised features or, given a kernel, coordinates in its feature space.
+def class_sample(y: Array, size: int | None, rng: np.random.Generator) -> Array:
+    """Return the indices of at most `size` random samples of each class, in random order.
 
-    Those are projections on the span of some evenly spaced samples (Nystroem's method).
+    The first `size` of them that belong to a set of classes are a fair sample of that set.
     """
-    if not task.pairwise:
-        return design_features(task, samples)
-    rows = np.arange(len(task.y)) if samples is None else samples
-    landmarks = rows[np.linspace(0, len(rows) - 1, min(len(rows), _LANDMARKS), dtype=int)]
-    values, vectors = np.linalg.eigh(design_features(task, landmarks))
-    kept = values > 1e-10 * np.abs(values).max()
-    if not kept.any():
-        return np.zeros((len(rows), 1))
-    return task.X[np.ix_(rows, landmarks)] @ (vectors[:, kept] / np.sqrt(values[kept]))
+    order = rng.permutation(len(y))
+    counts = np.bincount(y)
+    if size is None or counts.max() <= size:
+        return order
+    by_class = np.argsort(y[order].astype(np.min_scalar_type(len(counts))), kind="stable")
+    place_in_class = np.arange(len(y)) - np.repeat(np.cumsum(counts) - counts, counts)
+    return order[np.sort(by_class[place_in_class < size])]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from ecoc._typing import Array
-from ecoc.codes.hecoc_balls import Group, Measure
+from ecoc.codes._designs.hecoc.balls import Group, Measure
 
 #: How unwelcome it is to merge two sets of classes, given as bit masks. Merges of the lowest
 #: penalty come first, whatever their separability.

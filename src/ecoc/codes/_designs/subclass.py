@@ -8,10 +8,11 @@ import numpy as np
 from sklearn.utils import check_scalar
 
 from ecoc._typing import Array, Matrix
-from ecoc.codes.base import Design, generator
-from ecoc.codes.decoc import DECOC
-from ecoc.codes.kmeans import centroids, kmeans, nearest
-from ecoc.codes.sampling import design_points, design_sample
+from ecoc.codes._base import Design, generator
+from ecoc.codes._designs.decoc import DECOC
+from ecoc.codes._helpers.features import design_points
+from ecoc.codes._helpers.kmeans import centroids, kmeans, nearest
+from ecoc.codes._helpers.sampling import design_sample
 from ecoc.engine import Code, Task
 
 #: Cuts at different nodes multiply a class's rows, and every row costs time in decoding.

@@ -3,7 +3,8 @@
 import numpy as np
 
 from ecoc._typing import Array
-from ecoc.codes.base import DataFreeDesign
+from ecoc.codes._base import DataFreeDesign
+from ecoc.codes._helpers.columns import count_columns, every_column
 
 _MOST_COLUMNS = 2**20
 
@@ -22,26 +23,6 @@ class Ternary(DataFreeDesign):
     def _matrix(self, n_classes: int, rng: np.random.Generator) -> Array:
         _check_length(n_classes, count_columns(n_classes, zeros=True), "ternary", "sparse")
         return every_column(n_classes, zeros=True)
-
-
-def count_columns(n_classes: int, *, zeros: bool) -> int:
-    """Count the valid columns, with or without zeros in them."""
-    return int((3**n_classes + 1) // 2 - 2**n_classes if zeros else 2 ** (n_classes - 1) - 1)
-
-
-def every_column(n_classes: int, *, zeros: bool) -> Array:
-    """List the columns that `count_columns` counts."""
-    if not zeros:
-        numbers = np.arange(2 ** (n_classes - 1), 2**n_classes - 1)
-        return 2 * digits(numbers, 2, n_classes)[::-1] - 1
-    # The upper half of the numbers are the columns whose last sign is +1.
-    columns = digits(np.arange(3**n_classes // 2, 3**n_classes), 3, n_classes) - 1
-    return columns.compress(columns.min(axis=0) < 0, axis=1)
-
-
-def digits(numbers: Array, base: int, n_digits: int) -> Array:
-    """Write each number as a column of int8 digits, the least significant first."""
-    return np.array([(numbers // base**place % base).astype(np.int8) for place in range(n_digits)])
 
 
 def _check_length(n_classes: int, n_columns: int, name: str, alternative: str) -> None:

@@ -7,10 +7,11 @@ import numpy as np
 from sklearn.utils import check_scalar
 
 from ecoc._typing import Array
-from ecoc.codes.base import Design, generator
-from ecoc.codes.sampling import design_sample
-from ecoc.codes.simple import pair_columns
-from ecoc.codes.trials import class_matrix, confusions, validation_folds
+from ecoc.codes._base import Design, generator
+from ecoc.codes._helpers.columns import pair_columns
+from ecoc.codes._helpers.sampling import design_sample
+from ecoc.codes._helpers.trials import confusions, validation_folds
+from ecoc.codes._lookup import class_matrix
 from ecoc.engine import Code, Task, check_code_size
 
 

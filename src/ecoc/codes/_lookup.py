@@ -1,4 +1,4 @@
-"""The designs by name."""
+"""From whatever a user passes as a code to a design."""
 
 from numbers import Integral
 from typing import Any
@@ -6,43 +6,13 @@ from typing import Any
 from sklearn.base import clone
 
 from ecoc._typing import Array
-from ecoc.codes.algebraic import BCH, Hadamard, Minimal
-from ecoc.codes.base import DataFreeDesign, Design
-from ecoc.codes.complete import Exhaustive, Ternary
-from ecoc.codes.confusion import Confusion
-from ecoc.codes.custom import Custom
-from ecoc.codes.decoc import DECOC, Forest
-from ecoc.codes.ecoc_one import ECOCOne
-from ecoc.codes.genetic import Genetic
-from ecoc.codes.hecoc import HECOC
-from ecoc.codes.random import Dense, Sparse
-from ecoc.codes.simple import OneVsAll, OneVsOne, Ordinal
-from ecoc.codes.subclass import Subclass
-from ecoc.codes.subclass_pairs import SubclassPairs
-from ecoc.codes.subspace import Subspace
-from ecoc.engine import check_code_size
+from ecoc.codes._base import DataFreeDesign, Design
+from ecoc.codes._custom import Custom
+from ecoc.engine import Task, check_code_size
 
-DESIGNS: dict[str, type[Design]] = {
-    "ovo": OneVsOne,
-    "ova": OneVsAll,
-    "ordinal": Ordinal,
-    "exhaustive": Exhaustive,
-    "ternary": Ternary,
-    "dense": Dense,
-    "sparse": Sparse,
-    "hadamard": Hadamard,
-    "bch": BCH,
-    "minimal": Minimal,
-    "hecoc": HECOC,
-    "decoc": DECOC,
-    "forest": Forest,
-    "ecoc-one": ECOCOne,
-    "subclass": Subclass,
-    "subclass-pairs": SubclassPairs,
-    "confusion": Confusion,
-    "subspace": Subspace,
-    "genetic": Genetic,
-}
+#: The package's ``__init__`` fills this in. Some designs look up a code to build on, so this
+#: module cannot import them.
+DESIGNS: dict[str, type[Design]] = {}
 _ALIASES = {"ovr": "ova"}
 
 
@@ -96,3 +66,14 @@ def design_code(code: Any, n_classes: int, *, random_state: Any = None, **option
         options["random_state"] = random_state
     matrix: Array = design.set_params(**options).matrix(int(n_classes))
     return matrix
+
+
+def class_matrix(code: Any, task: Task, option: str) -> Array:
+    """Return the matrix of a code that another design builds on, given as its `option`."""
+    designed = get_design(code).design(task)
+    if len(designed.matrix) != task.n_classes or designed.feature_masks is not None:
+        raise ValueError(
+            f"{option} must be a code with one row for each class and no feature masks, such as "
+            f'"ova" or "hecoc"; got {code!r}.'
+        )
+    return designed.matrix

@@ -7,10 +7,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ecoc._typing import Array
-from ecoc.codes.algebraic import Minimal, fewest_columns
-from ecoc.codes.base import DataFreeDesign
-from ecoc.codes.climbing import spread_rows
-from ecoc.codes.complete import count_columns, every_column
+from ecoc.codes._base import DataFreeDesign
+from ecoc.codes._designs.algebraic import Minimal
+from ecoc.codes._helpers.climbing import spread_rows
+from ecoc.codes._helpers.columns import count_columns, every_column, fewest_columns
 from ecoc.engine import Code, check_code_size
 
 # Rows are further apart in a draw that happens to have few zeros, so the best of many draws is

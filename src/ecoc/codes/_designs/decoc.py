@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.utils import check_scalar
 
 from ecoc._typing import Array
-from ecoc.codes.base import Design, generator
-from ecoc.codes.information import Information
+from ecoc.codes._base import Design, generator
+from ecoc.codes._helpers.information import Information
 from ecoc.engine import Code, Task, check_code_size
 
 

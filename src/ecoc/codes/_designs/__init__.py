@@ -1,0 +1,1 @@
+"""The built-in designs: a module for each family."""

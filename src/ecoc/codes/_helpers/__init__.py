@@ -1,0 +1,1 @@
+"""What several designs share. Nothing here knows of a design."""

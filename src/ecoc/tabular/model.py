@@ -1,5 +1,7 @@
 """From a labelled table to a tuned, calibrated and assessed model."""
 
+import inspect
+import re
 import warnings
 from collections.abc import Iterator, Sequence
 from numbers import Integral, Real
@@ -13,11 +15,12 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from ecoc._typing import Array, Jobs, Matrix, Progress
-from ecoc.codes import HECOC, get_design
+from ecoc.codes import get_design
 from ecoc.data import Table
 from ecoc.data.dates import date_forms
 from ecoc.data.wording import counted
 from ecoc.decoding import get_decoder
+from ecoc.tabular.assessment import Assessment
 from ecoc.tabular.encoder import TableEncoder
 from ecoc.tabular.learners import make_learner
 from ecoc.tabular.recipe import Recipe
@@ -82,7 +85,11 @@ class TableModel(ClassifierMixin, BaseEstimator):
         learner: Any = "svm",
         decoder: Any = "likelihood",
         tune: bool = True,
+        metric: str = "auto",
+        class_weight: Any = None,
         reject: float | None = None,
+        text: Sequence[str] = (),
+        categories: Sequence[str] = (),
         keep: Sequence[str] = (),
         n_jobs: Jobs = "auto",
         random_state: Any = None,
@@ -91,7 +98,11 @@ class TableModel(ClassifierMixin, BaseEstimator):
         self.learner = learner
         self.decoder = decoder
         self.tune = tune
+        self.metric = metric
+        self.class_weight = class_weight
         self.reject = reject
+        self.text = text
+        self.categories = categories
         self.keep = keep
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -112,18 +123,21 @@ class TableModel(ClassifierMixin, BaseEstimator):
         features, labels, layout = labelled_features(X, y, self.keep, notes)
         rows = TrainingRows.of(features, labels, recipe.seed, notes)
         _warn_if_slow(recipe.learner, len(rows.classes))
-        assessment, recipe = recipe.assessed(rows, progress)
-        encoder, tally = TableEncoder().fit(rows.X), Tally()
-        encoded = encoder.transform(rows.X, tally)
-        self.classifier_, self.rule_ = recipe.followed(encoded, rows, progress, self.reject)
-
-        tree = self.classifier_.code_
-        if not isinstance(tree, HECOC):
-            tree = HECOC().fit(encoded, rows.classes)
-        self.separability_, self.linkage_ = tree.separability_, tree.linkage_
+        fitted, tally = recipe.fit(rows, progress), Tally()
+        encoder = fitted.encoder
+        encoder.transform(rows.X, tally)
+        self.classifier_, self.rule_ = fitted.classifier, fitted.rule
+        self.separability_, self.linkage_ = fitted.separability, fitted.linkage
         self.classes_, self.class_counts_ = rows.labels, np.bincount(rows.classes)
         self.layout_ = rows.with_telltales(layout)
-        self.encoder_, self.assessment_ = encoder, assessment
+        self.encoder_, self.assessment_ = encoder, None
+        if (held_out := fitted.held_out) is not None:
+            confusion = np.zeros((len(rows.labels),) * 2, dtype=np.int64)
+            np.add.at(confusion, (rows.classes[held_out.rows], held_out.probabilities.argmax(1)), 1)
+            self.assessment_ = Assessment(confusion=confusion, method=held_out.method)
+        given = {"code": self.code, "decoder": self.decoder, "learner": self.learner}
+        chosen = given | fitted.settings | ({"reject": self.reject} if self.reject else {})
+        self.settings_ = {name: _in_words(value) for name, value in chosen.items()}
         self.notes_ = notes + tally.notes("respelled") + _encoding_notes(encoder, rows.X)
         return self
 
@@ -135,9 +149,15 @@ class TableModel(ClassifierMixin, BaseEstimator):
         seed, learner = self.random_state or 0, self.learner
         return Recipe(
             learner=make_learner(learner) if isinstance(learner, str) else clone(learner),
+            fixed=_fixed_options(learner),
             code=self.code,
             decoder=self.decoder,
             tune=self.tune,
+            metric=self.metric,
+            class_weight=self.class_weight,
+            reject=self.reject,
+            text=tuple(self.text),
+            categories=tuple(self.categories),
             n_jobs=self.n_jobs,
             seed=int(
                 seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31)
@@ -145,17 +165,8 @@ class TableModel(ClassifierMixin, BaseEstimator):
         )
 
     @property
-    def settings_(self) -> dict[str, Any]:
-        chosen = {"code": self.code, "decoder": self.decoder, "learner": self.learner}
-        settings: dict[str, Any] = {name: _in_words(value) for name, value in chosen.items()}
-        options = self.classifier_.estimator.get_params()
-        used = ["C", "gamma"] if options.get("kernel") in ("rbf", "poly") else ["C"]
-        settings |= {name: _in_words(options[name]) for name in used if name in options}
-        return settings if self.reject is None else settings | {"reject": self.reject}
-
-    @property
     def column_accuracy_(self) -> Array:
-        return np.asarray(self.classifier_.column_accuracy_)
+        return np.asarray(getattr(self.classifier_, "column_accuracy_", []))
 
     def answers(self, X: Any, *, top: int = 1, tally: Tally | None = None) -> pd.DataFrame:
         """Return the columns ``prediction`` and ``probability``, with a row for each of X.
@@ -227,6 +238,20 @@ class TableModel(ClassifierMixin, BaseEstimator):
             yield self.encoder_.transform(rows[start : start + step], counts)
         if tally is None and (unseen := counts.notes("unseen")):
             warnings.warn(" ".join(unseen), stacklevel=3)
+
+
+def _fixed_options(learner: Any) -> frozenset[str]:
+    """Return the parameters that the user set. Only the name "svm" leaves the kernel open."""
+    if isinstance(learner, str):
+        name, *_ = learner.split(":")
+        given = re.findall(r"[:,]\s*(\w+)=", learner)
+        return frozenset(given if name == "svm" or "svm" not in name else [*given, "kernel"])
+    defaults = inspect.signature(type(learner)).parameters
+    return frozenset(
+        name
+        for name, value in learner.get_params(deep=False).items()
+        if name == "kernel" or (name in defaults and repr(value) != repr(defaults[name].default))
+    )
 
 
 def _in_words(option: Any) -> str:

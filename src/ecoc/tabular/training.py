@@ -14,7 +14,7 @@ from ecoc.data.identifiers import why_identifier
 from ecoc.data.profile import Column
 from ecoc.data.wording import counted, listed, quoted
 from ecoc.tabular.encoder import as_frame
-from ecoc.tabular.splits import copy_groups, repeats_are_natural
+from ecoc.tabular.splits import split_groups
 
 MAX_CLASSES = 5000
 _FEW_CLASSES = 20
@@ -29,17 +29,13 @@ class TrainingRows:
     classes: Array
     #: Rows that share a number are never parted by a split.
     groups: Array
+    #: The user's weights, all positive and with a mean of 1 over the table; no class weights.
+    weights: Array | None = None
 
     @classmethod
     def of(cls, X: Matrix, y: pd.Series, seed: int, notes: list[str]) -> Self:
         labels, classes = _sorted_labels(y)
-        groups = copy_groups(X, classes)
-        if n_repeats := len(groups) - 1 - int(groups.max()):
-            fate = "Copies were kept together when rows were held out"
-            if repeats_are_natural(X, classes, groups, seed):
-                groups = np.arange(len(groups))
-                fate = "With so few possible rows that is natural, so they count as separate"
-            notes.append(f"Found {counted(n_repeats, 'row')} equal to an earlier one. {fate}.")
+        groups = split_groups(X, classes, None, seed, notes)
         n_distinct = np.bincount(classes[np.unique(groups, return_index=True)[1]])
         if len(alone := labels[n_distinct == 1]):
             notes.append(
@@ -70,7 +66,10 @@ class TrainingRows:
 
     def take(self, rows: Array) -> Self:
         X = self.X[rows] if sparse.issparse(self.X) else self.X.iloc[rows]
-        return replace(self, X=X, classes=self.classes[rows], groups=self.groups[rows])
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(
+            self, X=X, classes=self.classes[rows], groups=self.groups[rows], weights=weights
+        )
 
 
 def labelled_features(

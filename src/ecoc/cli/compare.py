@@ -77,14 +77,14 @@ def compare(
 
     from ecoc import evaluation
     from ecoc.evaluation.cluster import on_cluster
-    from ecoc.evaluation.specs import split_specs
     from ecoc.report.comparison import print_comparison, write_comparison
+    from ecoc.tabular.specs import split_specs
 
     options: dict[str, Any] = {"repeats": repeats, "random_state": seed, "out": out}
     options |= {key: value for key, value in [("cv", cv), ("n_jobs", jobs)] if value is not None}
     for key, names in ("codes", codes), ("learners", learners), ("decoders", decoders):
         if names:
-            options[key] = split_specs(names)
+            options[key] = split_specs(names, ())
     reading = {"header": header, "sep": sep, "encoding": encoding, "decimal": decimal}
     tables = [
         _read(name, target=target, drop=drop, keep=keep, sheet=sheet, **reading)

@@ -20,11 +20,11 @@ from ecoc.data import Table, read_table
 from ecoc.decoding import get_decoder
 from ecoc.engine import stratified_folds
 from ecoc.engine.inputs import checked_labels
-from ecoc.evaluation import specs
 from ecoc.evaluation.comparison import BASELINE, NO_DECODER
 from ecoc.evaluation.fingerprint import fingerprint, table_fingerprint
 from ecoc.learners import SVM, Logistic
 from ecoc.learners.foreign import as_learner
+from ecoc.tabular import make_learner, specs
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,7 +136,7 @@ def _named(
 
 def _label(item: Any, _: Any) -> str:
     if isinstance(item, str):
-        return specs.spec_label(item)
+        return specs.Spec.parse(item).label
     if hasattr(item, "get_params"):
         return " ".join(repr(item).split())
     return "matrix" if np.iterable(item) else getattr(item, "__name__", type(item).__name__)
@@ -151,7 +151,7 @@ def _decoder(item: Any) -> Any:
 
 
 def _learner(item: Any) -> Any:
-    learner = specs.learner_from_spec(item) if isinstance(item, str) else item
+    learner = make_learner(item) if isinstance(item, str) else item
     learner = SVM() if learner is None else learner
     as_learner(learner)
     if get_tags(learner).input_tags.pairwise:

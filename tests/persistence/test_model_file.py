@@ -18,8 +18,8 @@ from support.tables import points, responses, specimens
 
 import ecoc
 from ecoc.decoding import DECODERS
-from ecoc.persistence import codec
-from ecoc.persistence.codec import Packer, unpack
+from ecoc.persistence import _description
+from ecoc.persistence._description import Packer, unpack
 
 SPECIMENS = {name: cache(make) for name, make in specimens().items()}
 X, y = points()
@@ -52,12 +52,26 @@ def npy(array):
     return buffer.getvalue()
 
 
+def _attributes(value, place="model"):
+    """Return the paths of all public attributes, at every depth."""
+    if isinstance(value, list | tuple):
+        return {path for item in value for path in _attributes(item, place)}
+    if not type(value).__module__.startswith("ecoc"):
+        return {place}
+    names = getattr(value, "__dataclass_fields__", None) or vars(value)
+    public = (name for name in names if not name.startswith("_"))
+    return {
+        path for name in public for path in _attributes(getattr(value, name), f"{place}.{name}")
+    }
+
+
 @pytest.mark.parametrize("name", SPECIMENS)
 def test_a_loaded_model_answers_exactly_as_before(name, path):
     model, rows = SPECIMENS[name]()
     loaded = reloaded(model, path)
     assert type(loaded) is type(model)
     assert responses(loaded, rows) == responses(model, rows)
+    assert _attributes(loaded) == _attributes(model), "Declare what is lost in its record."
     assert b"ecoc." not in members(path)["model.json"]
 
 
@@ -106,7 +120,7 @@ PLAIN = st.recursive(
 @given(PLAIN)
 def test_plain_values_come_back_from_strict_json(value):
     text = json.dumps(Packer().pack(value), allow_nan=False)
-    assert repr(unpack(json.loads(text), None, None)) == repr(value)
+    assert repr(unpack(json.loads(text), None)) == repr(value)
 
 
 @given(st.lists(arrays(st.sampled_from(["i1", "f4", "U2"]), array_shapes(min_dims=0, min_side=0))))
@@ -114,7 +128,7 @@ def test_arrays_come_back_from_shared_members(given_arrays):
     originals, packer = [*given_arrays, *(array.T for array in given_arrays)], Packer()
     description = packer.pack(originals)
     for found, original in zip(
-        unpack(description, packer.arrays.__getitem__, None), originals, strict=True
+        unpack(description, packer.arrays.__getitem__), originals, strict=True
     ):
         np.testing.assert_array_equal(found, original, strict=True)
 
@@ -212,7 +226,7 @@ def test_a_cut_or_flipped_byte_is_refused_or_harmless(path):
 def test_only_listed_types_and_plain_arrays_are_loaded(path):
     ecoc.save(SPECIMENS["svm"]()[0], path)
     contents = members(path)
-    description = contents["model.json"].replace(b'"type": "svm"', b'"type": "pathlib:Path"')
+    description = contents["model.json"].replace(b'"type":"svm"', b'"type":"pathlib:Path"')
     for change in {"model.json": description}, {"arrays/0.npy": npy(np.array([{}], dtype=object))}:
         rewrite(path, contents | change)
         with pytest.raises(ValueError, match=r"does not know|allow_pickle"):
@@ -231,7 +245,7 @@ def distortions(array):
 
 @pytest.mark.parametrize("name", ["table", "precomputed", "code-subspace", "svdd", "logistic"])
 def test_a_wrong_shape_or_index_is_refused_unless_prediction_ignores_it(name, path, monkeypatch):
-    monkeypatch.setattr(codec, "_OWN_MEMBER_BYTES", 0)
+    monkeypatch.setattr(_description, "_OWN_MEMBER_BYTES", 0)
     model, rows = SPECIMENS[name]()
     ecoc.save(model, path)
     contents, expected, refused = members(path), responses(model, rows), 0

@@ -1,5 +1,5 @@
-"""The model file."""
+"""The model file, with its schema and upgrades."""
 
-from ecoc.persistence.model_file import load, save
+from ecoc.persistence._model_file import load, save
 
 __all__ = ["load", "save"]

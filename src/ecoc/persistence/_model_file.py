@@ -5,19 +5,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, partial
 from typing import Any
-from zipfile import ZipFile, ZipInfo
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from ecoc import __version__
 from ecoc._output import FilePath, atomic_write
 from ecoc._typing import Array
-from ecoc.persistence.codec import ARRAY_KINDS, Packer, unpack
-from ecoc.persistence.consistency import check_consistent
+from ecoc.persistence import _records  # noqa: F401  Importing it declares the records.
+from ecoc.persistence._description import ARRAY_KINDS, Node, Packer, unpack
+from ecoc.persistence._objects import build, describe
+from ecoc.persistence._schema import is_fitted
+from ecoc.persistence._upgrade import FORMAT_VERSION, upgraded
 
-#: Raise it with any change to what is saved, and teach `load` to upgrade the older description.
-FORMAT_VERSION = 1
 _FORMAT = "ecoc-model"
 _DESCRIPTION = "model.json"
 _ARRAY = "arrays/{:d}.npy"
@@ -35,18 +35,25 @@ def save(model: Any, path: FilePath) -> None:
     """
     if not hasattr(model, "fit"):
         raise TypeError(f"save takes a fitted model and then a path; got {type(model).__name__}.")
-    packer = Packer()
-    description = {
-        "format": _FORMAT,
-        "version": FORMAT_VERSION,
-        "written_by": f"ecoc {__version__}",
-        "model": packer.pack(model),
-    }
-    _check_fitted(model)
+    description, packer = describe(model), Packer()
+    if not _is_usable(description, model):
+        from sklearn.exceptions import NotFittedError
+
+        raise NotFittedError(f"This {type(model).__name__} is not fitted yet. Call fit first.")
+    header = {"format": _FORMAT, "version": FORMAT_VERSION, "written_by": f"ecoc {__version__}"}
+    packed, arrays = packer.pack(description), packer.arrays
+    try:
+        _model_of(unpack(packed, arrays.__getitem__))
+    except Exception as error:
+        raise ValueError(
+            f"This model cannot be saved, as it would not load again: {str(error).rstrip('.')}. "
+            "If it holds code of your own, save it with skops or joblib instead."
+        ) from error
+    text = json.dumps(header | {"model": packed}, allow_nan=False, separators=(",", ":"))
     # A bare ZipInfo has a fixed date, so that equal models give equal files.
     with atomic_write(path) as file, ZipFile(file, "w") as archive:
-        archive.writestr(ZipInfo(_DESCRIPTION), json.dumps(description, allow_nan=False))
-        for number, array in enumerate(packer.arrays):
+        archive.writestr(ZipInfo(_DESCRIPTION), text, ZIP_DEFLATED)
+        for number, array in enumerate(arrays):
             with archive.open(ZipInfo(_ARRAY.format(number)), "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, array, allow_pickle=False)
 
@@ -54,7 +61,7 @@ def save(model: Any, path: FilePath) -> None:
 def load(path: FilePath) -> Any:
     """Read a model that `save` wrote, in this release or any earlier one.
 
-    No code from the file is run, and its shapes and indices are checked.
+    No code from the file is run, and every field's type, shape and indices are checked.
 
     Parameters
     ----------
@@ -69,6 +76,13 @@ def load(path: FilePath) -> Any:
     ValueError
         If the file is damaged, is no model file, or needs a later release.
     """
+    description = read_description(path)
+    with _as_damage(path):
+        return _model_of(description)
+
+
+def read_description(path: FilePath) -> Any:
+    """Return a file's description, in the present version and not yet checked."""
     with open(path, "rb") as file:
         start = file.read(2)
         if start != b"PK":
@@ -77,25 +91,32 @@ def load(path: FilePath) -> Any:
         with _as_damage(path):
             archive = ZipFile(file)
             found = _DESCRIPTION in archive.namelist()
-            description = json.loads(archive.read(_DESCRIPTION)) if found else {}
-        _check_format(description, path)
+            content = json.loads(archive.read(_DESCRIPTION)) if found else {}
+        _check_format(content, path)
         with _as_damage(path):
-            model = unpack(description["model"], cache(partial(_array, archive)), check_consistent)
-            _check_fitted(model)
+            description = unpack(content["model"], cache(partial(_array, archive)))
+            return upgraded(description, content["version"])
+
+
+def _model_of(description: Any) -> Any:
+    model = build(description)
+    if not _is_usable(description, model):
+        raise ValueError("it holds no fitted model")
     return model
 
 
-def _check_fitted(model: Any) -> None:
-    if not hasattr(model, "classes_"):  # A rule around a fitted classifier has only these.
-        check_is_fitted(model)
+def _is_usable(description: Any, model: object) -> bool:
+    # A rule around a fitted classifier has no fitted field of its own, but it has classes.
+    is_estimator = isinstance(description, Node) and hasattr(model, "fit")
+    return is_estimator and (is_fitted(description) or hasattr(model, "classes_"))
 
 
-def _check_format(description: Any, path: FilePath) -> None:
-    if not isinstance(description, dict) or description.get("format") != _FORMAT:
+def _check_format(content: Any, path: FilePath) -> None:
+    if not isinstance(content, dict) or content.get("format") != _FORMAT:
         raise ValueError(f"{path} is a ZIP archive, but not an ecoc model file.")
-    if (version := description.get("version")) not in range(1, FORMAT_VERSION + 1):
+    if (version := content.get("version")) not in range(1, FORMAT_VERSION + 1):
         raise ValueError(
-            f"{path} has format version {version}, from {description.get('written_by')}; "
+            f"{path} has format version {version}, from {content.get('written_by')}; "
             f"ecoc {__version__} reads up to version {FORMAT_VERSION}. Upgrade ecoc."
         )
 

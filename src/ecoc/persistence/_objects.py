@@ -1,0 +1,95 @@
+"""Objects to descriptions and back. Only the classes of declared records are ever built."""
+
+import inspect
+from functools import cache
+from pkgutil import resolve_name
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from ecoc.persistence._description import SCALARS, Node, map_items, map_nodes
+from ecoc.persistence._field_types import Checker
+from ecoc.persistence._schema import CHECKS, RECORDS, Record, is_fitted
+
+_MISSING = object()
+_class_at = cache(resolve_name)
+
+
+def describe(model: object) -> Any:
+    """Return the description of a model, or raise ValueError if a part of it has no record."""
+    #: By an object's id. Holding the object stops a later one from being given that id.
+    done: dict[int, tuple[object, Node]] = {}
+
+    def visit(value: Any) -> Any:
+        if type(value) in SCALARS:
+            return value
+        if record := _record_of(type(value)):
+            if id(value) not in done:
+                fields = {name: visit(part) for name, part in _fields_of(value, record).items()}
+                done[id(value)] = value, Node(record.name, **fields)
+            return done[id(value)][1]
+        if isinstance(value, list | tuple | dict | np.ndarray):
+            return map_items(visit, value)
+        if sparse.issparse(value):
+            return value if value.format in ("csr", "csc") else value.tocsr()
+        return visit(_stand_in(value))
+
+    return visit(model)
+
+
+def _fields_of(value: object, record: Record) -> dict[str, Any]:
+    found = {
+        name: field.get(value) if field.get else getattr(value, field.attr, _MISSING)
+        for name, field in record.fields.items()
+    }
+    return {name: part for name, part in found.items() if part is not _MISSING}
+
+
+def _stand_in(value: Any) -> Any:
+    """Return what is stored for a value that is neither plain data nor a record."""
+    if isinstance(value, np.bool_ | np.integer | np.floating | np.str_):
+        return value.item()
+    for scalar in int, float, str:
+        if isinstance(value, scalar):
+            return scalar(value)
+    if isinstance(value, range):
+        return list(value)
+    if hasattr(value, "tolist") or hasattr(value, "to_list"):  # A column of a data frame.
+        items = value.tolist() if hasattr(value, "tolist") else value.to_list()
+        if isinstance(items, list):
+            return tuple(items)
+    if callable(value) or hasattr(value, "get_n_splits") or inspect.isgenerator(value):
+        return _class_at(RECORDS["unsaved"].home)(getattr(value, "__name__", type(value).__name__))
+    raise ValueError(
+        f"This model holds a {type(value).__name__}, which a model file cannot: it takes only "
+        "ecoc's own learners, codes and decoders. Save this model with skops or joblib instead."
+    )
+
+
+@cache
+def _record_of(kind: type) -> Record | None:
+    """Return the record of exactly this class; a user's subclass of it has none."""
+    # Comparing names first spares importing the classes of all the other records.
+    alike = (record for record in RECORDS.values() if record.home.endswith(f":{kind.__name__}"))
+    return next((record for record in alike if _class_at(record.home) is kind), None)
+
+
+def build(description: Any) -> Any:
+    """Check a description against the schema, and return the objects that it describes."""
+    return map_nodes(_built, Checker().check(description))
+
+
+def _built(node: Node) -> Any:
+    record = RECORDS[node.type]
+    arguments, state = {}, {}
+    for name, value in node.items():
+        field = record.fields[name]
+        (state if field.role == "fitted" else arguments)[field.attr] = value
+    built = (record.build or _class_at(record.home))(**arguments)
+    if state:
+        vars(built).update(state)
+    if node.type in CHECKS and is_fitted(node):
+        for check in CHECKS[node.type]:
+            check(built)
+    return built

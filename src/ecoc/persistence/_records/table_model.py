@@ -29,6 +29,7 @@ record(
     fitted("separability", "real[classes, classes]", "How far apart each two classes are."),
     fitted("linkage", "real[classes - 1, 4]", "The class tree, in SciPy's linkage form."),
     fitted("notes", "list[str]", "What fitting had to say."),
+    fitted("settings", "dict[str, any] | absent", "The options in use, in words."),
 )
 
 

@@ -58,6 +58,11 @@ def save(model: Any, path: FilePath) -> None:
                 np.lib.format.write_array(member, array, allow_pickle=False)
 
 
+def check_savable(estimator: object) -> None:
+    """Raise the ValueError that `save` would for an estimator's options, before any fitting."""
+    describe(estimator)
+
+
 def load(path: FilePath) -> Any:
     """Read a model that `save` wrote, in this release or any earlier one.
 

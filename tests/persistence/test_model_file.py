@@ -14,7 +14,8 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import RepeatedKFold
 from sklearn.tree import DecisionTreeClassifier
-from support.tables import points, responses, specimens
+from support.specimens import responses, specimens
+from support.tables import points
 
 import ecoc
 from ecoc.decoding import DECODERS

@@ -15,7 +15,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from support.commands import run
-from support.tables import responses, specimens
+from support.specimens import responses, specimens
 
 import ecoc
 from ecoc.persistence._upgrade import FORMAT_VERSION

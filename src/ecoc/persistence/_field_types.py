@@ -33,9 +33,7 @@ from scipy import sparse
 
 from ecoc._typing import Array
 from ecoc.persistence._description import SCALARS, Node, map_items
-from ecoc.persistence._schema import RECORDS, SIZE_CHECKS, is_fitted
-
-Sizes = dict[str, int]
+from ecoc.persistence._schema import RECORDS, SIZE_CHECKS, Sizes, is_fitted
 
 _SCALAR_TESTS: dict[str, Callable[[Any], bool]] = {
     "int": lambda value: type(value) is int,
@@ -165,16 +163,16 @@ class Checker:
         if strays := node.keys() - fields.keys():
             raise ValueError(f"{node.type} has no field {min(strays)!r}")
         _match(shown, given, sizes)
-        fitted = is_fitted(node)
         for name, field in fields.items():
             if name in node:
                 try:
                     self._value(node[name], parse(field.type), sizes)
                 except _Mismatch as error:
                     raise ValueError(f"{node.type}.{name} must be {field.type}{error}") from None
-            elif not may_be_absent(field.type) and (fitted or field.role != "fitted"):
+            elif not may_be_absent(field.type) and (field.role != "fitted" or is_fitted(node)):
                 raise ValueError(f"{node.type} lacks its field {name!r}")
-        if fitted and node.type in SIZE_CHECKS:
+        if node.type in SIZE_CHECKS and is_fitted(node):
+            sizes.of = lambda inner: self._node(inner, ())
             SIZE_CHECKS[node.type](node, sizes)
         self._shown_sizes[key] = [_size(size, sizes) for size in shown]
         return self._shown_sizes[key]
@@ -192,10 +190,10 @@ class Checker:
         elif kind.name == "any":
             self.check(value)
         elif isinstance(value, Node):
-            if not is_fitted(value):
-                raise _Mismatch(", fitted")
             given = tuple(_size(size, sizes) for size in kind.arguments)
             _match(kind.arguments, self._node(value, given), sizes)
+            if not is_fitted(value):
+                raise _Mismatch(", and fitted")
         elif kind.items:
             self._items(value, kind, sizes)
         else:

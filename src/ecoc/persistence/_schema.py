@@ -13,6 +13,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Literal, TypeVar
 
 from ecoc.persistence._description import Node
@@ -42,11 +43,20 @@ class Record:
     is_a: str
     #: Called in place of the class, with the same keywords.
     build: Callable[..., Any] | None
+    #: For a wrapper with no state of its own: the nodes that must be fitted for it to be.
+    wraps: Callable[[Node], list[Any]] | None
+
+
+class Sizes(dict[str, int]):
+    """The sizes that a node's fields have set so far, by name."""
+
+    #: Returns the sizes that an inner node shows, as its `is_a` lists them.
+    of: Callable[[Node], list[int | None]]
 
 
 RECORDS: dict[str, Record] = {}
 CHECKS: dict[str, list[Callable[[Any], None]]] = {}
-SIZE_CHECKS: dict[str, Callable[[Node, dict[str, int]], None]] = {}
+SIZE_CHECKS: dict[str, Callable[[Node, Sizes], None]] = {}
 #: By the version and the record type that a step reads.
 UPGRADES: dict[tuple[int, str], Callable[[Node], Any]] = {}
 
@@ -58,13 +68,14 @@ def record(
     *fields: Field | Iterable[Field],
     is_a: str = "",
     build: Callable[..., Any] | None = None,
+    wraps: Callable[[Node], list[Any]] | None = None,
 ) -> None:
     """Declare a record. Its fields are checked in order, so put those that set sizes first."""
     flat = [one for group in fields for one in ([group] if isinstance(group, Field) else group)]
     by_name = {one.name: one for one in flat}
     if name in RECORDS or len(by_name) < len(flat):
         raise ValueError(f"The record {name!r}, or one of its fields, is declared twice.")
-    RECORDS[name] = Record(name, home, meaning, by_name, is_a or name, build)
+    RECORDS[name] = Record(name, home, meaning, by_name, is_a or name, build, wraps)
 
 
 def field(
@@ -135,5 +146,12 @@ def upgrade(version: int, *names: str) -> Callable[[_Function], _Function]:
 
 def is_fitted(node: Node) -> bool:
     """Whether a node has some fitted field, or is of a record that declares none."""
-    names = [name for name, field in RECORDS[node.type].fields.items() if field.role == "fitted"]
-    return not names or not node.keys().isdisjoint(names)
+    if wraps := RECORDS[node.type].wraps:
+        return all(isinstance(part, Node) and is_fitted(part) for part in wraps(node))
+    names = _fitted_names(node.type)
+    return not names or not names.isdisjoint(node)
+
+
+@cache
+def _fitted_names(record_name: str) -> set[str]:
+    return {name for name, field in RECORDS[record_name].fields.items() if field.role == "fitted"}

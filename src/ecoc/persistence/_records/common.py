@@ -1,11 +1,22 @@
 """Records of what options can hold, of scikit-learn's own classes, and fields that many share."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, NoReturn
 
 import numpy as np
 
-from ecoc.persistence._schema import check, field, fitted, options, record, require
+from ecoc.persistence._description import Node
+from ecoc.persistence._schema import (
+    RECORDS,
+    Sizes,
+    check_sizes,
+    field,
+    fitted,
+    options,
+    record,
+    require,
+)
 
 #: What scikit-learn's `validate_data` records.
 INPUTS = (
@@ -98,18 +109,33 @@ record(
     "scikit-learn's `FrozenEstimator`.",
     field("estimator", "model[features, classes] | any", "The fitted estimator."),
     is_a="model[features, classes]",
+    wraps=lambda frozen: [frozen["estimator"]],
 )
+
+
+def working_steps(steps: Any) -> list[Any]:
+    return [step for _, step in steps if step not in (None, "passthrough")]
+
+
 record(
     "pipeline",
     "sklearn.pipeline:Pipeline",
-    "scikit-learn's `Pipeline`.",
+    "scikit-learn's `Pipeline`, of transformers and then a model.",
     field("steps", "list[tuple[str, any]]", "Each step's name and estimator."),
-    options("memory", verbose="bool"),
+    options(verbose="bool"),
     is_a="model[features, classes]",
+    wraps=lambda pipeline: working_steps(pipeline["steps"]),
 )
 
 
-@check("pipeline")
-def _check_pipeline(pipeline: Any) -> None:
-    steps = [step for _, step in pipeline.steps if step not in (None, "passthrough")]
-    require(all(hasattr(step, "fit") for step in steps) and steps, "the pipeline's steps")
+@check_sizes("pipeline")
+def _chain_steps(pipeline: Node, sizes: Sizes) -> None:
+    steps = working_steps(pipeline["steps"])
+    require(steps and steps[-1] is pipeline["steps"][-1][1], "the pipeline's steps")
+    shown = [[*sizes.of(step), None, None][:2] for step in steps]
+    for step, ((_, outputs), (inputs, _)) in zip(steps, pairwise(shown), strict=False):
+        is_transformer = RECORDS[step.type].is_a.startswith("transformer")
+        require(is_transformer and outputs in (None, inputs), "the pipeline's steps")
+    for name, size in ("features", shown[0][0]), ("classes", shown[-1][1]):
+        if size is not None:
+            require(sizes.setdefault(name, size) == size, f"the pipeline and its {name}")

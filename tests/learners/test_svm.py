@@ -238,7 +238,7 @@ def test_identical_rows_go_to_the_heavier_side(X, kernel):
         ({"C": 0}, [[0], [1]], "C must be"),
         ({"gamma": "wide"}, [[0], [1]], "gamma must be"),
         ({"gamma": -1}, [[0], [1]], "gamma must be"),
-        ({"kernel": "sigmoid"}, [[0], [1]], "precomputed"),
+        ({"kernel": "cosine"}, [[0], [1]], "precomputed"),
         ({"kernel": "precomputed"}, [[0], [1]], "square"),
         ({"degree": 1.5}, [[0], [1]], "degree must be"),
         ({"max_iter": 0}, [[0], [1]], "max_iter must be"),

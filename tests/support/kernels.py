@@ -7,8 +7,11 @@ from scipy.spatial.distance import cdist
 
 def gram(A, B, name="rbf", gamma=1.0, degree=3, coef0=0.0):
     A, B = (np.asarray(M.toarray() if sparse.issparse(M) else M, dtype=float) for M in (A, B))
-    if name == "rbf":
-        return np.exp(-gamma * cdist(A, B, "sqeuclidean"))  # From direct differences.
+    metrics = {"rbf": "sqeuclidean", "exponential": "euclidean", "laplacian": "cityblock"}
+    if name in metrics:
+        return np.exp(-gamma * cdist(A, B, metrics[name]))  # From direct differences.
+    if name == "sigmoid":
+        return np.tanh(gamma * A @ B.T + coef0)
     return A @ B.T if name == "linear" else (gamma * A @ B.T + coef0) ** degree
 
 

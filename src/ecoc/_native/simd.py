@@ -15,9 +15,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-VECTOR_BYTES = 64
-#: A length that is a multiple of this holds whole vectors in either precision.
-PADDING = 16
+from ecoc._native.arrays import PADDING as PADDING
+from ecoc._native.arrays import VECTOR_BYTES
 
 _INT32 = ir.IntType(32)
 
@@ -237,6 +236,28 @@ def add_squared_difference(_: Any, a: Any, b: Any, c: Any) -> Any:
         return emitter.fma(difference, difference, c)
 
     return _lanewise(emit, a, b, c)
+
+
+@intrinsic
+def add_absolute_difference(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """|a - b| + c."""
+
+    def emit(emitter: _Emitter, a: Any, b: Any, c: Any) -> Any:
+        size = emitter.call("fabs", emitter.type, emitter.builder.fsub(a, b))
+        return emitter.builder.fadd(size, c)
+
+    return _lanewise(emit, a, b, c)
+
+
+@intrinsic
+def sqrt(_: Any, x: Any) -> Any:
+    return _lanewise(lambda emitter, x: emitter.call("sqrt", emitter.type, x), x)
+
+
+@intrinsic
+def minimum(_: Any, a: Any, b: Any) -> Any:
+    """The lesser in each lane, and `b` where either is NaN."""
+    return _lanewise(lambda emitter, a, b: emitter.where_greater(b, a, a, b), a, b)
 
 
 @intrinsic

@@ -10,8 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from ecoc._threads import thread_count
 from ecoc._typing import Array, Jobs, Matrix
-from ecoc.solver import Expansion, Kernel, SharedKernel, Solution
-from ecoc.solver.kernel import squared_norms
+from ecoc.solver import Expansion, Kernel, SharedKernel, Solution, kernel_type, scale_gamma
 from ecoc.solver.scoring import entries
 
 #: More rows than this would take days, and overflow the solver's 32-bit positions before long.
@@ -52,32 +51,12 @@ class KernelOptions:
     def _gamma(self, X: Matrix, weights: Array | None) -> Any:
         if not (isinstance(self.gamma, str) and self.gamma in ("scale", "auto")):
             return self.gamma
-        if self.gamma == "auto" or self.kernel in ("linear", "precomputed"):
+        if self.gamma == "auto" or "gamma" not in kernel_type(self.kernel).parameters:
             return 1 / X.shape[1]
-        return scale_gamma(X, weights)
+        return scale_gamma(X, weights, self.kernel)
 
     def _max_steps(self, n_rows: int) -> int:
         return max(10_000_000, 100 * n_rows) if self.max_iter == -1 else self.max_iter
-
-
-def scale_gamma(X: Matrix, weights: Array | None = None) -> float:
-    """Return 1 / (features * variance of all cells), with each row counted by its weight."""
-    n_features = X.shape[1]
-    with np.errstate(over="ignore", invalid="ignore"):
-        mean = np.average(np.asarray(X.sum(axis=1, dtype=float)).ravel(), weights=weights)
-        mean /= n_features
-        if sparse.issparse(X):
-            X = sparse.csr_array(X, dtype=np.float64, copy=True)
-            X.sum_duplicates()
-            X.data -= mean
-            squares = [squared_norms(X) + (n_features - np.diff(X.indptr)) * mean**2]
-        else:
-            step = max(1, 2**16 // n_features)
-            squares = [squared_norms(X[at : at + step] - mean) for at in range(0, len(X), step)]
-        variance = np.average(np.concatenate(squares), weights=weights) / n_features
-    if not np.isfinite(variance):
-        raise ValueError("The variance of X overflows. Scale the features, with StandardScaler.")
-    return float(1 / (n_features * variance)) if variance > 1e-300 else 1.0
 
 
 def check_positive(value: Any, name: str) -> None:
@@ -100,8 +79,8 @@ def expansion_of(shared: SharedKernel, coefs: Any, intercept: Array, single: boo
     ranks = np.empty(len(used), np.int32)
     ranks[support] = np.arange(len(support))
     return Expansion(
-        kernel=shared.frame.kernel,
-        vectors=None if shared.frame.kernel.name == "precomputed" else shared.X[support],
+        kernel=shared.kernel,
+        vectors=None if shared.kernel.name == "precomputed" else shared.X[support],
         support=support,
         coef=sparse.csc_array(
             (coefs.data, ranks[coefs.indices], coefs.indptr), shape=(len(support), len(intercept))

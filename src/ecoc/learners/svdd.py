@@ -19,9 +19,8 @@ from ecoc.learners.kernel_options import (
     expansion_of,
     warn_unless_converged,
 )
-from ecoc.solver import Expansion, Programs, SharedKernel, Solution
+from ecoc.solver import Expansion, Programs, SharedKernel, Solution, squared_norms
 from ecoc.solver.frame import Frame
-from ecoc.solver.kernel import squared_norms
 
 
 class SVDD(KernelOptions, OutlierMixin, BaseEstimator):
@@ -180,7 +179,8 @@ class SVDD(KernelOptions, OutlierMixin, BaseEstimator):
             return given
         if self.constant_diagonal_ is not None:
             return self.constant_diagonal_
-        if np.array_equal(X.diagonal(), self.training_diagonal_):  # The training kernel itself.
+        is_square = X.shape[0] == X.shape[1]
+        if is_square and np.array_equal(X.diagonal(), self.training_diagonal_):  # Training kernel.
             return self.training_diagonal_
         raise ValueError(
             "This precomputed kernel's k(x, x) varies, so distances need it: pass diagonal=."
@@ -225,8 +225,10 @@ def _farthest_first(shared: SharedKernel, diagonal: Array, bounds: Array, total:
     """Share out `total` among the rows farthest from the mean, which is often nearly the answer."""
     shares = bounds / bounds.sum()
     with quiet_blas(shared.X.size):
-        if shared.frame.kernel.name == "precomputed":
+        if shared.kernel.name == "precomputed":
             distances = diagonal - 2 * (shared.X @ shares)
+        elif callable(shared.kernel.name):
+            distances = diagonal
         else:
             X = shared.frame.centred(shared.X)
             distances = squared_norms(X) - 2 * (X @ (X.T @ shares))

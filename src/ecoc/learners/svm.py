@@ -29,7 +29,9 @@ class SVM(KernelOptions, BinaryLearner):
     ----------
     C : float, default=1.0
         The price of a margin error.
-    kernel : {"rbf", "poly", "linear", "precomputed"}, default="rbf"
+    kernel : str or callable, default="rbf"
+        "rbf", "exponential", "laplacian", "poly", "sigmoid", "linear", "precomputed", or a
+        function that returns the kernel matrix between two sets of samples.
     gamma : float, "scale" or "auto", default="scale"
         "scale" is 1 / (n_features * weighted variance of X), the same for every column of a code.
     degree : int, default=3

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from ecoc._threads import map_on_threads
 from ecoc._typing import Array, Matrix
-from ecoc.solver.kernel import Kernel
+from ecoc.solver._kernels import Kernel, Measure
 from ecoc.solver.scoring import Scorer, parts
 
 #: Storing and decoding a score takes as long as this many multiplications.
@@ -45,7 +45,7 @@ class Expansion:
         if self.vectors is not None and n_features != self.vectors.shape[1]:
             raise ValueError(f"X has {n_features} features; expected {self.vectors.shape[1]}.")
         scores, spans = np.empty((n_rows, len(self.intercept))), self.parts(X, n_threads)
-        evaluate = self._evaluate_given if self.vectors is None else self.scorer.fill
+        evaluate = self.scorer.fill if self._is_compiled else self._evaluate_given
 
         def fill(span: slice) -> None:
             part = X if len(spans) == 1 else X[span]
@@ -53,6 +53,11 @@ class Expansion:
             if self.single and self.kernel.name == "poly" and not np.isfinite(out).all():
                 overflowed = ~np.isfinite(out).all(axis=1)
                 out[overflowed] = self._double.fill(part[overflowed], out[overflowed])
+            if not np.isfinite(out).all():
+                raise ValueError(
+                    "The kernel overflows on some samples, which lie far outside the training "
+                    "data. Check their values, or scale the features (StandardScaler)."
+                )
             out += self.intercept
 
         map_on_threads(fill, spans, n_threads)
@@ -61,12 +66,17 @@ class Expansion:
     def parts(self, X: Matrix, n_threads: int) -> list[slice]:
         """Split X for threads, and set up what they share, lest each of them do so."""
         cost: float = self.coef.nnz + _OUTPUT_COST * len(self.intercept) + 4 * X.shape[1]
-        if self.vectors is not None:
+        if self._is_compiled:
             cost += self.scorer.cost * self.vectors.shape[0]
         return parts(X.shape[0], cost, n_threads)
 
+    @property
+    def _is_compiled(self) -> bool:
+        return self.kernel.type.measure != Measure.PRECOMPUTED
+
     def _evaluate_given(self, X: Matrix, out: Array) -> Array:
-        products = X[:, self.support] @ self.coef
+        given = X[:, self.support] if self.vectors is None else self.kernel.call(X, self.vectors)
+        products = given @ self.coef
         out[:] = products.toarray() if sparse.issparse(products) else products
         return out
 

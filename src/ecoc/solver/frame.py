@@ -1,20 +1,19 @@
 """Rows as compiled code reads them: centred, scaled by the kernel's width, in one precision."""
 
-from ctypes import addressof, c_char
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from ecoc._native.arrays import aligned as aligned
 from ecoc._native.compiling import compiled_loop
-from ecoc._native.simd import VECTOR_BYTES
 from ecoc._typing import Array, Matrix
-from ecoc.solver.kernel import Kernel, squared_norms
+from ecoc.solver._kernels import Kernel, Measure, Transform, squared_norms
 
 # How two rows become one number.
 DIFFERENCES, PRODUCTS, SPARSE_PRODUCTS, GIVEN = range(4)
 # How that number becomes a kernel value.
-AS_IS, EXP_OF_DISTANCE, EXP_OF_PRODUCT, POWER = range(4)
+AS_IS, EXP_OF_DISTANCE, EXP_OF_PRODUCT, POWER, TANH = range(5)
 
 #: Products are quicker than differences on most CPUs, but lose precision as squared norms grow.
 _MOST_NORM_FOR_PRODUCTS, _MOST_MEAN_NORM_FOR_PRODUCTS = 64.0, 4.0
@@ -31,6 +30,8 @@ class Formula(NamedTuple):
     finish: int
     degree: int
     coef0: float
+    manhattan: bool
+    root: bool
 
 
 class Rows(NamedTuple):
@@ -53,8 +54,8 @@ class Frame:
     def __init__(self, kernel: Kernel, reference: Matrix, *, centre_linear: bool) -> None:
         self.kernel = kernel
         n_rows, n_features = reference.shape
-        scales = {"rbf": kernel.gamma / np.log(2), "poly": kernel.gamma}
-        self.scale = float(np.sqrt(scales.get(kernel.name, 1.0)))
+        self.scale = kernel.feature_scale
+        self.manhattan = kernel.type.measure == Measure.MANHATTAN_DISTANCE
         self.sparse = sparse.issparse(reference) and (
             kernel.name != "precomputed" and reference.nnz < _DENSE_SHARE * n_rows * n_features
         )
@@ -64,7 +65,7 @@ class Frame:
             self.features = np.flatnonzero(stored)
             centrable = np.flatnonzero(2 * stored > n_rows)  # Centring would fill the others in.
         self.origin = np.zeros(n_features)
-        if n_rows and (kernel.name == "rbf" or (kernel.name == "linear" and centre_linear)):
+        if n_rows and (kernel.type.is_distance or (kernel.is_linear and centre_linear)):
             # A median, since one stray value would drag a mean away from all the other rows.
             sample = reference[:: n_rows // _ORIGIN_SAMPLE + 1][:, centrable]
             sample = sample.toarray() if sparse.issparse(sample) else sample
@@ -96,29 +97,38 @@ class Frame:
     def _sparse_rows(self, X: Matrix, dtype: Any) -> Rows:
         X = self.centred(X) * self.scale
         X.sum_duplicates()
-        norms = squared_norms(X)
+        norms = abs(X).sum(axis=1) if self.manhattan else squared_norms(X)
+        unseen = X[:, np.setdiff1d(np.arange(X.shape[1]), self.features)]
         X = X[:, self.features]  # The others meet only zeros in the reference rows.
+        if self.manhattan:
+            X = sparse.hstack([X.maximum(0), (-X).maximum(0)], format="csr")
+        else:
+            X = sparse.hstack([X, sparse.csr_array(np.sqrt(squared_norms(unseen))[:, None])], "csr")
         X.sort_indices()
         with np.errstate(over="ignore"):
             data, norms = X.data.astype(dtype), norms.astype(dtype)
-        no_values = read_only(np.empty((0, len(self.features)), dtype))
+        no_values = read_only(np.empty((0, X.shape[1]), dtype))
         return Rows(no_values, data, X.indices.astype(np.uint32), X.indptr.astype(np.int64), norms)
 
     def formula(self, rows: Rows) -> Formula:
         """Choose the quickest way to pair these rows that keeps their precision."""
         kernel = self.kernel
         pairing = SPARSE_PRODUCTS if self.sparse else PRODUCTS
-        finish = {"rbf": EXP_OF_PRODUCT, "poly": POWER}.get(kernel.name, AS_IS)
+        finishes = {Transform.EXP: EXP_OF_PRODUCT, Transform.POWER: POWER, Transform.TANH: TANH}
+        finish = finishes.get(kernel.type.transform, AS_IS)
         if kernel.name == "precomputed":
             pairing = GIVEN
-        elif kernel.name == "rbf" and not self.sparse:
-            wide = rows.values.shape[1] >= _LEAST_FEATURES_FOR_PRODUCTS
+        elif kernel.type.is_distance and not self.sparse:
+            squared = kernel.type.measure == Measure.SQUARED_DISTANCE
+            wide = squared and rows.values.shape[1] >= _LEAST_FEATURES_FOR_PRODUCTS
             near = rows.norms.max(initial=0) <= _MOST_NORM_FOR_PRODUCTS
             if not (
                 wide and near and rows.norms.sum() <= _MOST_MEAN_NORM_FOR_PRODUCTS * len(rows.norms)
             ):
                 pairing, finish = DIFFERENCES, EXP_OF_DISTANCE
-        return Formula(pairing, finish, int(kernel.degree), float(kernel.coef0))
+        root = kernel.type.measure == Measure.EUCLIDEAN_DISTANCE
+        degree, coef0 = int(kernel.degree), float(kernel.coef0)
+        return Formula(pairing, finish, degree, coef0, self.manhattan, root)
 
 
 def rounding_errors(formula: Formula, rows: Rows) -> Array:
@@ -129,28 +139,22 @@ def rounding_errors(formula: Formula, rows: Rows) -> Array:
             size = np.ones(len(norms))  # The coordinates are as exact as the user's own.
         elif formula.finish == EXP_OF_DISTANCE:
             # Only near rows matter, and rounding their coordinates is what shifts them.
-            size = 1 + np.sqrt(norms / rows.values.shape[1])
+            size = 1 + np.sqrt(norms / (1 if formula.manhattan else rows.values.shape[1]))
         elif formula.finish == EXP_OF_PRODUCT:
-            size = 1 + norms
+            size = 1 + (2 * np.sqrt(norms) if formula.root else norms)
         else:
             if formula.pairing == GIVEN:
-                norms = np.abs(rows.values.diagonal(), dtype=np.float64)
+                norms = np.maximum(rows.values.max(axis=1), -rows.values.min(axis=1), dtype=float)
             elif formula.finish == POWER:
                 norms = (norms + abs(formula.coef0)) ** formula.degree
             # Products are typically well under the bound that the rows' norms set.
             size = np.sqrt(norms) * np.sqrt(norms.max(initial=0)) / 3
             size *= max(1, formula.degree / 2) if formula.finish == POWER else 1
+            size += formula.finish == TANH
     if formula.pairing in (DIFFERENCES, PRODUCTS):
         is_rbf = formula.finish in (EXP_OF_DISTANCE, EXP_OF_PRODUCT)
         size *= np.sqrt(max(1, rows.values.shape[1] / (_SHORT_RBF_SUM if is_rbf else _SHORT_SUM)))
     return size * (float(np.finfo(rows.norms.dtype).eps) / 2)
-
-
-def aligned(size: int, dtype: Any) -> Array:
-    """An uninitialised array in which no vector straddles two cache lines."""
-    memory = np.empty(size + VECTOR_BYTES, dtype)
-    first = -addressof(c_char.from_buffer(memory.data)) % VECTOR_BYTES // memory.itemsize
-    return memory[first : first + size]
 
 
 def read_only(array: Array) -> Array:

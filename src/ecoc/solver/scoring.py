@@ -8,10 +8,10 @@ import numpy as np
 from ecoc._native.compiling import compiled_loop
 from ecoc._native.simd import PADDING
 from ecoc._typing import Array, Matrix
+from ecoc.solver._kernels import Kernel
 from ecoc.solver.combine import add_rows, weighted_sum
 from ecoc.solver.frame import Formula, Frame, Rows, aligned
 from ecoc.solver.gram import fill_gram
-from ecoc.solver.kernel import Kernel
 from ecoc.solver.spread import Spread, empty_spread
 from ecoc.solver.tiles import (
     Targets,

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from ecoc._typing import Array, Matrix
+from ecoc.solver._kernels import Kernel
 from ecoc.solver.batches import Ledger
 from ecoc.solver.frame import Frame
-from ecoc.solver.kernel import Kernel
 from ecoc.solver.layout import Layout, lay_out
 from ecoc.solver.programs import Programs, Solution
 from ecoc.solver.runner import Runner
@@ -34,7 +34,10 @@ class SharedKernel:
         self, kernel: Kernel, X: Matrix, classes: Array, *, cache_bytes: int, n_threads: int
     ) -> None:
         self.X, self.cache_bytes, self.n_threads = X, cache_bytes, n_threads
-        self.frame = Frame(kernel, X, centre_linear=True)
+        self.kernel, self._values = kernel, X
+        if callable(kernel.name):
+            kernel, self._values = Kernel("precomputed"), kernel.call(X, X)
+        self.frame = Frame(kernel, self._values, centre_linear=True)
         self.classes = classes
         self.layout: Layout
         self._one_stretch = False
@@ -42,7 +45,7 @@ class SharedKernel:
 
     def diagonal(self) -> Array:
         """Return k(x, x) for each row, as the solver sees it."""
-        kernel = self.frame.kernel
+        kernel = self.kernel
         return kernel.diagonal(self.frame.centred(self.X) if kernel.name == "linear" else self.X)
 
     def solve(
@@ -108,7 +111,7 @@ class SharedKernel:
             if 16 * len(self.layout.samples) ** 2 > self.cache_bytes:
                 self._runners.clear()
             self._runners[dtype] = Runner(
-                self.frame, self.X, self.layout, dtype, self.cache_bytes, self.n_threads
+                self.frame, self._values, self.layout, dtype, self.cache_bytes, self.n_threads
             )
         return self._runners[dtype]
 

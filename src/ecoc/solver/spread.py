@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ecoc._native.compiling import compiled_step
-from ecoc._native.simd import PADDING, fma, full, lanes, load, store
+from ecoc._native.simd import PADDING, fma, full, lanes, load, minimum, store
 from ecoc._typing import Array
 from ecoc.solver.frame import SPARSE_PRODUCTS, Formula, Rows, aligned
 
@@ -27,6 +27,7 @@ def empty_spread(formula: Formula, rows: Rows) -> Spread:
 
 @compiled_step
 def pair_sparse(
+    manhattan: bool,
     queries: Rows,
     ids: Array,
     rows: Rows,
@@ -51,6 +52,12 @@ def pair_sparse(
         )
         first = second = full(out, 0)
         both = min(i_end - i, j_end - j)
+        if manhattan:
+            for k in range(i, i_end):
+                first = first + minimum(load(values, places[indices[k]]), data[k])
+            for k in range(j, j_end):
+                second = second + minimum(load(values, places[indices[k]]), data[k])
+            i_end, j_end, both = i, j, np.uintp(0)
         for k in range(both):
             first = fma(load(values, places[indices[i + k]]), data[i + k], first)
             second = fma(load(values, places[indices[j + k]]), data[j + k], second)
@@ -66,6 +73,18 @@ def pair_sparse(
     for row in ids:
         for entry in range(queries.indptr[row], queries.indptr[row + 1]):
             places[queries.indices[entry]] = 0
+
+
+@compiled_step
+def sparse_distance(a: Rows, row: int, b: Rows, other: int) -> float:
+    """Return the squared distance from the differences themselves, which cancel nothing."""
+    i, j, total = a.indptr[row], b.indptr[other], 0.0
+    while i < a.indptr[row + 1] or j < b.indptr[other + 1]:
+        left = np.int64(a.indices[i]) if i < a.indptr[row + 1] else 2**40
+        right = np.int64(b.indices[j]) if j < b.indptr[other + 1] else 2**40
+        difference = (a.data[i] if left <= right else 0.0) - (b.data[j] if right <= left else 0.0)
+        i, j, total = i + (left <= right), j + (right <= left), total + difference * difference
+    return total
 
 
 @compiled_step

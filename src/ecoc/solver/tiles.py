@@ -7,6 +7,7 @@ import numpy as np
 from ecoc._native.compiling import compiled_loop, compiled_step
 from ecoc._native.simd import (
     PADDING,
+    add_absolute_difference,
     add_squared_difference,
     exp2,
     fma,
@@ -14,7 +15,9 @@ from ecoc._native.simd import (
     lanes,
     load,
     maximum,
+    sqrt,
     store,
+    where_greater,
 )
 from ecoc._typing import Array
 from ecoc.solver.frame import (
@@ -25,11 +28,12 @@ from ecoc.solver.frame import (
     GIVEN,
     PRODUCTS,
     SPARSE_PRODUCTS,
+    TANH,
     Formula,
     Rows,
     aligned,
 )
-from ecoc.solver.spread import Spread, pair_sparse
+from ecoc.solver.spread import Spread, pair_sparse, sparse_distance
 
 #: Queries that meet one vector of targets at a time: their sums fill twelve AVX2 registers.
 _ABREAST = 6
@@ -99,24 +103,48 @@ def kernel_tile(
             some, places = ids[first : first + batch], offsets[first : first + batch]
             if formula.pairing == SPARSE_PRODUCTS:
                 pair_sparse(
-                    queries, some, target_rows, targets.ids[left:right], out, places, spread
+                    formula.manhattan,
+                    queries,
+                    some,
+                    target_rows,
+                    targets.ids[left:right],
+                    out,
+                    places,
+                    spread,
                 )
             elif formula.pairing == GIVEN:
                 _look_up(queries.values, some, targets.ids[left:right], out, places)
             else:
                 differences, panels = formula.pairing == DIFFERENCES, targets.panels
                 _pair_dense(
-                    differences, queries.values, some, panels, left, right, out[shift:], places
+                    differences,
+                    formula.manhattan,
+                    queries.values,
+                    some,
+                    panels,
+                    left,
+                    right,
+                    out[shift:],
+                    places,
                 )
             if formula.finish != AS_IS:
                 for i in range(len(some)):
                     norm, norms = queries.norms[some[i]], targets.norms[left:right]
+                    if formula.root and formula.pairing == SPARSE_PRODUCTS:
+                        for column in range(right - left):
+                            both = norm + norms[column]
+                            value = both - 2 * out[places[i] + column]
+                            if value < both / 64:
+                                target = targets.ids[left + column]
+                                value = sparse_distance(queries, some[i], target_rows, target)
+                            out[places[i] + column] = value
                     _finish(formula, norm, norms, out, places[i] + shift)
 
 
 @compiled_step
 def _pair_dense(
     differences: bool,
+    manhattan: bool,
     values: Array,
     ids: Array,
     panels: Array,
@@ -134,7 +162,16 @@ def _pair_dense(
     for column in range(0, stop - start, width):
         panel = (start + column) * n_features
         si = sj = sk = sm = sn = sp = full(out, 0)
-        if differences:
+        if manhattan:
+            for f in range(n_features):
+                y = load(panels, panel + f * width)
+                si = add_absolute_difference(y, xi[f], si)
+                sj = add_absolute_difference(y, xj[f], sj)
+                sk = add_absolute_difference(y, xk[f], sk)
+                sm = add_absolute_difference(y, xm[f], sm)
+                sn = add_absolute_difference(y, xn[f], sn)
+                sp = add_absolute_difference(y, xp[f], sp)
+        elif differences:
             for f in range(n_features):
                 y = load(panels, panel + f * width)
                 si = add_squared_difference(y, xi[f], si)
@@ -168,7 +205,13 @@ def _look_up(gram: Array, ids: Array, targets: Array, out: Array, offsets: Array
 def _finish(formula: Formula, norm: Any, norms: Array, out: Array, offset: int) -> None:
     for column in range(0, len(norms), lanes(out)):
         value = load(out, offset + column)
-        if formula.finish == EXP_OF_DISTANCE:
+        if formula.root:
+            value = exp2(sqrt(value) * -1)
+        elif formula.finish == TANH:
+            value = value + formula.coef0
+            small = exp2(maximum(value, value * -1) * (-2 / np.log(2.0)))
+            value = where_greater(value, 0, 1, -1) * fma(small, -1, 1) / (small + 1)
+        elif formula.finish == EXP_OF_DISTANCE:
             value = exp2(value * -1)
         elif formula.finish == EXP_OF_PRODUCT:
             # Rounding may leave a distance below zero. Overflow leaves NaN, which exp2 floors.

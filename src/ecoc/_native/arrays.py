@@ -1,0 +1,19 @@
+"""NumPy arrays in the forms that compiled code wants."""
+
+from ctypes import addressof, c_char
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from ecoc._typing import Array
+
+VECTOR_BYTES = 64
+#: A length that is a multiple of this holds whole vectors in either precision.
+PADDING = 16
+
+
+def aligned(size: int, dtype: DTypeLike) -> Array:
+    """An uninitialised array in which no vector straddles two cache lines."""
+    memory = np.empty(size + VECTOR_BYTES, dtype)
+    first = -addressof(c_char.from_buffer(memory.data)) % VECTOR_BYTES // memory.itemsize
+    return memory[first : first + size]

@@ -8,14 +8,20 @@ from scipy.sparse.csgraph import connected_components
 
 from ecoc._typing import Array, Matrix
 from ecoc.data.wording import counted
-from ecoc.engine.folds import Folds, stratified_folds
+from ecoc.engine._grouped_folds import N_FOLDS, grouped_folds
 
-N_FOLDS = 5
+__all__ = [
+    "N_FOLDS",
+    "grouped_folds",
+    "joined_groups",
+    "row_hashes",
+    "split_groups",
+    "stratified_sample",
+]
+
 #: What a sample keeps of each class, if the class has so many rows.
 _LEAST_OF_A_CLASS = 20
-#: Up to so many groups are placed one by one. More than that even out when simply dealt.
-_FEW_GROUPS = 500
-_NEVER_HELD_OUT = -1
+_HASHED_CELLS = 2**20
 
 
 def split_groups(
@@ -58,15 +64,34 @@ def joined_groups(group: ArrayLike, others: Array) -> Array:
 
 def copy_groups(X: Matrix, classes: Array) -> Array:
     """Number the rows so that those with equal features and class share a number."""
+    groups: Array = pd.factorize(pd.factorize(row_hashes(X))[0] * (classes.max() + 1) + classes)[0]
+    return groups
+
+
+def row_hashes(X: Matrix) -> Array:
+    """Return 64 bits for each row, which depend on its values and not on their types."""
+    factors = pd.util.hash_array(np.arange(1, X.shape[1] + 1)) | np.uint64(1)
     if sparse.issparse(X):
         X = sparse.csr_matrix(X)
-        cells = pd.DataFrame({"column": X.indices, "value": X.data})
-        hashes = pd.util.hash_pandas_object(cells, index=False).to_numpy() * (X.data != 0)
-        keys = np.diff(np.concatenate([np.zeros(1, np.uint64), hashes.cumsum()])[X.indptr])
-    else:
-        keys = pd.util.hash_pandas_object(pd.DataFrame(X), index=False).to_numpy()
-    groups: Array = pd.factorize(pd.factorize(keys)[0] * (classes.max() + 1) + classes)[0]
-    return groups
+        cells = _number_hashes(X.data) * factors[X.indices] * (X.data != 0)
+        return np.diff(np.concatenate([np.zeros(1, np.uint64), cells.cumsum()])[X.indptr])
+    frame, hashes = pd.DataFrame(X), np.zeros(X.shape[0], np.uint64)
+    is_number = np.array([pd.api.types.is_numeric_dtype(kind) for kind in frame.dtypes])
+    numbers, step = frame.loc[:, is_number], _HASHED_CELLS // X.shape[1] + 1
+    for start in range(0, len(frame) * is_number.any(), step):
+        values = numbers.iloc[start : start + step].to_numpy(np.float64, na_value=np.nan)
+        hashes[start : start + step] = _number_hashes(values) @ factors[is_number]
+    for column in np.flatnonzero(~is_number):
+        codes, values = pd.factorize(frame.iloc[:, column])
+        texts = np.append(values.astype(str).to_numpy(object), "")
+        hashes += pd.util.hash_array(texts)[codes] * factors[column]
+    return hashes
+
+
+def _number_hashes(values: Array) -> Array:
+    # Zero and NaN each have more than one pattern of bits.
+    plain = np.where(np.isnan(values), np.nan, values.astype(np.float64) + 0.0)
+    return np.asarray(pd.util.hash_array(plain.ravel()).reshape(values.shape))
 
 
 def repeats_are_natural(X: Matrix, classes: Array, groups: Array, seed: int) -> bool:
@@ -87,84 +112,6 @@ def repeats_are_natural(X: Matrix, classes: Array, groups: Array, seed: int) -> 
         if n_rows - (keys.max() + 1) < (n_rows - n_distinct) / 2:
             return False  # Further columns can only tell more rows apart.
     return bool(keys.max() + 1 <= 2 * n_distinct)
-
-
-def grouped_folds(
-    classes: Array, groups: Array, seed: int, enough: int | None = None, n_folds: int = N_FOLDS
-) -> Folds:
-    """Return folds that never part a group, and are stratified as far as the groups allow.
-
-    With `enough`, return only as many as it takes to hold out that many rows.
-
-    Every fold trains on every class, so the only group of a class is never held out and there
-    may be no fold at all. The exception is where that would leave most rows untested although
-    the groups mix the classes: then a fold's training rows may lack a class.
-    """
-    group_of = pd.factorize(groups)[0]
-    if group_of.max() + 1 == len(classes):
-        folds = stratified_folds(classes, n_folds, seed)
-    else:
-        fold_of_group = _group_folds(classes, group_of, n_folds, np.random.default_rng(seed))
-        fold_of, n_groups = fold_of_group[group_of], np.bincount(fold_of_group + 1)[1:]
-        # If only the first folds are used, they should not be those of one huge group.
-        order = np.argsort(-n_groups, kind="stable")[: np.count_nonzero(n_groups)]
-        folds = [(np.flatnonzero(fold_of != f), np.flatnonzero(fold_of == f)) for f in order]
-        folds = [(train, test) for train, test in folds if _has_two_classes(classes[train])]
-    if enough is None:
-        return folds
-    return folds[: np.searchsorted(np.cumsum([len(test) for _, test in folds]), enough) + 1]
-
-
-def _has_two_classes(classes: Array) -> bool:
-    return bool((classes[1:] != classes[:1]).any())
-
-
-def _group_folds(classes: Array, group_of: Array, n_folds: int, rng: np.random.Generator) -> Array:
-    """Return each group's fold."""
-    # Classes are numbered by appearance, so that their names do not affect the folds.
-    counts = sparse.csr_matrix((np.ones(len(classes)), (group_of, pd.factorize(classes)[0])))
-    sizes, groups_of_class = np.bincount(group_of), counts.getnnz(axis=0)
-    pinned = counts @ (groups_of_class == 1) > 0
-    mixed = counts.getnnz(axis=1) > 1
-    if may_lack_classes := sizes[pinned & mixed].sum() > len(classes) / 2:
-        pinned &= ~mixed
-    fold_of = np.full(len(sizes), _NEVER_HELD_OUT)
-    if len(free := np.flatnonzero(~pinned)):
-        shares = sparse.csr_matrix(counts.multiply(1 / counts.sum(axis=0)))[free]
-        place = _placed if len(free) <= _FEW_GROUPS else _dealt
-        fold_of[free] = place(shares, sizes[free], n_folds, rng)
-    if not may_lack_classes:
-        by_class = counts.tocsc()
-        for members in np.split(by_class.indices, by_class.indptr[1:-1]):
-            if (fold_of[members] == fold_of[members[0]]).all():
-                fold_of[members[sizes[members].argmin()]] = _NEVER_HELD_OUT
-    return fold_of
-
-
-def _placed(shares: Matrix, sizes: Array, n_folds: int, rng: np.random.Generator) -> Array:
-    """Put each group, the weightiest first, into the fold that has least of its classes."""
-    shares = shares.toarray()
-    held, n_held = np.zeros((n_folds, shares.shape[1])), np.zeros(n_folds)
-    fold_of = np.empty(len(sizes), int)
-    # The jitter makes another seed give other folds.
-    for group in np.argsort(-shares.max(axis=1) * rng.uniform(1, 2, len(sizes))):
-        fold_of[group] = fold = np.lexsort((n_held, (held @ shares[group]).round(12)))[0]
-        held[fold] += shares[group]
-        n_held[fold] += sizes[group]
-    return fold_of
-
-
-def _dealt(shares: Matrix, sizes: Array, n_folds: int, rng: np.random.Generator) -> Array:
-    """Deal the groups out in turn, by the class that each has the largest share of, then size."""
-    owners = np.repeat(np.arange(len(sizes)), np.diff(shares.indptr))
-    is_top = shares.data == np.maximum.reduceat(shares.data, shares.indptr[:-1])[owners]
-    strata = np.empty(len(sizes), np.int64)
-    strata[owners[is_top]] = shares.indices[is_top]
-    order = rng.permutation(len(sizes))
-    order = order[np.argsort((strata * (sizes.max() + 1) - sizes)[order], kind="stable")]
-    fold_of = np.empty(len(sizes), int)
-    fold_of[order] = np.arange(len(sizes)) % n_folds
-    return fold_of
 
 
 def stratified_sample(classes: Array, size: int, seed: int) -> Array:

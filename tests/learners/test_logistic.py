@@ -14,19 +14,17 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from support.samples import blobs
 
 from ecoc import ECOCClassifier, Logistic, design_code
-from ecoc.learners import linear, sparse_products
-from ecoc.learners.logistic import learner, pairs, solvers
-from ecoc.learners.logistic.problem import Problem
+from ecoc.learners._logistic import learner, solvers
 
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
 
 
-class SparseTruncatedSolver(solvers.TruncatedSolver):
+class SparseNewtonCGSolver(solvers.NewtonCGSolver):
     """The same solver, which `fit_with` gives sparse rows."""
 
 
-DENSE_SOLVERS = [solvers.ExactSolver, solvers.TruncatedSolver, solvers.DenseLockstepSolver]
-SOLVERS = [*DENSE_SOLVERS, SparseTruncatedSolver, solvers.SparseLockstepSolver]
+DENSE_SOLVERS = [solvers.NewtonSolver, solvers.NewtonCGSolver]
+SOLVERS = [*DENSE_SOLVERS, SparseNewtonCGSolver]
 ONE_COLUMN = np.array([[-1], [1]], dtype=np.int8)
 
 
@@ -99,13 +97,6 @@ def test_wide_rows_match_scikit_learn_at_the_default_tolerance(form, n_jobs):
         assert_column_equals(clf.model_, column, reference(X[signs != 0], signs[signs != 0]), 2e-3)
 
 
-@pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix])
-def test_a_small_wide_table_gives_the_same_columns_on_any_number_of_threads(form):
-    X, y = blobs(6, 20, 200, spread=1.0)
-    one, three = (ECOCClassifier(Logistic(), code="ovo", n_jobs=n).fit(form(X), y) for n in (1, 3))
-    assert_array_equal(one.model_.coef, three.model_.coef)
-
-
 @pytest.mark.parametrize("solver", SOLVERS[1:])
 @given(
     seed=st.integers(0, 999),
@@ -121,33 +112,6 @@ def test_the_gradient_meets_the_default_tolerance_in_float64(solver, seed, n_fea
         pulls = matrix[y] * expit(-matrix[y] * model.scores(X))
         gradient = np.vstack([model.coef / C - centred.T @ pulls, pulls.sum(axis=0)])
         assert np.abs(gradient).max() <= 1e-4 * 22
-
-
-@given(seed=st.integers(0, 999), n_rows=st.integers(1, 12), n_vectors=st.integers(1, 20))
-def test_compiled_products_equal_plain_ones(seed, n_rows, n_vectors):
-    rng = np.random.default_rng(seed)
-    X, vectors, factors = (
-        (rng.random(shape) * (rng.random(shape) < 0.6)).astype(np.float32)
-        for shape in [(n_rows, 19), (n_vectors, 19), (n_vectors, n_rows)]
-    )
-    assert_allclose(sparse_products.project(sparse.csr_matrix(X), vectors), vectors @ X.T, 1e-5)
-    assert_allclose(sparse_products.combine(sparse.csr_matrix(X), factors), factors @ X, 1e-5)
-    listed = np.nonzero(factors)[1], factors[factors != 0], (factors != 0).sum(axis=1).cumsum()
-    live, totals = rng.random(n_vectors) < 0.7, np.zeros_like(vectors)
-    pairs.add_products(X, *listed, live, vectors, totals)
-    assert_allclose(totals, live[:, None] * (factors * (vectors @ X.T)) @ X, 1e-5)
-
-
-@pytest.mark.parametrize("solver", SOLVERS)
-def test_many_batches_and_threads_give_the_same_columns(solver, monkeypatch):
-    X, y = blobs(5, 400, 6, spread=1.5)
-    matrix = design_code("ovo", 5)
-    whole = fit_with(solver, X, y, matrix, tol=1e-9)
-    for name in ("_BATCH_WORK", "_TRUNCATED_VALUES", "_BATCH_VALUES", "_BLOCK_VALUES"):
-        monkeypatch.setattr(solvers, name, 3000)
-    cut, again = (fit_with(solver, X, y, matrix, n_jobs=2, tol=1e-9) for _ in range(2))
-    assert_allclose(cut.coef, whole.coef, atol=1e-6)
-    assert_array_equal(cut.coef, again.coef)
 
 
 @pytest.mark.parametrize("solver", SOLVERS)
@@ -179,7 +143,7 @@ def test_rescaling_the_features_against_c_changes_nothing(solver, size):
 def test_float32_does_not_wait_for_a_gradient_that_it_cannot_resolve():
     X, y = blobs(3, 200, 100, spread=8.0)
     X, matrix = X * 1e4, design_code("ovo", 3)
-    model = fit_with(solvers.TruncatedSolver, X, y, matrix, C=1e-8, tol=1e-5)
+    model = fit_with(solvers.NewtonCGSolver, X, y, matrix, C=1e-8, tol=1e-5)
     assert model.n_iter.max() < 20
 
 
@@ -206,15 +170,6 @@ def test_one_far_value_on_its_own_side_changes_nothing(solver, size):
     expected = reference(X, y)
     far = [size * np.sign(expected.coef_[0, 0]), 0, 0]
     assert_column_equals(fit_with(solver, np.vstack([X, far]), np.append(y, 1)), 0, expected, 1e-3)
-
-
-def test_long_columns_start_from_a_sample_and_end_at_the_same_answer(monkeypatch):
-    X, y = blobs(2, 4000, 3, spread=0.8)
-    sampled = fit_with(solvers.ExactSolver, X, y, Cs=[1.0, 10.0])
-    assert_column_equals(sampled[0], 0, reference(X, y), 1e-4)
-    assert_column_equals(sampled[1], 0, reference(X, y, C=10), 1e-4)
-    monkeypatch.setattr(solvers, "_LONG_COLUMN", np.inf)
-    assert sampled[0].n_iter < fit_with(solvers.ExactSolver, X, y).n_iter
 
 
 @pytest.mark.parametrize("solver", SOLVERS)
@@ -263,41 +218,6 @@ def test_ctrl_c_abandons_the_running_columns(solver, monkeypatch):
     assert iterations == [0]
 
 
-@pytest.mark.parametrize(
-    ("X", "code", "expected"),
-    [
-        (np.zeros((5000, 60)), "ova", solvers.ExactSolver),
-        (sparse.csr_array((5000, 10)), "ova", solvers.ExactSolver),
-        (sparse.csr_array((10**6, 10)), "ovo", solvers.TruncatedSolver),
-        (np.zeros((500, 300)), "ovo", solvers.TruncatedSolver),
-        (np.zeros((500, 300)), "ova", solvers.TruncatedSolver),
-        (np.zeros((300, 300)), "ovo", solvers.TruncatedSolver),
-        (np.zeros((300, 300)), "ova", solvers.DenseLockstepSolver),
-        (np.zeros((1000, 100)), "ova", solvers.TruncatedSolver),
-        (np.zeros((500, 300)), "dense", solvers.DenseLockstepSolver),
-        (sparse.csr_array((500, 10**6)), "ova", solvers.SparseLockstepSolver),
-    ],
-)
-def test_the_solver_suits_the_shape(X, code, expected):
-    problem = Problem.of(design_code(code, 10), np.arange(X.shape[0]) % 10, np.ones(1), 1e-4, 100)
-    assert solvers.best_solver(X, problem) is expected
-
-
-@pytest.mark.parametrize("form", [np.float32, np.asfortranarray, sparse.csr_array])
-@pytest.mark.parametrize("n_classes", [3, 8, 19])
-def test_rows_scored_in_tiles_match_one_product(form, n_classes, monkeypatch):
-    X, y = blobs(n_classes, 7, 5)
-    model = fit_with(solvers.ExactSolver, X, y, design_code("ova", n_classes))
-    X = np.float64(np.float32(X * (X > 0)))
-    for name in ("_TILE_CELLS", "_LEAST_TILE_ROWS"):
-        monkeypatch.setattr(linear, name, 4)
-    expected = X @ model.coef + model.intercept
-    assert_allclose(model.scores(form(X), 2), expected, atol=1e-12)
-    assert_allclose(model.read(form(X), lambda scores, _: -scores, 2), -expected, atol=1e-12)
-    with pytest.raises(ValueError, match="mismatch"):
-        model.scores(form(np.hstack([X, X])), 2)
-
-
 def test_a_model_too_big_to_hold_is_refused():
     with pytest.raises(ValueError, match="4,950 logistic models of 1,000,000 features"):
         ECOCClassifier(Logistic(), code="ovo").fit(sparse.csr_array((100, 10**6)), np.arange(100))
@@ -315,3 +235,30 @@ def test_progress_ends_at_the_number_of_columns():
 def test_a_bad_option_is_named(option):
     with pytest.raises(ValueError, match=next(iter(option))):
         Logistic(**option).fit(*blobs(2))
+
+
+@pytest.mark.parametrize("n_features", [20, 150])
+def test_a_large_code_is_the_same_on_any_number_of_threads(n_features):
+    X, y = blobs(12, 250, n_features, spread=3.0)
+    one, three = (ECOCClassifier(Logistic(), code="ovo", n_jobs=n).fit(X, y) for n in (1, 3))
+    assert_array_equal(one.model_.coef, three.model_.coef)
+    for column in (0, 65):
+        signs = one.code_book_[y, column]
+        assert_column_equals(one.model_, column, reference(X[signs != 0], signs[signs != 0]), 2e-3)
+
+
+def test_long_columns_match_scikit_learn():
+    X, y = blobs(2, 20_000, 3, spread=0.8)
+    for C, model in zip([1, 10], fit_with(solvers.NewtonSolver, X, y, Cs=[1.0, 10.0]), strict=True):
+        assert_column_equals(model, 0, reference(X, y, C=C), 1e-4)
+
+
+@pytest.mark.parametrize("form", [np.float32, np.asfortranarray, sparse.csr_array])
+@pytest.mark.parametrize("n_classes", [3, 8, 19])
+def test_a_large_batch_is_scored_as_by_one_product(form, n_classes):
+    X, y = blobs(n_classes, 7, 5)
+    model = fit_with(solvers.NewtonSolver, X, y, design_code("ova", n_classes))
+    X = np.float64(np.random.default_rng(0).normal(size=(60_000, 5)).clip(0).astype(np.float32))
+    assert_allclose(model.scores(form(X), 2), X @ model.coef + model.intercept, atol=1e-12)
+    with pytest.raises(ValueError, match="mismatch"):
+        model.scores(form(np.hstack([X, X])), 2)

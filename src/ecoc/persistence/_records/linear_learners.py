@@ -5,7 +5,7 @@ from ecoc.persistence._schema import field, options, record
 
 record(
     "linear-columns",
-    "ecoc.learners.linear:LinearColumns",
+    "ecoc.learners._linear:LinearColumns",
     "Columns that score `X @ coef + intercept`.",
     COLUMNS,
     field("coef", "float[features, columns]", "The weights."),

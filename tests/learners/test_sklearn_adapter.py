@@ -29,7 +29,7 @@ from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 from support.samples import blobs
 
 from ecoc import ECOCClassifier
-from ecoc.learners import foreign
+from ecoc.learners import _sklearn_adapter as adapter
 from ecoc.learners.base import MARGIN_SCALE
 
 X, y = blobs(spread=0.8)
@@ -176,10 +176,10 @@ def test_columns_at_the_iteration_cap_are_flagged():
 
 
 def test_slow_columns_move_to_worker_processes(monkeypatch):
-    monkeypatch.setattr(foreign, "thread_count", lambda n_jobs: 2)
-    monkeypatch.setattr(foreign.multiprocessing, "parent_process", lambda: None)
-    monkeypatch.setattr(foreign, "_SECONDS_WORTH_PROCESSES", 0)
-    here, *elsewhere = foreign._run(os.getpid, iter([()] * 4), 4, "auto", threads=False)
+    monkeypatch.setattr(adapter, "thread_count", lambda n_jobs: 2)
+    monkeypatch.setattr(adapter.multiprocessing, "parent_process", lambda: None)
+    monkeypatch.setattr(adapter, "_SECONDS_WORTH_PROCESSES", 0)
+    here, *elsewhere = adapter._run(os.getpid, iter([()] * 4), 4, "auto", threads=False)
     assert here == os.getpid()
     assert len(elsewhere) == 3
     assert here not in elsewhere

@@ -12,11 +12,11 @@ from sklearn.utils import check_scalar
 
 from ecoc._threads import map_on_threads, single_threaded_blas, thread_count
 from ecoc._typing import Array, Jobs, Matrix, Progress
+from ecoc.learners._linear import LinearColumns
+from ecoc.learners._logistic.problem import CoefficientPath, LogisticProblem
+from ecoc.learners._logistic.solvers import LogisticSolver, best_solver
 from ecoc.learners.base import ColumnModel, Trainer
 from ecoc.learners.binary import BinaryLearner
-from ecoc.learners.linear import LinearColumns
-from ecoc.learners.logistic.problem import Problem, Solution
-from ecoc.learners.logistic.solvers import Solver, best_solver
 
 #: Columns with fewer values than this in all are fitted before a thread would have started.
 _TRIVIAL_VALUES = 30_000
@@ -74,7 +74,7 @@ class Logistic(BinaryLearner):
         return self.model_.intercept
 
     def predict_proba(self, X: Matrix) -> Array:
-        """Return each row's probabilities of the two classes."""
+        """Return each sample's probabilities of the two classes."""
         return expit(np.outer(self.decision_function(X), [-1, 1]))
 
     def predict_log_proba(self, X: Matrix) -> Array:
@@ -87,23 +87,27 @@ class _LogisticTrainer(Trainer):
         self.C, self.tol, self.max_iter = learner.C, float(learner.tol), int(learner.max_iter)
         self.X, self.n_threads = X, n_threads
         self.weights = np.ones(X.shape[0]) if weights is None else weights
-        self.solvers: dict[type[Solver], Solver] = {}
+        self.solvers: dict[type[LogisticSolver], LogisticSolver] = {}
 
     def fit(
-        self, matrix: Array, sample_rows: Array, progress: Progress | None = None
+        self, matrix: Array, sample_codewords: Array, progress: Progress | None = None
     ) -> ColumnModel:
-        return self._fit(matrix, sample_rows, [self.C], progress)[0]
+        return self._fit(matrix, sample_codewords, [self.C], progress)[0]
 
-    def fit_path(self, matrix: Array, sample_rows: Array, Cs: Sequence[float]) -> list[ColumnModel]:
-        return self._fit(matrix, sample_rows, Cs, None)
+    def fit_path(
+        self, matrix: Array, sample_codewords: Array, Cs: Sequence[float]
+    ) -> list[ColumnModel]:
+        return self._fit(matrix, sample_codewords, Cs, None)
 
     def _fit(
-        self, matrix: Array, sample_rows: Array, Cs: Sequence[float], progress: Progress | None
+        self, matrix: Array, sample_codewords: Array, Cs: Sequence[float], progress: Progress | None
     ) -> list[ColumnModel]:
         for C in Cs:
             if not (isinstance(C, Real) and C > 0):
                 raise ValueError(f"C must be a positive number; got {C!r}.")
-        problem = Problem.of(matrix, sample_rows, np.array(Cs, float), self.tol, self.max_iter)
+        problem = LogisticProblem.of(
+            matrix, sample_codewords, np.array(Cs, float), self.tol, self.max_iter
+        )
         kind = best_solver(self.X, problem)
         if kind not in self.solvers:
             self.solvers[kind] = kind(self.X, self.weights)
@@ -117,8 +121,10 @@ class _LogisticTrainer(Trainer):
             )
         return [solution.model(c, self.solvers[kind].centre) for c in range(len(Cs))]
 
-    def _solve(self, solver: Solver, problem: Problem, progress: Progress) -> Solution:
-        solution = Solution.blank(problem, self.X.shape[1])
+    def _solve(
+        self, solver: LogisticSolver, problem: LogisticProblem, progress: Progress
+    ) -> CoefficientPath:
+        solution = CoefficientPath.blank(problem, self.X.shape[1])
         finished: list[int] = []
 
         def solve(columns: slice) -> None:

@@ -1,4 +1,4 @@
-"""Newton's method with the exact Hessian, compiled, for rows of few features.
+"""Newton's method with the exact Hessian, compiled, for few features.
 
 A column's samples are packed feature by feature, with the sign folded in and a last feature of ones
 for the intercept, so that every loop runs along the samples and vectorises.
@@ -10,15 +10,15 @@ from ecoc._dot import dot
 from ecoc._native.compiling import compiled_loop, compiled_step, compiled_sums
 from ecoc._native.simd import prefetch
 from ecoc._typing import Array
-from ecoc.learners.logistic.margins import (
+from ecoc.learners._logistic.loss import (
     CURVATURE,
+    ERROR,
     MARGIN,
-    MISS,
     SHIFT,
     WEIGHT,
     has_converged,
     line_search,
-    move,
+    move_margins,
 )
 
 #: Columns are padded with weightless samples to a multiple of this, so loops have no scalar tail.
@@ -26,7 +26,7 @@ LANES = 16
 #: The samples handled at a time, which stay in the fastest caches.
 TILE = 256
 #: A pivot below this share of its diagonal entry is rounding error.
-LEAST_PIVOT = 1e-13
+MIN_PIVOT = 1e-13
 
 
 def workspace(n_samples: int, n_features: int) -> tuple[Array, Array, Array, Array]:
@@ -67,7 +67,7 @@ def fit_columns(
     for j in range(len(signs)):
         n, total = _pack(X, centre, weights, order, starts, signs[j], Z, work)
         _project(Z, coef[0, j], n, work[SHIFT])
-        move(work, n, 1.0)
+        move_margins(work, n, 1.0)
         for c in range(len(Cs)):
             w = coef[c, j]
             if c:
@@ -97,7 +97,7 @@ def _pack(
         sign = np.float64(signs[k])
         for place in range(starts[k], starts[k + 1]):
             i = order[place]
-            # A class's rows lie scattered, so each would otherwise wait for main memory.
+            # A class's samples lie scattered, so each would otherwise wait for main memory.
             ahead = order[place + 8 if place + 8 < len(order) else place]
             prefetch(weights, ahead)
             for a in range(0, d + 7, 8):
@@ -131,25 +131,27 @@ def _minimise(
 ) -> tuple[int, bool]:
     """Improve `w` in place, and return the iterations taken and whether it converged."""
     descent, step, d = vectors[0], vectors[1], len(w) - 1
-    gain = last_gain = np.inf
+    decrement = last_decrement = np.inf
     for iteration in range(max_iter + 1):
-        steepest = 0.0
+        gradient_norm = 0.0
         for a in range(d + 1):
-            descent[a] = dot(Z[a], work[MISS], n) - (ridge * w[a] if a < d else 0.0)
-            if abs(descent[a]) > steepest:
-                steepest = abs(descent[a])
+            descent[a] = dot(Z[a], work[ERROR], n) - (ridge * w[a] if a < d else 0.0)
+            if abs(descent[a]) > gradient_norm:
+                gradient_norm = abs(descent[a])
         penalty = ridge / 2 * dot(w, w, d)
-        if has_converged(work, n, total, penalty, steepest, gain, last_gain, tol):
+        if has_converged(work, n, total, penalty, gradient_norm, decrement, last_decrement, tol):
             return iteration, True
         if iteration == max_iter or stop[0]:
             return iteration, False
         _fill_hessian(Z, work[CURVATURE], n, ridge, hessian)
         _solve(hessian, descent, step)
-        gain, last_gain = abs(dot(descent, step, d + 1)), gain
-        if not gain < np.inf:
+        decrement, last_decrement = abs(dot(descent, step, d + 1)), decrement
+        if not decrement < np.inf:
             return iteration, False
         _project(Z, step, n, work[SHIFT])
-        length = line_search(work, n, gain, ridge * dot(w, step, d), ridge * dot(step, step, d))
+        length = line_search(
+            work, n, decrement, ridge * dot(w, step, d), ridge * dot(step, step, d)
+        )
         for a in range(d + 1):
             w[a] += length * step[a]
     return max_iter, False
@@ -179,11 +181,11 @@ def _fill_hessian(Z: Array, curvature: Array, n: int, ridge: float, hessian: Arr
         tile = curvature[start : start + TILE if start + TILE < n else n]
         for a in range(0, size, 3):
             for b in range(0, a + 1, 3):
-                _add_square(Z, start, tile, a, b, hessian)
+                _add_block(Z, start, tile, a, b, hessian)
 
 
 @compiled_sums
-def _add_square(Z: Array, start: int, curvature: Array, a: int, b: int, hessian: Array) -> None:
+def _add_block(Z: Array, start: int, curvature: Array, a: int, b: int, hessian: Array) -> None:
     """Add a tile's part of three by three entries: seven loads feed nine running sums."""
     last = len(Z) - 1
     p0, q0 = Z[a, start:], Z[b, start:]
@@ -212,7 +214,7 @@ def _solve(hessian: Array, descent: Array, step: Array) -> None:
         row = hessian[a]
         for b in range(a):
             row[b] = (row[b] - dot(row, hessian[b], b)) * hessian[b, b]
-        pivot, least = row[a] - dot(row, row, a), LEAST_PIVOT * row[a]
+        pivot, least = row[a] - dot(row, row, a), MIN_PIVOT * row[a]
         pivot = pivot if pivot > least else least
         # The diagonal keeps reciprocals, in a form that turns an overflow into NaN and not into 0.
         row[a] = np.sqrt(pivot) / pivot if pivot != 0 else 0.0

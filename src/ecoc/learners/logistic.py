@@ -1,0 +1,3 @@
+from ecoc.learners._logistic import Logistic
+
+__all__ = ["Logistic"]

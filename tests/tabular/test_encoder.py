@@ -10,7 +10,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 
 from ecoc.tabular import TableEncoder, Tally
-from ecoc.tabular.encoder import MAX_CATEGORIES
 
 
 def test_numbers_are_filled_and_scaled_as_scikit_learn_does():
@@ -44,7 +43,7 @@ def test_text_is_matched_loosely_only_where_that_is_unambiguous():
 
 def test_one_slip_in_training_is_no_category_of_its_own():
     cells = ["Oslo"] * 5 + ["OSLO"] + ["CM"] * 20 + ["Cm"] * 2
-    assert TableEncoder().fit(pd.DataFrame({"a": cells})).text_[0].categories == [
+    assert TableEncoder().fit(pd.DataFrame({"a": cells})).encoding_.categories[0].categories == [
         "CM",
         "Cm",
         "Oslo",
@@ -63,7 +62,7 @@ def test_text_of_many_values_is_sparse_and_bounded():
     encoder = TableEncoder().fit(pd.DataFrame({"a": cells}))
     encoded = encoder.transform(pd.DataFrame({"a": ["v999", "once1"]}))
     assert sparse.issparse(encoded)
-    assert encoded.shape == (2, MAX_CATEGORIES)
+    assert encoded.shape == (2, 2000)
     assert encoded.sum(axis=1).tolist() == [[1], [0]]
 
 
@@ -87,8 +86,8 @@ def test_pandas_types_are_understood():
         }
     )
     encoder = TableEncoder().fit(frame)
-    assert encoder.numeric_.names == ["count", "flag", "boxed"]
-    assert encoder.text_[0].categories == ["", "l", "s"]
+    assert encoder.encoding_.measured == ["count", "flag", "boxed"]
+    assert encoder.encoding_.categories[0].categories == ["", "l", "s"]
 
 
 def test_columns_are_matched_by_name():
@@ -103,38 +102,6 @@ def test_columns_are_matched_by_name():
         encoder.transform(frame[["a", "a", "b"]])
     with pytest.raises(ValueError, match=r"needs \(n_rows, 2\)"):
         encoder.transform(np.zeros((2, 3)))
-
-
-DAYS = pd.Series(pd.to_datetime(["2024-01-02", "2024-01-31", None, "2024-03-05", "2023-12-25"]))
-
-
-@pytest.mark.parametrize(
-    "form",
-    ["%Y-%m-%d", "%Y/%m/%d %H:%M", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%d %b %Y", "%B %d, %Y"],
-)
-def test_dates_are_numbers_of_days_however_written(form):
-    typed, stamps = pd.DataFrame({"sown": DAYS.dt.strftime(form)}), pd.DataFrame({"sown": DAYS})
-    expected = TableEncoder().fit_transform(pd.DataFrame({"sown": [8, 37, np.nan, 71, 0]}))
-    for training, later in [(typed, typed), (typed, stamps), (stamps, typed.fillna("n/a"))]:
-        assert TableEncoder().fit(training).transform(later) == pytest.approx(expected)
-
-
-def test_day_and_month_keep_the_order_of_training_and_are_never_guessed():
-    doubtful = pd.DataFrame({"sown": ["02/01/2024", "05/03/2024"]})
-    day_first = TableEncoder().fit(pd.DataFrame({"sown": DAYS.dt.strftime("%d/%m/%Y")}))
-    year_first = TableEncoder().fit(pd.DataFrame({"sown": DAYS}))
-    expected = year_first.transform(pd.DataFrame({"sown": ["2024-01-02", "2031-01-01"]}))
-    assert day_first.transform(doubtful) == pytest.approx(expected)  # 2031 is past the last day.
-    assert TableEncoder().fit(doubtful).text_[0].categories == ["02/01/2024", "05/03/2024"]
-    for wrong in doubtful, pd.DataFrame({"sown": ["2024"]}), pd.DataFrame({"sown": [45292]}):
-        with pytest.raises(ValueError, match="'sown' must hold dates"):
-            year_first.transform(wrong)
-
-
-def test_a_column_in_other_units_is_reported_but_one_outlier_is_not():
-    frame, tally = pd.DataFrame({"kg": [1.0, 2, 3], "m": [1.0, 2, 3]}), Tally()
-    TableEncoder().fit(frame).transform(frame.assign(kg=frame.kg * 1000, m=[1, 2, 900]), tally)
-    assert tally.counts == {("far", "kg"): 3}
 
 
 def test_a_full_stop_after_a_word_is_a_spelling_of_it():

@@ -1,0 +1,99 @@
+"""Columns of recurring values, as 0/1 columns or as class frequencies."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from ecoc._typing import Array
+from ecoc.tabular.encoding._frames import Cells, cell_text
+from ecoc.tabular.encoding._spelling import Spellings, code_text, without_slips
+from ecoc.tabular.encoding._tally import Tally
+
+#: Up to so many values, each has a 0/1 column. Past it, only those that recur are kept.
+FEW_VALUES = 50
+#: The most 0/1 columns for one column of the table, and the most values with class frequencies.
+MAX_INDICATORS, MAX_VALUES = 2000, 200_000
+#: Beside class frequencies, so many of the commonest values keep a 0/1 column.
+_COMMONEST = 0
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class CategoryColumn:
+    name: str
+    #: The known values. The empty string stands for a missing cell.
+    categories: list[str]
+    #: For each of them, its place among the 0/1 columns of all category columns, or -1.
+    indicators: Array
+    #: Of shape (n_categories, width), where the width may be 0. Other values get zeros.
+    frequencies: Array
+    #: How many values were too rare to be known.
+    n_rare: int
+    #: Whether the values were declared to be codes, which may arrive as numbers.
+    are_codes: bool
+
+    def __post_init__(self) -> None:
+        shape = (len(self.categories),)
+        if self.indicators.shape != shape or self.frequencies.shape[:-1] != shape:
+            raise ValueError(f"The encoding of {self.name!r} does not match its values.")
+
+    @classmethod
+    def learn(
+        cls, cells: Cells, name: str, *, are_codes: bool, width: int, first_indicator: int
+    ) -> Self:
+        """Choose the values. With many, leave room for `width` class frequencies of each."""
+        counts = _value_counts(cells, name, are_codes)
+        ranked = sorted(counts, key=lambda value: (-counts[value], value))
+        if len(ranked) > FEW_VALUES:
+            ranked = ranked[: max(1, sum(count > 1 for count in counts.values()))]
+        width = width if len(ranked) > FEW_VALUES else 0
+        categories = sorted(ranked[: MAX_VALUES if width else MAX_INDICATORS])
+        indicated = set(ranked[: _COMMONEST if width else MAX_INDICATORS])
+        has_indicator = np.array([value in indicated for value in categories])
+        return cls(
+            name=name,
+            categories=categories,
+            indicators=np.where(has_indicator, first_indicator + has_indicator.cumsum() - 1, -1),
+            frequencies=np.zeros((len(categories), width), np.float32),
+            n_rare=len(counts) - len(categories),
+            are_codes=are_codes,
+        )
+
+    @cached_property
+    def n_indicators(self) -> int:
+        return int(np.count_nonzero(self.indicators >= 0))
+
+    @cached_property
+    def _spellings(self) -> Spellings:
+        return Spellings(self.categories, self.are_codes)
+
+    def find(self, cells: Cells, tally: Tally) -> Array:
+        """Return each row's index among the categories, which is negative if it has none."""
+        unknown = "rare" if self.n_rare else "unseen"
+        return self._spellings.match(*cells.factorized(self.name), tally, self.name, unknown)
+
+    def extended(self, cells: Cells, first_indicator: int) -> Self:
+        """Return a copy with 0/1 columns for the values in these cells that are not yet known."""
+        counts = _value_counts(cells, self.name, self.are_codes)
+        values = [value for value, _ in counts.most_common()]
+        found = self._spellings.match([*values], np.arange(len(values)), Tally(), self.name)
+        new = [value for value, index in zip(values, found, strict=True) if index < 0]
+        if len(self.categories) + len(new) > FEW_VALUES:
+            new = [value for value in new if counts[value] > 1][:FEW_VALUES]
+        new = new[: max(0, MAX_INDICATORS - self.n_indicators)]
+        return replace(
+            self,
+            categories=self.categories + new,
+            indicators=np.append(self.indicators, first_indicator + np.arange(len(new))),
+            frequencies=np.pad(self.frequencies, ((0, len(new)), (0, 0))),
+        )
+
+
+def _value_counts(cells: Cells, name: str, are_codes: bool) -> Counter[str]:
+    values, rows = cells.factorized(name)
+    counts: Counter[str] = Counter()
+    for value, count in zip(values, np.bincount(rows).tolist(), strict=True):
+        counts[code_text(value) if are_codes else cell_text(value)] += count
+    return without_slips(counts)

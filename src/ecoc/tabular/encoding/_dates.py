@@ -1,0 +1,190 @@
+"""Dates and times of day, as features that still mean something at later dates."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from ecoc._typing import Array
+from ecoc.data.cells import is_missing
+from ecoc.data.dates import date_forms, to_days
+from ecoc.data.wording import quoted
+from ecoc.tabular.encoding._frames import Cells, cell_text
+from ecoc.tabular.encoding._tally import Tally
+
+#: The form of a column that holds times of day and no dates.
+CLOCK = "clock"
+_TIME = re.compile(r"([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(?: ?([ap])\.?m\.?)?", re.I)
+#: Each cycle's outputs: a sine and a cosine, or a 0/1 column for each day of the week.
+CYCLE_WIDTHS = {"season": 2, "weekday": 7, "time of day": 2}
+_YEAR = 365.2425
+#: Days that training must span to show the seasons. Up to the second figure, the season fixes the
+#: date, and a clipped date beside it would only contradict it in the next year.
+_SEASONS_SHOWN, _ONE_YEAR = 300, 380
+_WEEKDAYS_SHOWN = 13
+#: Each date column is compared with so many of the next ones in time.
+_NEIGHBOURS = 5
+#: Fresh rows from the same period pass its ends by a little: this share of it is not reported.
+_MARGIN = 0.1
+
+
+@dataclass(frozen=True, kw_only=True)
+class DateColumn:
+    name: str
+    #: As for `strptime`, or "ISO8601" or "clock".
+    form: str
+    #: The span of training, in days since 1970.
+    first: float
+    last: float
+    #: Whether the date itself, clipped to that span, is among the measurements.
+    is_absolute: bool
+    cycles: list[str]
+
+    def __post_init__(self) -> None:
+        if not (set(self.cycles) <= set(CYCLE_WIDTHS) and -1e9 < self.first <= self.last < 1e9):
+            raise ValueError(f"The dates of {self.name!r} are not described rightly.")
+
+    def days(self, cells: Cells) -> Array:
+        column = cells.column(self.name)
+        days, stray = _to_days(column, self.form)
+        if stray.any():  # A spreadsheet saves dates in its own way.
+            if self.form == CLOCK or len(forms := date_forms(column)) != 1:
+                what, like = ("times", "14:30") if self.form == CLOCK else ("dates", "2024-01-31")
+                raise ValueError(
+                    f"Column {self.name!r} must hold {what}, but {quoted(column[stray].iloc[0])} "
+                    f"is not written like those in training. Write them all as in {like}."
+                )
+            days, _ = to_days(column, forms[0])
+        return days
+
+    def clipped(self, days: Array, tally: Tally) -> Array:
+        inside = np.clip(days, self.first, self.last)
+        margin = _MARGIN * (self.last - self.first)
+        if margin and (abs(days - inside) > margin).any():
+            first, last = (np.datetime64(int(day // 1), "D") for day in (self.first, self.last))
+            fate = f"{first} to {last}, so the date itself counted as the nearer end"
+            tally.add("clipped", self.name, int((abs(days - inside) > 0).sum()), fate)
+        return np.asarray(inside)
+
+    def encode_cycles(self, days: Array) -> list[Array]:
+        """Return a block of columns for each cycle, with zeros where the date is missing."""
+        blocks = []
+        for cycle in self.cycles:
+            if cycle == "weekday":  # Day 0 was a Thursday.
+                blocks.append((np.floor(days[:, None]) + 3) % 7 == np.arange(7))
+            else:
+                angles = 2 * np.pi * (days / (_YEAR if cycle == "season" else 1) % 1)
+                blocks.append(np.nan_to_num(np.column_stack([np.sin(angles), np.cos(angles)])))
+        return blocks
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dates:
+    """A table's date columns, and the pairs of them whose difference is a measurement."""
+
+    columns: list[DateColumn]
+    #: The names of the later column and of the earlier one.
+    differences: list[tuple[str, str]]
+
+    def __post_init__(self) -> None:
+        if not {name for pair in self.differences for name in pair} <= set(self.names):
+            raise ValueError("A difference of dates names a column that holds none.")
+
+    @classmethod
+    def learn(cls, cells: Cells, names: list[str]) -> tuple[Self, dict[str, Array]]:
+        """Find the columns that can be read as dates in just one way; also return their days."""
+        forms = {name: form for name in names if (form := _form(cells.column(name)))}
+        days = {name: _to_days(cells.column(name), form)[0] for name, form in forms.items()}
+        known = {name: ~np.isnan(days[name]) for name in forms if forms[name] != CLOCK}
+        in_time = sorted(known, key=lambda name: np.nanmedian(days[name]))
+        differences = [
+            (later, earlier)
+            for place, earlier in enumerate(in_time)
+            for later in in_time[place + 1 : place + 1 + _NEIGHBOURS]
+            if (known[later] & known[earlier]).any()
+        ]
+        # One date and the differences fix the rest. Were all of them clipped, later rows would
+        # have dates that contradict their differences.
+        anchors: list[str] = []
+        for name in sorted(known, key=lambda name: np.nanstd(days[name])):
+            paired = (a for a in anchors if (a, name) in differences or (name, a) in differences)
+            if not any(known[anchor][known[name]].mean() > 0.9 for anchor in paired):
+                anchors.append(name)
+        columns = [_column(name, forms[name], days[name], name in anchors) for name in forms]
+        return cls(columns=columns, differences=differences), days
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    def measurements(
+        self, cells: Cells, measured: list[str], days: dict[str, Array], tally: Tally
+    ) -> Array:
+        """Return the `measured` columns, of which dates are clipped, and then the differences."""
+        if not self.columns:
+            return cells.numbers(measured)
+        numeric = [name for name in measured if name not in days]
+        columns = dict(zip(numeric, cells.numbers(numeric).T, strict=True))
+        for column in self.columns:
+            if column.is_absolute:
+                columns[column.name] = column.clipped(days[column.name], tally)
+        differences = [days[later] - days[earlier] for later, earlier in self.differences]
+        parts = [*(columns[name] for name in measured), *differences]
+        return np.array(parts).reshape(len(parts), cells.n_rows).T
+
+    def extended(self, days: dict[str, Array]) -> Self:
+        """Return a copy whose spans take in these days too."""
+        columns = []
+        for column in self.columns:
+            both = np.append(days[column.name], [column.first, column.last])
+            columns.append(replace(column, first=np.nanmin(both), last=np.nanmax(both)))
+        return replace(self, columns=columns)
+
+
+def _column(name: str, form: str, days: Array, is_anchor: bool) -> DateColumn:
+    first, last = float(np.nanmin(days)), float(np.nanmax(days))
+    span, days = last - first, days[~np.isnan(days)]
+    shown = {
+        "season": span >= _SEASONS_SHOWN and np.ptp(np.cos(2 * np.pi * days / _YEAR)) > 0.05,
+        "weekday": span >= _WEEKDAYS_SHOWN and np.ptp(np.floor(days) % 7) > 0,
+        "time of day": form == CLOCK or (span >= 1 and np.ptp(days % 1) > 1.01 / 24),
+    }
+    return DateColumn(
+        name=name,
+        form=form,
+        first=first,
+        last=last,
+        is_absolute=is_anchor and not (shown["season"] and span <= _ONE_YEAR),
+        cycles=[cycle for cycle in CYCLE_WIDTHS if shown[cycle]],
+    )
+
+
+def _form(column: pd.Series) -> str | None:
+    if column.dtype.kind == "M":
+        return "ISO8601" if column.notna().any() else None
+    first = next((text for text in map(cell_text, column) if not is_missing(text)), "")
+    if _TIME.fullmatch(first.strip()):
+        return None if _to_days(column, CLOCK)[1].any() else CLOCK
+    return forms[0] if len(forms := date_forms(column)) == 1 else None
+
+
+def _to_days(column: pd.Series, form: str) -> tuple[Array, Array]:
+    """Return days since 1970 or since midnight, and a mask of the cells that cannot be read."""
+    if form == CLOCK:
+        rows, values = pd.factorize(column, use_na_sentinel=False)
+        texts = [cell_text(value).strip() for value in values]
+        days = np.array([_since_midnight(text) for text in texts], float)
+        return days[rows], (np.isnan(days) & ~np.array([*map(is_missing, texts)], bool))[rows]
+    if column.dtype.kind == "M":
+        moments = pd.to_datetime(column, utc=True).dt.tz_localize(None).to_numpy("datetime64[s]")
+        return (moments - np.datetime64(0, "s")) / np.timedelta64(1, "D"), np.zeros(0, bool)
+    return to_days(column, form)
+
+
+def _since_midnight(text: str) -> float:
+    if not (time := _TIME.fullmatch(text)):
+        return np.nan
+    hours = int(time[1]) % 12 + 12 * (time[4].lower() == "p") if time[4] else int(time[1])
+    return (hours + int(time[2]) / 60 + float(time[3] or 0) / 3600) / 24

@@ -1,0 +1,209 @@
+"""Learning an encoding from training rows, and extending it to further ones."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ecoc._typing import Array, Matrix
+from ecoc.data.dates import date_forms
+from ecoc.data.wording import counted, listed
+from ecoc.tabular.encoding._categories import FEW_VALUES, CategoryColumn
+from ecoc.tabular.encoding._dates import Dates
+from ecoc.tabular.encoding._drift import DriftProfile
+from ecoc.tabular.encoding._encoding import Encoding, Parsed, find_categories
+from ecoc.tabular.encoding._frames import Cells, as_frame, as_rows, is_numeric
+from ecoc.tabular.encoding._frequencies import Labels
+from ecoc.tabular.encoding._numbers import MAX_Z, NumberScaling
+from ecoc.tabular.encoding._sparse import SparseScaling, are_counts, as_csr
+from ecoc.tabular.encoding._spelling import EMPTY
+from ecoc.tabular.encoding._tally import Tally
+from ecoc.tabular.encoding._text import TextColumn
+
+#: Past so many 0/1 columns, the output is sparse if less than this share of it is filled.
+_DENSE_INDICATORS, _SPARSE_SHARE = 1000, 0.1
+#: A frame of more columns than this, all counts and mostly zeros, is taken as sparse counts are.
+_WIDE, _MOSTLY_ZEROS = 200, 0.25
+_MOST_NOTES = 8
+
+
+def learn_encoding(
+    X: object,
+    y: object = None,
+    *,
+    text: Collection[str] = (),
+    categories: Collection[str] = (),
+    groups: object = None,
+    sample_weight: object = None,
+    dtype: str = "float64",
+    profile: bool = True,
+) -> tuple[Encoding, Matrix, list[str]]:
+    """Return the encoding, the training rows in it, and notes on what was done to their columns."""
+    rows = as_rows(X)
+    if rows.ndim != 2 or 0 in rows.shape:
+        raise ValueError(f"The table is empty, or is no table: its shape is {rows.shape}.")
+    frame = None if sparse.issparse(rows) else as_frame(rows)
+    features = [] if frame is None else frame.columns.tolist()
+    if unknown := sorted({*text, *categories} - set(features)):
+        raise ValueError(f"The table has no column {listed(unknown)}. It has {listed(features)}.")
+    if both := sorted(set(text) & set(categories)):
+        raise ValueError(f"{listed(both)} cannot be both free text and categories. Choose one.")
+    if frame is None or (not text and not categories and _holds_sparse_counts(frame)):
+        matrix = as_csr(rows if frame is None else Cells(frame).numbers(features))
+        scaling = SparseScaling.learn(matrix)
+        encoding = Encoding(features=features, sparse_scaling=scaling, is_sparse=True, dtype=dtype)
+        encoded = scaling.encode(matrix).astype(dtype, copy=False)
+        notes = ["Took the columns as counts, and weighted them by tf-idf."] * scaling.are_counts
+        return _profiled(encoding, matrix, groups) if profile else encoding, encoded, notes
+
+    cells, tally = Cells(frame), Tally()
+    declared = {*text, *categories}
+    types = {name: kind for name, kind in frame.dtypes.items() if name not in declared}
+    numeric = {name for name, kind in types.items() if is_numeric(kind)}
+    dates, days = Dates.learn(cells, [name for name in types if name not in numeric])
+    absolute = {column.name for column in dates.columns if column.is_absolute}
+    measured = [name for name in features if name in numeric or name in absolute]
+    measurements = dates.measurements(cells, measured, days, tally)
+    scaling = NumberScaling.learn(measurements)
+
+    taken = {*numeric, *days, *text}
+    names = [name for name in features if name not in taken]
+    labels = Labels.of(len(frame), y, groups, sample_weight) if names and y is not None else None
+    columns, found, frequencies = _learn_categories(cells, names, categories, labels, tally)
+
+    n_others = len(features) - len(set(text))
+    texts = [
+        TextColumn.learn(cells, name, _text_length(n_others)) for name in features if name in text
+    ]
+    n_indicators = sum(column.n_indicators for column in columns)
+    n_dense = scaling.n_outputs + sum(block.shape[1] for block in frequencies)
+    is_mostly_empty = n_dense + len(columns) < _SPARSE_SHARE * (n_dense + n_indicators)
+    encoding = Encoding(
+        features=features,
+        measured=measured,
+        scaling=scaling,
+        dates=dates,
+        categories=columns,
+        texts=[column for column, _ in texts],
+        is_sparse=bool(texts) or (n_indicators > _DENSE_INDICATORS and is_mostly_empty),
+        dtype=dtype,
+    )
+    if not encoding.n_outputs:
+        raise ValueError(f"The table has no feature: {listed(features)} holds no text.")
+    parsed = Parsed(cells=cells, measurements=measurements, days=days, found=found)
+    terms = [block for _, blocks in texts for block in blocks]
+    encoded = encoding.assemble(parsed, frequencies, terms, tally)
+    notes = tally.notes("respelled") + _notes(encoding, cells)
+    return _profiled(encoding, parsed, groups) if profile else encoding, encoded, notes
+
+
+def extend_encoding(encoding: Encoding, X: object) -> Encoding:
+    """Return an encoding that also knows further training rows.
+
+    Earlier rows keep their numbers. New categories gain 0/1 columns after all other outputs, the
+    spans of dates widen, and the drift profile counts the new rows.
+    """
+    rows = encoding.checked(X)
+    if encoding.sparse_scaling is not None:
+        inputs = encoding.as_matrix(rows)
+    else:
+        inputs, columns, n_indicators = encoding.parse(rows, Tally()), [], encoding.n_indicators
+        for column in encoding.categories:
+            columns.append(column.extended(inputs.cells, n_indicators))
+            n_indicators += columns[-1].n_indicators - column.n_indicators
+        encoding = replace(encoding, categories=columns, dates=encoding.dates.extended(inputs.days))
+        inputs = replace(inputs, found=find_categories(columns, inputs.cells, Tally()))
+    if encoding.profile is None:
+        return encoding
+    return replace(encoding, profile=encoding.profile.extended(*encoding.profile_inputs(inputs)))
+
+
+def _text_length(n_other_columns: int) -> float:
+    return float(max(1, n_other_columns) ** 0.5)
+
+
+def _holds_sparse_counts(frame: pd.DataFrame) -> bool:
+    if frame.shape[1] <= _WIDE or not all(map(is_numeric, frame.dtypes)):
+        return False
+    values = Cells(frame).numbers(frame.columns.tolist())
+    is_sparse = np.count_nonzero(values) < _MOSTLY_ZEROS * values.size
+    return bool(is_sparse and np.isfinite(values).all() and are_counts(as_csr(values)))
+
+
+def _learn_categories(
+    cells: Cells, names: list[str], declared: Collection[str], labels: Labels | None, tally: Tally
+) -> tuple[list[CategoryColumn], Array, list[Array]]:
+    """Return the columns, the rows' indices in them, and the rows' out-of-fold frequencies."""
+    columns, n_indicators, width = [], 0, 0 if labels is None else labels.width
+    for name in names:
+        column = CategoryColumn.learn(
+            cells, name, are_codes=name in declared, width=width, first_indicator=n_indicators
+        )
+        columns.append(column)
+        n_indicators += column.n_indicators
+    found, blocks = find_categories(columns, cells, tally), []
+    for j, column in enumerate(columns):
+        if labels is not None and column.frequencies.shape[1]:
+            table, block = labels.frequencies(found[:, j], len(column.categories))
+            columns[j] = replace(column, frequencies=table)
+            blocks.append(block)
+    return columns, found, blocks
+
+
+def _profiled(encoding: Encoding, rows: Parsed | Matrix, groups: object) -> Encoding:
+    numbers, found = encoding.profile_inputs(rows)
+    scales = dict(zip(encoding.measured, encoding.scaling.scale, strict=False))
+    dates = set(encoding.dates.names)
+    is_constant = [
+        name not in dates and scales.get(name) == np.inf
+        for name in encoding.profiled[: numbers.shape[1]]
+    ]
+    profile = DriftProfile.learn(
+        encoding.profiled,
+        numbers,
+        found,
+        is_constant=np.array(is_constant, bool),
+        empty=[
+            column.categories.index("") if "" in column.categories else EMPTY
+            for column in encoding.categories
+        ],
+        least_kept=[
+            1 + (len(column.categories) + column.n_rare > FEW_VALUES)
+            for column in encoding.categories
+        ],
+        groups=None if groups is None else np.asarray(groups),
+    )
+    return replace(encoding, profile=profile)
+
+
+def _notes(encoding: Encoding, cells: Cells) -> list[str]:
+    found: dict[str, list[str]] = {}
+
+    def note(name: str, what: str) -> None:
+        found.setdefault(what, []).append(name)
+
+    scaling = encoding.scaling
+    is_clipped = np.isfinite(scaling.scale) & ((scaling.low > -MAX_Z) | (scaling.high < MAX_Z))
+    for j in np.flatnonzero(is_clipped[: len(encoding.measured)]):
+        note(encoding.measured[j], "values absurdly far from the rest were brought next to them")
+    for date in encoding.dates.columns:
+        parts = ["date"] * date.is_absolute + date.cycles
+        if any(date.name in pair for pair in encoding.dates.differences):
+            parts.append("days from the other dates")
+        note(date.name, f"used as {', '.join(parts)}")
+    for column in encoding.categories:
+        if not column.are_codes and date_forms(cells.column(column.name)):
+            doubt = "taken as text, since day or month may come first. Write dates as 2024-01-31"
+            note(column.name, doubt)
+        if column.frequencies.shape[1]:
+            note(column.name, "many values, each encoded by how often it has each class")
+        if column.n_rare:
+            note(column.name, f"{counted(column.n_rare, 'value')} too rare to learn from")
+    for text in encoding.texts:
+        note(text.name, f"free text, as tf-idf of {counted(text.n_outputs, 'term')}")
+    return [
+        f"Column{'s' * (len(names) > 1)} {listed(names, _MOST_NOTES)}: {what}."
+        for what, names in found.items()
+    ]

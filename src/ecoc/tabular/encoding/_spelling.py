@@ -1,0 +1,90 @@
+"""Matching cells to the values seen in training."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from ecoc._typing import Array
+from ecoc.data.wording import quoted
+from ecoc.tabular.encoding._frames import cell_text
+from ecoc.tabular.encoding._tally import Tally
+
+#: In place of an index: a value that is not known, and an empty cell where none was known.
+UNKNOWN, EMPTY = -1, -2
+_COMMON = 5
+# A column of whole numbers comes back from many tools as 1.0, 2.0 and so on.
+_WHOLE = re.compile(r"^(-?\d+)[.,]0+$")
+_LEADING_ZEROS = re.compile(r"^0+(?=\d+$)")
+
+
+class Spellings:
+    """Known values, found as typed or, where only one fits, whatever their case and spacing.
+
+    With `are_codes`, 1234.0 is "1234", and so is "01234" unless both are known.
+    """
+
+    def __init__(self, values: Sequence[str], are_codes: bool = False) -> None:
+        self._values, self._are_codes = values, are_codes
+        self._exact: dict[object, int] = {value: index for index, value in enumerate(values)}
+
+    @cached_property
+    def _loose(self) -> dict[str, int]:
+        indices: dict[str, int] = {}
+        for index, key in enumerate(map(self._key, self._values)):
+            indices[key] = UNKNOWN if key in indices else index
+        return indices
+
+    def _key(self, text: str) -> str:
+        return _LEADING_ZEROS.sub("", _loosened(text)) if self._are_codes else _loosened(text)
+
+    def find(self, cells: pd.Series, tally: Tally, column: str) -> Array:
+        """Return each cell's index among the values, or -1."""
+        rows, distinct = pd.factorize(cells, use_na_sentinel=False)
+        return np.maximum(self.match(distinct.tolist(), rows, tally, column), UNKNOWN)
+
+    def match(
+        self, cells: list[object], rows: Array, tally: Tally, column: str, unknown: str = "unseen"
+    ) -> Array:
+        """Return the index of each of ``cells[rows]`` among the values, or UNKNOWN or EMPTY."""
+        texts = [*map(code_text if self._are_codes else cell_text, cells)]
+        found = [self._exact.get(text, UNKNOWN) for text in texts]
+        if UNKNOWN in found:
+            counts = np.bincount(rows).tolist()
+            for place, text in enumerate(texts):
+                if found[place] != UNKNOWN:
+                    continue
+                found[place] = index = self._loose.get(self._key(text), UNKNOWN if text else EMPTY)
+                if index >= 0:
+                    example = f"{quoted(text)} to {quoted(self._values[index])}"
+                    tally.add("respelled", column, counts[place], example)
+                else:
+                    example = quoted(text) if text else "an empty one"
+                    tally.add(unknown, column, counts[place], example)
+        return np.array(found, dtype=np.intp)[rows]
+
+
+def code_text(cell: object) -> str:
+    """Spell a code in one way, whether it comes as 1234, 1234.0 or "1234"."""
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))
+    return cell_text(cell).strip().removesuffix(".0")
+
+
+def without_slips(counts: Counter[str]) -> Counter[str]:
+    """Drop from value counts each spelling that occurs once beside a common one of the same text.
+
+    A spelling that recurs may be meant, as in the chords CM and Cm.
+    """
+    once = [text for text, count in counts.items() if count == 1]
+    common = {_loosened(text) for text, count in counts.items() if once and count >= _COMMON}
+    return counts - Counter(text for text in once if common and _loosened(text) in common)
+
+
+def _loosened(text: str) -> str:
+    words = " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".")
+    return _WHOLE.sub(r"\1", words)

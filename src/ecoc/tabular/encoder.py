@@ -14,7 +14,7 @@ from ecoc.tabular.encoding import Tally, as_frame, learn_encoding
 __all__ = ["TableEncoder", "as_frame"]
 
 
-class TableEncoder(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
+class TableEncoder(TransformerMixin, BaseEstimator):
     """Turn a table's numbers, categories, dates and free text into rows of numbers.
 
     Data frames, dicts and lists of dicts are later matched by name. A sparse matrix stays sparse.

@@ -77,7 +77,7 @@ class DriftProfile:
         """
         rows = sample_rows(len(numbers), SAMPLE_ROWS)
         edges = np.full((numbers.shape[1], N_BINS - 2), np.inf)
-        for j in np.flatnonzero(~is_constant):
+        for j in np.flatnonzero(~is_constant).tolist():
             edges[j] = _edges(numbers[:, j], rows)
         common = np.full((found.shape[1], _N_COMMON + 1), np.iinfo(np.int32).max)
         common[:, -1] = empty
@@ -93,8 +93,8 @@ class DriftProfile:
             common[j, : len(ranked)] = ranked
         counts = _binned(edges, common, numbers[rows], found[rows])
         counts[: len(edges)][is_constant] = 0
-        sizes = np.ones(1) if groups is None else pd.Series(groups).value_counts().to_numpy(float)
-        per_group = float(sizes @ sizes / sizes.sum())
+        n_rows = np.ones(1) if groups is None else pd.Series(groups).value_counts().to_numpy(float)
+        per_group = float(n_rows @ n_rows / n_rows.sum())
         return cls(names=names, edges=edges, common=common, counts=counts, rows_per_group=per_group)
 
     def extended(self, numbers: Array, found: Array) -> Self:
@@ -198,7 +198,9 @@ class DriftCounts:
             return {}
         columns = np.flatnonzero(drifted & old.any(axis=1))
         columns = columns[np.argsort(-_moved(old[columns], new[columns])[0], kind="stable")]
-        return {profile.names[j]: _in_words(old[j], new[j], j < n_numbers) for j in columns}
+        return {
+            profile.names[j]: _in_words(old[j], new[j], j < n_numbers) for j in columns.tolist()
+        }
 
 
 def _shares(counts: Array) -> Array:

@@ -73,7 +73,7 @@ class Encoding:
     dtype: str = "float64"
 
     def __post_init__(self) -> None:
-        others = [column.name for column in (*self.categories, *self.texts)]
+        others = [column.name for column in self.categories] + [text.name for text in self.texts]
         absolute = [column.name for column in self.dates.columns if column.is_absolute]
         names = [*self._numeric, *self.dates.names, *others]
         indicators = np.sort(self._indicators[self._indicators >= 0])
@@ -238,7 +238,7 @@ class Encoding:
         if self.sparse_scaling is not None:
             return ["length of the row"]
         differences = [f"{later} - {earlier}" for later, earlier in self.dates.differences]
-        others = [column.name for column in (*self.texts, *self.categories)]
+        others = [text.name for text in self.texts] + [column.name for column in self.categories]
         return [*self._numeric, *differences, *self.dates.names, *others]
 
     def profile_inputs(self, rows: Parsed | Matrix) -> tuple[Array, Array]:

@@ -38,7 +38,7 @@ def as_rows(X: object) -> pd.DataFrame | Matrix:
         return np.array(X, dtype=object)
     import narwhals
 
-    frame = narwhals.from_native(X, pass_through=True)  # type: ignore[call-overload]
+    frame = narwhals.from_native(X, pass_through=True)
     if isinstance(frame, narwhals.LazyFrame):
         frame = frame.collect()
     if isinstance(frame, narwhals.DataFrame):

@@ -34,7 +34,7 @@ class Labels:
     def of(cls, n_rows: int, y: object, groups: object, sample_weight: object) -> Self:
         given = {"y": y, "groups": groups, "sample_weight": sample_weight}
         for name, values in given.items():
-            if values is not None and np.shape(values) != (n_rows,):  # type: ignore[arg-type]
+            if values is not None and np.asarray(values).shape != (n_rows,):
                 raise ValueError(f"{name} must have one value for each of the {n_rows:,} rows.")
         weights = np.ones(n_rows) if sample_weight is None else np.asarray(sample_weight, float)
         if not (np.isfinite(weights).all() and (weights >= 0).all() and weights.any()):

@@ -52,10 +52,10 @@ def learn_encoding(
         raise ValueError(f"{listed(both)} cannot be both free text and categories. Choose one.")
     if frame is None or (not text and not categories and _holds_sparse_counts(frame)):
         matrix = as_csr(rows if frame is None else Cells(frame).numbers(features))
-        scaling = SparseScaling.learn(matrix)
-        encoding = Encoding(features=features, sparse_scaling=scaling, is_sparse=True, dtype=dtype)
-        encoded = scaling.encode(matrix).astype(dtype, copy=False)
-        notes = ["Took the columns as counts, and weighted them by tf-idf."] * scaling.are_counts
+        factors = SparseScaling.learn(matrix)
+        encoding = Encoding(features=features, sparse_scaling=factors, is_sparse=True, dtype=dtype)
+        encoded = factors.encode(matrix).astype(dtype, copy=False)
+        notes = ["Took the columns as counts, and weighted them by tf-idf."] * factors.are_counts
         return _profiled(encoding, matrix, groups) if profile else encoding, encoded, notes
 
     cells, tally = Cells(frame), Tally()

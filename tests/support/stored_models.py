@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from support.specimens import responses, specimens
 
 import ecoc
 from ecoc.persistence._upgrade import FORMAT_VERSION
-from support.specimens import responses, specimens
 
 SAVED = Path(__file__).parents[1] / "persistence" / "saved"
 CURRENT = SAVED / f"version-{FORMAT_VERSION}"

@@ -14,7 +14,7 @@ from ecoc._output import FilePath, atomic_write
 from ecoc._typing import Array
 from ecoc.persistence import _records  # noqa: F401  Importing it declares the records.
 from ecoc.persistence._description import ARRAY_KINDS, Node, Packer, unpack
-from ecoc.persistence._objects import build, describe
+from ecoc.persistence._objects import build, build_predictor, describe
 from ecoc.persistence._schema import is_fitted
 from ecoc.persistence._upgrade import FORMAT_VERSION, upgraded
 
@@ -81,12 +81,24 @@ def load(path: FilePath) -> Any:
     ValueError
         If the file is damaged, is no model file, or needs a later release.
     """
-    description = read_description(path)
+    description = _read_description(path)
     with _as_damage(path):
         return _model_of(description)
 
 
-def read_description(path: FilePath) -> Any:
+def load_predictor(path: FilePath) -> Any:
+    """Read just the part of a table model that answers rows, which needs no scikit-learn.
+
+    Any other model is loaded whole.
+    """
+    description = _read_description(path)
+    with _as_damage(path):
+        if getattr(description, "type", None) == "table-model" and is_fitted(description):
+            return build_predictor(description)
+        return _model_of(description)
+
+
+def _read_description(path: FilePath) -> Any:
     """Return a file's description, in the present version and not yet checked."""
     with open(path, "rb") as file:
         start = file.read(2)

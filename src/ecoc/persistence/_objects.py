@@ -10,7 +10,7 @@ from scipy import sparse
 
 from ecoc.persistence._description import SCALARS, Node, map_items, map_nodes
 from ecoc.persistence._field_types import Checker
-from ecoc.persistence._schema import CHECKS, RECORDS, Record, is_fitted
+from ecoc.persistence._schema import CHECKS, PREDICTORS, RECORDS, Record, is_fitted
 
 _MISSING = object()
 _class_at = cache(resolve_name)
@@ -78,6 +78,19 @@ def _record_of(kind: type) -> Record | None:
 def build(description: Any) -> Any:
     """Check a description against the schema, and return the objects that it describes."""
     return map_nodes(_built, Checker().check(description))
+
+
+def build_predictor(description: Any) -> Any:
+    """Check a description, and build only what prediction needs."""
+
+    def visit(value: Any) -> Any:
+        if not isinstance(value, Node):
+            return map_items(visit, value)
+        if value.type in PREDICTORS:
+            return PREDICTORS[value.type](lambda name: visit(value.get(name)))
+        return map_nodes(_built, value)
+
+    return visit(Checker().check(description))
 
 
 def _built(node: Node) -> Any:

@@ -57,6 +57,7 @@ class Sizes(dict[str, int]):
 RECORDS: dict[str, Record] = {}
 CHECKS: dict[str, list[Callable[[Any], None]]] = {}
 SIZE_CHECKS: dict[str, Callable[[Node, Sizes], None]] = {}
+PREDICTORS: dict[str, Callable[[Callable[[str], Any]], Any]] = {}
 #: By the version and the record type that a step reads.
 UPGRADES: dict[tuple[int, str], Callable[[Node], Any]] = {}
 
@@ -118,6 +119,20 @@ def check_sizes(name: str) -> Callable[[_Function], _Function]:
 
     def register(function: _Function) -> _Function:
         SIZE_CHECKS[name] = function
+        return function
+
+    return register
+
+
+def predictor(*names: str) -> Callable[[_Function], _Function]:
+    """Declare what predicts in place of these estimators without importing scikit-learn.
+
+    The function gets another, which returns a field by its name (None if absent), with estimators
+    in it replaced likewise. Its result needs only `predict_proba` or `transform`, of checked rows.
+    """
+
+    def register(function: _Function) -> _Function:
+        PREDICTORS.update(dict.fromkeys(names, function))
         return function
 
     return register

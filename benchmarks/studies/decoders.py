@@ -27,15 +27,15 @@ def accuracies(task, code, X_test, y_test):
     model = task.fit(code)
     held_out = task.out_of_fold(code, task.folds(3))
     lessons = {
-        "training": (task.scores(model), code.sample_rows, None),
-        "held-out": (held_out.scores, code.sample_rows[held_out.samples], None),
+        "training": (task.scores(model), code.sample_codewords, None),
+        "held-out": (held_out.scores, code.sample_codewords[held_out.samples], None),
     }
     scores = model.scores(X_test)
     for name, decoder in DECODERS.items():
-        readout = task.readout(code, model.scale, name)
+        stage = task.decoding_stage(code, model.scale, name)
         if decoder.learns_from:
-            readout = readout.learn(*lessons[decoder.learns_from])
-        yield name, 100 * np.mean(task.labels[readout.classify(scores)] == y_test)
+            stage = stage.with_fitted_decoder(*lessons[decoder.learns_from])
+        yield name, 100 * np.mean(task.labels[stage.classify(scores)] == y_test)
 
 
 def main():

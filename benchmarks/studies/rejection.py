@@ -35,7 +35,7 @@ def trials(name, learner):
         rule.fit(rows[train], y[train])
         asked, is_known = np.delete(rows, train, axis=0), ~np.isin(np.delete(y, train), withheld)
         top, rejected = rule.predict_proba(asked).max(axis=1), rule.rejected(asked)
-        measures = top, rule.balls_.depths(asked), rule.familiarity(asked)
+        measures = top, rule.rejection_.balls.depths(asked), rule.familiarity(asked)
         areas = [roc_auc_score(is_known, measure) for measure in measures]
         yield [*areas, rejected[is_known].mean(), rejected[~is_known].mean()]
 

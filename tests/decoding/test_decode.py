@@ -5,8 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from ecoc import decode, design_code
-from ecoc.decoding import elementwise, get_decoder
-from ecoc.decoding.shapes import duels, is_tree
+from ecoc.decoding import get_decoder, is_tree
 from ecoc.engine import Code
 
 OVO = design_code("ovo", 3)
@@ -50,49 +49,21 @@ def shuffled(code, n_classes):
 
 
 @given(
-    code=st.sampled_from(["ovo", "sparse"]),
+    code=st.sampled_from(["ovo", "sparse", "ova", "dense"]),
     n_classes=st.integers(2, 12),
-    size=st.sampled_from([0, 0.1, 1, 1e3, 1e300]),
+    size=st.sampled_from([0, 0.01, 1, 1e3, 1e300]),
+    whole=st.booleans(),
 )
-def test_skipping_hopeless_rows_keeps_the_winners_and_their_losses(code, n_classes, size):
-    decoder = get_decoder("likelihood").bind(shuffled(code, n_classes), 3)
-    scores = size * np.random.default_rng(0).normal(size=(50, decoder.code_book.shape[1])).round()
-    full, least = decoder.losses(scores), decoder.least_losses(scores)
-    assert_allclose(least.min(axis=1), full.min(axis=1), rtol=1e-13, atol=1e-14)
-    assert_array_equal(
-        least <= least.min(axis=1, keepdims=True) * (1 + 1e-10),
-        full <= full.min(axis=1, keepdims=True) * (1 + 1e-10),
-    )
-
-
-@given(
-    code=st.sampled_from(["ova", "dense"]),
-    n_classes=st.integers(4, 12),
-    size=st.sampled_from([0.01, 1, 1e20]),
-)
-def test_clear_winners_have_the_least_loss_and_ties_are_not_clear(code, n_classes, size):
-    book = shuffled(code, n_classes)
-    decoder = get_decoder("likelihood").bind(book, 2)
-    scores = size * np.random.default_rng(0).normal(size=(30, book.shape[1]))
-    losses = np.logaddexp(0, -2 * book * scores[:, None]).sum(axis=2)
-    assert_array_equal(decoder.clear_winners(scores), losses.argmin(axis=1))
-    for unclear in size * (book[0] + book[1]), np.inf * book[0]:
-        assert decoder.clear_winners(np.vstack([scores, unclear])) is None
-
-
-def test_only_every_pair_once_counts_as_duels():
-    book = design_code("ovo", 4)
-    assert duels(book) is not None
-    assert duels(book[:, [0, 1, 2, 3, 4, 4]]) is None
-    assert duels(np.column_stack([book[:, 1:], [1, 1, 0, 0]])) is None
-
-
-def test_compiled_functions_of_scores_equal_numpy_at_every_size():
-    sizes = np.append(np.geomspace(1e-300, 1e300, 601), [0, np.inf, *np.geomspace(1e-4, 50, 999)])
-    values = np.array([sizes, -sizes])
-    assert_array_equal(elementwise.signs(values), np.sign(values))
-    assert_allclose(elementwise.tanh(values), np.tanh(values), rtol=1e-11)
-    assert_allclose(elementwise.log_one_plus_decay(values)[1], np.logaddexp(0, -sizes), rtol=1e-14)
+def test_a_clear_winner_has_strictly_the_least_loss(code, n_classes, size, whole):
+    book, rng = shuffled(code, n_classes), np.random.default_rng(0)
+    scores, scales = rng.normal(size=(50, book.shape[1])), rng.integers(1, 4, book.shape[1]) * 1.0
+    scores = size * (scores.round() if whole else scores)
+    losses = (np.logaddexp(0, -book * (scales * scores)[:, None]) * np.abs(book)).sum(axis=2)
+    winners = get_decoder("likelihood").bind(book).clear_winners(scores, scales)
+    clear, ranked = winners >= 0, np.sort(losses)
+    assert_array_equal(winners[clear], losses.argmin(axis=1)[clear])
+    assert (ranked[clear, 0] < ranked[clear, 1] * (1 - 1e-10)).all()
+    assert whole or size != 1e3 or clear.mean() > 0.5
 
 
 @pytest.mark.parametrize("shape", ["ova", "chain", "chain and pairs", "chain twice over"])

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from ecoc import decode, design_code
-from ecoc.decoding import DECODERS, base, sums
+from ecoc.decoding import DECODERS, _base, _sums
 
 every_decoder = pytest.mark.parametrize("name", DECODERS)
 
@@ -32,7 +32,7 @@ def test_a_code_word_decodes_to_its_class(name, code, n_classes):
 
 @every_decoder
 def test_losses_do_not_depend_on_the_batch_and_leave_the_scores_alone(name, monkeypatch):
-    monkeypatch.setattr(base, "_CHUNK_CELLS", 1)
+    monkeypatch.setattr(_base, "_CHUNK_CELLS", 1)
     book = design_code("sparse", 7)
     decoder, scores = ready(name, book), noisy_scores(book, 40)[0]
     before = scores.copy()
@@ -48,7 +48,7 @@ def test_sparse_and_dense_products_agree(name, monkeypatch):
     book = design_code("sparse", 7)
     scores = noisy_scores(book, 20)[0].round()
     dense = ready(name, book).losses(scores)
-    monkeypatch.setattr(sums, "_SPARSE_SLOWDOWN", 0)
+    monkeypatch.setattr(_sums, "_SPARSE_SLOWDOWN", 0)
     assert_allclose(ready(name, book).losses(scores), dense, atol=1e-9)
 
 

@@ -9,7 +9,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
 from ecoc import ECOCClassifier, Logistic, design_code
-from ecoc.decoding import get_decoder, learned
+from ecoc.decoding import _learned as learned
+from ecoc.decoding import get_decoder
 
 LEARNING = ["performance-weighted", "recoded", "learned", "learned:perceptron"]
 OVO = design_code("ovo", 3)

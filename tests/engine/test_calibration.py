@@ -9,8 +9,8 @@ from sklearn.svm import SVC
 from support.samples import blobs
 
 from ecoc import SVM, ECOCClassifier
-from ecoc.engine import teaching
-from ecoc.engine.calibration import calibrate_columns, fit_tempering
+from ecoc.engine import _fitting
+from ecoc.engine._calibration import calibrate_columns, fit_loss_map
 
 X, y = blobs(n_classes=5, per_class=60, spread=1.0)
 X_NEW, Y_NEW = blobs(n_classes=5, per_class=200, spread=1.0, seed=1)
@@ -21,9 +21,9 @@ def test_sigmoids_are_recovered_on_any_scale(unit):
     rng = np.random.default_rng(0)
     scores, slopes, offsets = rng.normal(size=(20_000, 2)), [0.5, 4], [1, -2]
     signs = np.where(rng.random(scores.shape) < expit(scores * slopes + offsets), 1, -1)
-    found = calibrate_columns(signs, scores * unit, 5.0, np.ones(len(scores)))
-    assert_allclose(5 * unit * found.slopes, slopes, rtol=0.1)
-    assert_allclose(5 * found.offsets, offsets, rtol=0.1)
+    found = calibrate_columns(signs, scores * unit, np.ones(len(scores)))
+    assert_allclose(unit * found.slopes, slopes, rtol=0.1)
+    assert_allclose(found.offsets, offsets, rtol=0.1)
 
 
 def test_tempering_is_recovered():
@@ -31,7 +31,7 @@ def test_tempering_is_recovered():
     losses = rng.exponential(4, size=(20_000, 4))
     chances = softmax(-0.2 * losses - 1.5 * np.log1p(losses), axis=1)
     classes = rng.multinomial(1, chances).argmax(axis=1)
-    assert_allclose(fit_tempering(losses, classes, np.ones(20_000))[1:], [0.2, 1.5], rtol=0.15)
+    assert_allclose(fit_loss_map(losses, classes, np.ones(20_000))[1:], [0.2, 1.5], rtol=0.15)
 
 
 @pytest.mark.parametrize("code", ["ovo", "hecoc"])
@@ -83,14 +83,14 @@ def test_folds_that_hold_out_whole_classes_are_refused():
 
 
 def test_held_out_scores_are_bounded(monkeypatch):
-    monkeypatch.setattr(teaching, "_MOST_SCORES", 1000)
+    monkeypatch.setattr(_fitting, "_MOST_SCORES", 1000)
     shapes = []
 
     def spy(signs, scores, *rest):
         shapes.append(scores.shape)
         return calibrate_columns(signs, scores, *rest)
 
-    monkeypatch.setattr(teaching, "calibrate_columns", spy)
+    monkeypatch.setattr(_fitting, "calibrate_columns", spy)
     model = ECOCClassifier(code="ovo", calibration_cv=2).fit(X, y)
     assert 500 < np.prod(shapes[0]) <= 1000
     assert not np.isnan(model.column_accuracy_).any()

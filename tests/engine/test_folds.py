@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.model_selection import KFold, PredefinedSplit
 
-from ecoc.engine.folds import make_folds, stratified_folds
+from ecoc.engine._folds import make_folds, stratified_folds
 
 
 @given(st.lists(st.integers(1, 12), min_size=2, max_size=6), st.integers(2, 7), st.integers(0, 9))

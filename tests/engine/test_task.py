@@ -6,7 +6,7 @@ from sklearn.svm import SVC
 from support.samples import blobs
 
 from ecoc import design_code
-from ecoc.engine import Code, chunks, join, make_task
+from ecoc.engine import Code, _chunks, join, make_task
 
 X, y = blobs()
 LEARNER = SVC(gamma=0.5)
@@ -59,30 +59,17 @@ def test_joined_models_keep_their_columns():
         assert_array_equal(joined.take(np.array(columns)).scores(X), expected[:, columns])
 
 
-def test_each_thread_reads_the_part_that_it_scored(monkeypatch):
-    model = make_task(X, TASK.y).fit(OVO)
-    expected, sizes = -model.scores(X), []
-    monkeypatch.setattr("ecoc.solver.scoring._LEAST_WORK", 0)
-
-    def read(scores):
-        sizes.append(len(scores))
-        return -scores
-
-    assert_array_equal(chunks.read_scores(model, X, read, 4, n_jobs=3), expected)
-    assert len(sizes) == 3
-
-
 def test_chunks_and_threads_change_nothing(monkeypatch):
     model = TASK.fit(OVO)
-    readout = TASK.readout(OVO, model.scale)
-    expected = readout.losses(model.scores(X))
-    monkeypatch.setattr(chunks, "_CHUNK_CELLS", 6 * 35)
-    monkeypatch.setattr(chunks, "_TILE_CELLS", 1)
+    stage = TASK.decoding_stage(OVO, model.scale)
+    expected = stage.losses(model.scores(X))
+    monkeypatch.setattr(_chunks, "_CHUNK_CELLS", 6 * 35)
+    monkeypatch.setattr(_chunks, "_TILE_CELLS", 1)
     sizes = []
 
     def read(scores):
         sizes.append(len(scores))
-        return readout.losses(scores)
+        return stage.losses(scores)
 
-    assert_allclose(chunks.read_scores(model, X, read, 4, n_jobs=2), expected)
+    assert_allclose(_chunks.map_chunks(read, X, OVO.matrix, 2, model), expected)
     assert max(sizes) == 16

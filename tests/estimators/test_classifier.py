@@ -24,7 +24,7 @@ from sklearn.utils.estimator_checks import (
 from support.samples import blobs
 
 from ecoc import SVM, ECOCClassifier, Logistic, design_code
-from ecoc.engine import chunks
+from ecoc.engine import _chunks
 
 X, y = blobs()
 X_NEW, Y_NEW = blobs(seed=1)
@@ -228,7 +228,7 @@ def test_progress_goes_to_the_callback_or_to_standard_error(capsys):
 
 
 def test_predict_never_holds_all_scores(monkeypatch):
-    monkeypatch.setattr(chunks, "_CHUNK_CELLS", 2**15)
+    monkeypatch.setattr(_chunks, "_CHUNK_CELLS", 2**15)
     model = ECOCClassifier(Logistic(), code="ovo").fit(*blobs(n_classes=20, per_class=3))
     rows = np.tile(X, (100, 1))
     tracemalloc.start()

@@ -19,7 +19,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from support.samples import blobs
 
 from ecoc import SVM, ECOCClassifier, ECOCClassifierCV, Logistic, design_code
-from ecoc.codes.base import Design
+from ecoc.codes import Design
 from ecoc.engine import Code
 
 X, y = blobs(4, 24, spread=0.9)

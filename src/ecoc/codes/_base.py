@@ -85,7 +85,7 @@ class Design(BaseEstimator, ABC):
 
     def _recorded_code(self) -> Code:
         row_classes = np.searchsorted(self.classes_, self.row_classes_)
-        return Code(self.code_book_, row_classes, sample_rows=np.empty(0, np.intp))
+        return Code(self.code_book_, row_classes, np.empty(0, np.intp))
 
 
 class DataFreeDesign(Design):

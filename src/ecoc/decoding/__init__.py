@@ -1,6 +1,17 @@
-"""From column scores to one loss per row of a code book."""
+"""From column scores to one loss per codeword."""
 
-from ecoc.decoding.base import Decoder
-from ecoc.decoding.table import DECODERS, checked_code_book, decode, get_decoder
+from ecoc.decoding._base import Decoder
+from ecoc.decoding._likelihood import Likelihood
+from ecoc.decoding._shapes import is_tree
+from ecoc.decoding._table import DECODERS, DecoderLike, checked_code_book, decode, get_decoder
 
-__all__ = ["DECODERS", "Decoder", "checked_code_book", "decode", "get_decoder"]
+__all__ = [
+    "DECODERS",
+    "Decoder",
+    "DecoderLike",
+    "Likelihood",
+    "checked_code_book",
+    "decode",
+    "get_decoder",
+    "is_tree",
+]

@@ -1,20 +1,66 @@
-"""Fit a code, score it and decode it, out of fold too."""
+"""Fit a code; the fitted code as plain data; score and decode it."""
 
-from ecoc.engine.code import Code, check_code_size
-from ecoc.engine.columns import join
-from ecoc.engine.folds import stratified_folds
-from ecoc.engine.inputs import checked_rows, make_task
-from ecoc.engine.readout import Readout
-from ecoc.engine.task import HeldOut, Task
+from typing import TYPE_CHECKING
+
+from ecoc._lazy import lazy_names
+from ecoc.engine._calibration import Calibration, calibrate_losses
+from ecoc.engine._chunks import map_chunks
+from ecoc.engine._code import Code, check_code_size, sides
+from ecoc.engine._columns import ConstantColumns, JoinedColumns, MaskedColumns, estimators_of, join
+from ecoc.engine._decoding_stage import DecodingStage
+from ecoc.engine._fitted_code import FittedCode
+from ecoc.engine._fitting import fit_decoding
+from ecoc.engine._folds import CV, Folds, class_sample, make_folds, stratified_folds
+from ecoc.engine._rejection import ClassBalls, Rejection, fit_rejection
+from ecoc.engine._scales import likelihood_scales
+from ecoc.engine._task import HeldOut, Task
 
 __all__ = [
+    "CV",
+    "Calibration",
+    "ClassBalls",
     "Code",
+    "ConstantColumns",
+    "DecodingStage",
+    "FittedCode",
+    "Folds",
     "HeldOut",
-    "Readout",
+    "JoinedColumns",
+    "MaskedColumns",
+    "Rejection",
     "Task",
+    "calibrate_losses",
     "check_code_size",
+    "checked_labels",
     "checked_rows",
+    "class_sample",
+    "estimators_of",
+    "fit_decoding",
+    "fit_rejection",
+    "grouped_folds",
+    "is_pairwise",
     "join",
+    "likelihood_scales",
+    "make_folds",
     "make_task",
+    "map_chunks",
+    "sides",
     "stratified_folds",
+    "with_class_weights",
 ]
+
+if TYPE_CHECKING:
+    from ecoc.engine._grouped_folds import grouped_folds
+    from ecoc.engine._inputs import (
+        checked_labels,
+        checked_rows,
+        is_pairwise,
+        make_task,
+        with_class_weights,
+    )
+else:
+    # These import scikit-learn or pandas, which a fitted code does not need.
+    __getattr__, __dir__ = lazy_names(
+        __name__,
+        dict.fromkeys(__all__ - globals().keys(), "_inputs") | {"grouped_folds": "_grouped_folds"},
+    )

@@ -5,7 +5,7 @@ import pandas as pd
 from scipy import sparse
 
 from ecoc._typing import Array, Matrix
-from ecoc.engine.folds import Folds, stratified_folds
+from ecoc.engine._folds import Folds, stratified_folds
 
 N_FOLDS = 5
 #: Up to so many groups are placed one by one. More than that even out when simply dealt.

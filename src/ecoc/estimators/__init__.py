@@ -1,7 +1,25 @@
 """The scikit-learn estimators: they check their input, then call down."""
 
-from ecoc.estimators.classifier import ECOCClassifier
-from ecoc.estimators.decision_rule import DecisionRule
-from ecoc.estimators.tuning import ECOCClassifierCV
+from typing import TYPE_CHECKING
 
-__all__ = ["DecisionRule", "ECOCClassifier", "ECOCClassifierCV"]
+from ecoc._lazy import lazy_names
+
+_HOMES = {
+    "DecisionRule": "_decision_rule",
+    "DesignedFold": "_paths",
+    "ECOCClassifier": "_classifier",
+    "ECOCClassifierCV": "_tuning",
+    "Grid": "_grid",
+    "with_learner": "_paths",
+}
+
+if TYPE_CHECKING:
+    from ecoc.estimators._classifier import ECOCClassifier as ECOCClassifier
+    from ecoc.estimators._decision_rule import DecisionRule as DecisionRule
+    from ecoc.estimators._grid import Grid as Grid
+    from ecoc.estimators._paths import DesignedFold as DesignedFold
+    from ecoc.estimators._paths import with_learner as with_learner
+    from ecoc.estimators._tuning import ECOCClassifierCV as ECOCClassifierCV
+else:
+    __all__ = list(_HOMES)
+    __getattr__, __dir__ = lazy_names(__name__, _HOMES)

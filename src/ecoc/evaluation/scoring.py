@@ -88,7 +88,7 @@ def _score_code(method: Method, fold: Fold, tune: bool, seed: int) -> dict[str, 
     for rows in gen_batches(len(classes), max(1, _SCORES_AT_ONCE // model.code_.n_columns_)):
         with _timed(shared, "predict_time"):
             scores = model.column_scores(fold.X_test[rows])
-        code_rows = model.readout_.likeliest_rows(scores, classes[rows])
+        code_rows = model.fitted_code_.likeliest_codewords(scores, classes[rows])
         pieces.append(column_outcomes(model.code_book_, code_rows, scores))
         for decoding in decodings.values():
             decoding.read(scores, rows)

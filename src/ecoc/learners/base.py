@@ -1,9 +1,9 @@
 """What the rest of the package asks of a learner: prepare X, fit columns, score columns."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 from ecoc._typing import Array, Jobs, Matrix, Progress
 
@@ -19,7 +19,8 @@ class ColumnModel(ABC):
     ``__post_init__``, because a model file is rebuilt from those fields.
     """
 
-    #: ``scale * score`` is roughly the log-odds of a column's +1 side.
+    #: ``scale * score`` is roughly the log-odds of a column's +1 side. It is 1 unless the scores
+    #: are margins.
     scale: float
     #: Per column: the solver's iterations, and whether it reached its tolerance.
     n_iter: Array
@@ -33,10 +34,6 @@ class ColumnModel(ABC):
     def scores(self, X: Matrix, n_jobs: Jobs = "auto") -> Array:
         """Return float64 scores of shape (n, n_columns); positive means the +1 side."""
 
-    def read(self, X: Matrix, reader: Callable[[Array, Jobs], Array], n_jobs: Jobs) -> Array:
-        """Return ``reader(scores, n_jobs)``, a result per row, perhaps for a part at a time."""
-        return reader(self.scores(X, n_jobs), n_jobs)
-
     @abstractmethod
     def take(self, columns: Array) -> Self:
         """Return a model of these columns alone, which scores them as this one does."""
@@ -47,18 +44,29 @@ class Trainer(ABC):
 
     @abstractmethod
     def fit(
-        self, matrix: Array, sample_rows: Array, progress: Progress | None = None
+        self, matrix: Array, sample_codewords: Array, progress: Progress | None = None
     ) -> ColumnModel:
         """Fit every column of `matrix`, and warn once if any did not converge.
 
-        Sample i has the sign ``matrix[sample_rows[i], j]`` in column j. It is left out where that
-        is 0, and of every column where ``sample_rows[i]`` is -1, which is how folds are held out.
+        Sample i has the sign ``matrix[sample_codewords[i], j]`` in column j. It is left out where
+        that is 0, and of every column if its codeword is -1, which is how folds are held out.
         Each column must keep a sample on both sides.
         """
 
-    @abstractmethod
-    def fit_path(self, matrix: Array, sample_rows: Array, Cs: Sequence[float]) -> list[ColumnModel]:
+    def fit_path(
+        self, matrix: Array, sample_codewords: Array, Cs: Sequence[float]
+    ) -> list[ColumnModel]:
         """Fit as `fit` does for each of the rising values `Cs` in place of the learner's C."""
+        raise NotImplementedError
+
+    def fit_from(
+        self, matrix: Array, sample_codewords: Array, start: Any, progress: Progress | None = None
+    ) -> ColumnModel:
+        """Fit as `fit` does, perhaps faster for `start`: feasible signed dual coefficients.
+
+        They are CSC, of shape (n_samples, n_columns).
+        """
+        return self.fit(matrix, sample_codewords, progress)
 
 
 class Learner(ABC):
@@ -66,6 +74,13 @@ class Learner(ABC):
 
     #: Whether its scores are log-odds, from which class probabilities follow without calibration.
     gives_probabilities: bool = False
+
+    def resolve(self, X: Matrix, sample_weight: Array | None) -> "Learner":
+        """Return the learner with any option that depends on the data worked out.
+
+        These weights, unlike those of `prepare`, leave class weights out.
+        """
+        return self
 
     @abstractmethod
     def prepare(self, X: Matrix, classes: Array, weights: Array | None, n_jobs: Jobs) -> Trainer:

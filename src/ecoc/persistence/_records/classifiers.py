@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from ecoc._typing import Array
 from ecoc.persistence._description import Node
@@ -13,7 +14,7 @@ from ecoc.persistence._schema import Field, check, field, fitted, options, recor
 def _decoder(name: str, home: str, *fields: Field) -> None:
     record(
         f"decoder:{name}",
-        f"ecoc.decoding.{home}",
+        f"ecoc.decoding._{home}",
         f"The decoder `{name}`.",
         field("code_book", "sign[codewords, columns]", "The code book."),
         field("scale", "positive", "The log-odds that one unit of score is worth."),
@@ -23,7 +24,7 @@ def _decoder(name: str, home: str, *fields: Field) -> None:
 
 
 _LOSS = field("loss", "str", "The binary loss.")
-_SHARES = field("shares", "float[codewords, columns] | None", "How often each entry was right.")
+_SHARES = field("shares", "real[codewords, columns] | None", "How often each entry was right.")
 _decoder("likelihood", "likelihood:Likelihood")
 _decoder("vote", "signs:Vote")
 _decoder("hamming", "signs:Hamming")
@@ -53,28 +54,31 @@ _decoder(
 
 record(
     "calibration",
-    "ecoc.engine.calibration:Calibration",
-    "Platt's sigmoid for each column, then a monotone map of the class losses.",
-    field("slopes", "float[columns]", "A calibrated score is `slopes * score + offsets`."),
-    field("offsets", "float[columns]", "See `slopes`."),
-    field("column_accuracy", "real[columns]", "Each column's held-out accuracy."),
-    field("sharpening", "positive", "What multiplies the likelihood decoder's scale."),
-    field("linear", "float", "A loss becomes `linear * loss + logarithmic * log(1 + loss)`."),
+    "ecoc.engine:Calibration",
+    "Perhaps Platt's sigmoid for each column, then a monotone map of the class losses.",
+    field("linear", "positive", "A loss becomes `linear * loss + logarithmic * log(1 + loss)`."),
     field("logarithmic", "float", "See `linear`."),
-    field("decides", "bool", "Whether answers follow the calibrated scores."),
+    field("slopes", "float[columns] | None", "A column's log-odds are `slopes * score + offsets`."),
+    field("offsets", "float[columns] | None", "See `slopes`."),
+    field("column_accuracy", "real[columns] | None", "Each column's held-out accuracy."),
+    field("inverse_temperature", "positive", "That of the likelihood of those log-odds."),
+    field("decides", "bool", "Whether answers follow those log-odds."),
     is_a="calibration[columns]",
 )
 record(
-    "readout",
-    "ecoc.engine:Readout",
-    "What turns column scores into answers.",
+    "fitted-code",
+    "ecoc.engine:FittedCode",
+    "A code book, its fitted columns, and what turns their scores into answers.",
+    field("code_book", "sign[codewords, columns]", "The code book."),
+    field("tie_ranks", "index(classes)[classes]", "In an exact tie, the lowest rank wins."),
+    field("codeword_classes", "index(classes)[codewords]", "Each codeword's class."),
+    field("columns", "columns[features, columns]", "The columns."),
+    field("feature_masks", "bool[columns, features] | None", "The features of each column."),
+    field("scales", "positive[columns]", "The log-odds of one unit of uncalibrated score."),
+    field("inverse_temperature", "positive", "That of the likelihood of those log-odds."),
     field("decoder", "decoder[codewords, columns]", "The decoder."),
-    field("precedence", "index(classes)[classes]", "Each class's rank in an exact tie."),
-    field("row_classes", "index(classes)[codewords]", "Each codeword's class."),
     field("calibration", "calibration[columns] | None", "The calibration."),
-    fitted("sharpening", "positive", "What multiplies the uncalibrated scale.", "_sharpening"),
-    fitted("emphasis", "positive[columns] | None", "A further factor per column.", "_emphasis"),
-    is_a="readout[classes, codewords, columns]",
+    is_a="fitted-code[features, classes]",
 )
 
 _SHARED_OPTIONS = options(
@@ -92,12 +96,8 @@ record(
     INPUTS,
     _KERNEL_COLUMNS,
     fitted("classes", "label[classes]", "The sorted labels."),
-    fitted("fitted_code", "design", "The design that made the code."),
-    fitted("code_book", "sign[codewords, columns]", "The code book."),
-    fitted("row_classes", "label[codewords]", "Each codeword's label."),
-    fitted("feature_masks", "bool[columns, features] | None", "The features of each column."),
-    fitted("model", "columns[kept or features, columns]", "The columns."),
-    fitted("readout", "readout[classes, codewords, columns]", "The decoding stage."),
+    fitted("design", "design", "The design that made the code.", "code_"),
+    fitted("fitted_code", "fitted-code[kept or features, classes]", "The model.", "fitted_code_"),
     fitted("n_samples_fit", "int", "The number of training samples."),
     is_a="model[features, classes]",
 )
@@ -120,18 +120,22 @@ record(
 )
 record(
     "class-balls",
-    "ecoc.estimators.familiarity:ClassBalls",
+    "ecoc.engine:ClassBalls",
     "A ball around each class, on standardised features.",
-    field("balls", "list[svdd[features]]", "The balls."),
+    field("expansion", "expansion[features, balls]", "A sample's depth in each ball."),
+    field("tolerances", "float[balls]", "How far outside a ball still counts as on it."),
     field("means", "real[features] | None", "What is subtracted from dense features."),
     field("spreads", "real[features] | None", "What they are then divided by."),
     is_a="class-balls[features]",
 )
 record(
-    "ranking",
-    "ecoc.estimators.familiarity:Ranking",
-    "The measures of familiarity on held-out samples.",
-    field("known", "real[measures, _]", "Each measure's sorted values."),
+    "rejection",
+    "ecoc.engine:Rejection",
+    "What tells samples of no known class.",
+    field("balls", "class-balls[features] | None", "The classes' balls."),
+    field("known", "real[_, _]", "Held-out samples' top probabilities and depths, each sorted."),
+    field("threshold", "float", "The product of ranks among those below which one is rejected."),
+    is_a="rejection[features]",
 )
 record(
     "decision-rule",
@@ -140,51 +144,107 @@ record(
     options("estimator cost unknown_label cv", reject="float | None"),
     fitted("fitted_estimator", "model[features, classes]", "The classifier."),
     fitted("fitted_unknown_label", "label | absent", "The answer for a rejected sample."),
-    fitted("balls", "class-balls[features] | None | absent", "The classes' balls."),
-    fitted("ranking", "ranking | absent", "What a sample's measures are ranked among."),
-    fitted("threshold", "float | absent", "The familiarity below which it is rejected."),
+    fitted("rejection", "rejection[_] | absent", "With `reject`, what rejects."),
     is_a="model[features, classes]",
 )
 
 
+@check("fitted-code")
+def _check_fitted_code(code: Any) -> None:
+    require(np.array_equal(code.code_book, code.decoder.code_book), "the code book and the decoder")
+
+
 @check("classifier")
 def _check_classifier(classifier: Any) -> None:
-    readout = classifier.readout_
-    same_book = np.array_equal(classifier.code_book_, readout.decoder.code_book)
-    require(same_book, "the code book and the decoder")
-    labels = classifier.classes_[readout.row_classes]
-    require(np.array_equal(classifier.row_classes_, labels), "the codewords and their labels")
+    labels = classifier.classes_[classifier.fitted_code_.codeword_classes]
+    require(np.array_equal(labels, classifier.code_.row_classes_), "the labels and the design")
 
 
 @check("decision-rule")
 def _check_rule(rule: Any) -> None:
-    if hasattr(rule, "ranking_"):
-        n_measures = 1 if rule.balls_ is None else 2
-        require(len(rule.ranking_.known) == n_measures, "the rule's measures")
+    require(hasattr(rule, "rejection_") == hasattr(rule, "unknown_label_"), "the rule's parts")
+    balls = rule.rejection_.balls if hasattr(rule, "rejection_") else None
+    if balls is not None and not hasattr(rule.estimator_, "steps"):  # A pipeline changes the width.
+        width = balls.expansion.vectors.shape[1]
+        require(width == rule.n_features_in_, "the balls and the classifier")
 
 
-@upgrade(1, "readout")
-def _readout_1(node: Node) -> Node:
-    decoder = node["decoder"]
-    node["sharpening"], node["emphasis"] = _scales_1(decoder["code_book"], decoder["scale"])
+@upgrade(1, "classifier")
+def _classifier_1(node: Node) -> Node:
+    if "readout" not in node:  # It is only another estimator's option.
+        return node
+    readout, book = node.pop("readout"), node.pop("code_book")
+    scale, calibration = readout["decoder"]["scale"], readout["calibration"]
+    factor, emphasis = _scales_1(book, scale)
+    inverse_temperature = max(factor, 1.0)
+    if calibration is not None:
+        calibration["inverse_temperature"] = calibration.pop("sharpening")
+        calibration.update({name: scale * calibration[name] for name in ("slopes", "offsets")})
+    del node["row_classes"]
+    node["design"] = node["fitted_code"]
+    node["fitted_code"] = Node(
+        "fitted-code",
+        code_book=book,
+        tie_ranks=readout["precedence"],
+        codeword_classes=readout["row_classes"],
+        columns=node.pop("model"),
+        feature_masks=node.pop("feature_masks"),
+        scales=scale * factor / inverse_temperature * emphasis,
+        inverse_temperature=inverse_temperature,
+        decoder=readout["decoder"],
+        calibration=calibration,
+    )
     return node
 
 
-def _scales_1(book: Array, scale: float) -> tuple[float, Array | None]:
+@upgrade(1, "class-balls")
+def _class_balls_1(node: Node) -> Node:
+    """Version 1 held an SVDD estimator for each class."""
+    balls = node.pop("balls")
+    centres = [ball["centre"] for ball in balls]
+    vectors = [centre["vectors"] for centre in centres]
+    node["expansion"] = Node("expansion", **centres[0])
+    node["expansion"].update(
+        vectors=sparse.vstack(vectors, "csr")
+        if sparse.issparse(vectors[0])
+        else np.vstack(vectors),
+        support=np.concatenate([centre["support"] for centre in centres]),
+        coef=sparse.csc_array(2 * sparse.block_diag([centre["coef"] for centre in centres])),
+        intercept=np.array([-ball["offset"] - 1 - ball["centre_norm"] for ball in balls]),
+        use_float32=all(centre["use_float32"] for centre in centres),
+    )
+    node["tolerances"] = np.array([max(ball["boundary"] + ball["offset"], 0.0) for ball in balls])
+    return node
+
+
+@upgrade(1, "decision-rule")
+def _decision_rule_1(node: Node) -> Node:
+    if "ranking" in node:
+        known, balls, threshold = (
+            node.pop("ranking")["known"],
+            node.pop("balls"),
+            node.pop("threshold"),
+        )
+        node["rejection"] = Node("rejection", balls=balls, known=known, threshold=threshold)
+    return node
+
+
+def _scales_1(book: Array, scale: float) -> tuple[float, Array]:
     """Return what multiplies the scale of uncalibrated scores, and a further factor per column.
 
     Version 1 stored neither, and worked them out from the code's shape by this rule.
     """
     n_codewords, n_columns = book.shape
+    even = np.ones(n_columns)
     if n_columns > 1 and np.count_nonzero(book) == 2 * n_columns:
-        return 4.0, None
+        return 4.0, even
     is_svm = scale == 5.0
     if not (is_svm and n_codewords > 2 and _is_tree_1(book[:, : n_codewords - 1])):
-        return 1.0, None
+        return 1.0, even
     tree_scale = max(3.0, 0.85 * float(np.log(np.count_nonzero(book, axis=1).max())))
     added = book[:, n_codewords - 1 :]
     if not added.size or np.count_nonzero(added) != 2 * added.shape[1]:
-        return tree_scale / scale, None
+        return tree_scale / scale, even
     is_pair = np.count_nonzero(book, axis=0) == 2
     return tree_scale / scale, np.where(is_pair, scale * 4.0 / tree_scale, 1.0)
 

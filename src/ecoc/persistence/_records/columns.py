@@ -17,7 +17,7 @@ BINARY_LEARNER = (
 
 record(
     "joined-columns",
-    "ecoc.engine.columns:JoinedColumns",
+    "ecoc.engine:JoinedColumns",
     "Several column models side by side.",
     COLUMNS,
     field("parts", "list[columns[features, _]]", "The models."),
@@ -26,7 +26,7 @@ record(
 )
 record(
     "masked-columns",
-    "ecoc.engine.columns:MaskedColumns",
+    "ecoc.engine:MaskedColumns",
     "Columns that see only some of the features.",
     COLUMNS,
     field("features", "index(features)[seen]", "The features that they see."),
@@ -35,7 +35,7 @@ record(
 )
 record(
     "constant-columns",
-    "ecoc.engine.columns:ConstantColumns",
+    "ecoc.engine:ConstantColumns",
     "Columns that had nothing to learn.",
     COLUMNS,
     field("values", "float[columns]", "Their scores."),

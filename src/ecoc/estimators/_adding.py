@@ -6,16 +6,14 @@ import numpy as np
 
 from ecoc._typing import Array
 from ecoc.codes import Design
-from ecoc.engine import Code, Readout, Task, check_code_size, join
+from ecoc.engine import Code, FittedCode, Task, check_code_size, join
 from ecoc.learners.base import ColumnModel
 
 
-def extend_columns(
-    task: Task, design: Design, model: ColumnModel, readout: Readout, feature_masks: Array | None
-) -> tuple[Code, ColumnModel]:
+def extend_columns(task: Task, design: Design, fitted: FittedCode) -> tuple[Code, ColumnModel]:
     """Extend a fitted design, in place, to the task's classes, and fit the columns that change."""
     positions = _positions(design.classes_, task.labels)
-    old = _with_empty_rows(task, positions, model, readout, feature_masks)
+    old = _with_empty_rows(task, positions, fitted)
     code = design.extend(task, old)
     code.check(task.labels)
     design.record(code, task.labels)
@@ -23,11 +21,11 @@ def extend_columns(
     changed = np.asarray(code.matrix[~old.matrix.any(axis=1)].any(axis=0))
     changed[old.n_columns :] = True
     fresh, kept = np.flatnonzero(changed), np.flatnonzero(~changed)
-    fitted = task.fit(code.take(fresh))
+    model, refitted = fitted.columns, task.fit(code.take(fresh))
     if len(kept) == 0:
-        return code, fitted
+        return code, refitted
     return code, join(
-        [model if len(kept) == old.n_columns else model.take(kept), fitted], [kept, fresh]
+        [model if len(kept) == old.n_columns else model.take(kept), refitted], [kept, fresh]
     )
 
 
@@ -44,20 +42,18 @@ def _positions(old_labels: Array, labels: Array) -> Array:
     return np.array([index[label] for label in old_labels.tolist()])
 
 
-def _with_empty_rows(
-    task: Task, positions: Array, model: ColumnModel, readout: Readout, feature_masks: Array | None
-) -> Code:
+def _with_empty_rows(task: Task, positions: Array, fitted: FittedCode) -> Code:
     """Return the old code for the new task, with a row of zeros for each new class."""
-    book = readout.decoder.code_book
+    book = fitted.code_book
     new_classes = np.setdiff1d(np.arange(task.n_classes), positions)
-    row_classes = np.concatenate([positions[readout.row_classes], new_classes])
-    check_code_size(len(row_classes), book.shape[1])
-    order = np.argsort(row_classes, kind="stable")
+    codeword_classes = np.concatenate([positions[fitted.codeword_classes], new_classes])
+    check_code_size(len(codeword_classes), book.shape[1])
+    order = np.argsort(codeword_classes, kind="stable")
     matrix = np.pad(book, [(0, len(new_classes)), (0, 0)])[order]
-    sample_rows = np.searchsorted(row_classes[order], task.y)
+    sample_codewords = np.searchsorted(codeword_classes[order], task.y)
     if len(book) > len(positions):  # Only the old columns know where subclasses end.
         samples = np.flatnonzero(np.isin(task.y, positions))
         classes = np.searchsorted(positions, task.y[samples])
-        rows = readout.likeliest_rows(task.scores(model, samples), classes)
-        sample_rows[samples] = np.argsort(order)[rows]
-    return Code(matrix, row_classes[order], sample_rows, feature_masks)
+        rows = fitted.likeliest_codewords(task.scores(fitted.columns, samples), classes)
+        sample_codewords[samples] = np.argsort(order)[rows]
+    return Code(matrix, codeword_classes[order], sample_codewords, fitted.feature_masks)

@@ -7,8 +7,7 @@ import numpy as np
 from scipy import sparse, special
 
 from ecoc._typing import Array
-from ecoc.decoding.base import Decoder
-from ecoc.decoding.elementwise import signs
+from ecoc.decoding._base import Decoder
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -17,7 +16,7 @@ class _OnSigns(Decoder):
         return 4 * super()._chunk_cells()  # One float32 array takes little of the cache.
 
     def _prepared(self, scores: Array) -> Array:
-        return signs(scores)
+        return np.subtract(scores > 0, scores < 0, dtype=np.float32)
 
     def _lead(self, scores: Array) -> Array:
         """Return how many more of each row's entries are right than wrong."""

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from ecoc._native.compiling import compiled_loop
 from ecoc._typing import Array, Matrix
-from ecoc.decoding.shapes import Paths, paths, places
+from ecoc.decoding._shapes import Paths, paths, places
 
 # A sparse product does about this many times fewer multiplications a second than float64 BLAS.
 _SPARSE_SLOWDOWN = 12
@@ -39,13 +39,13 @@ class RowSums:
                 raise ValueError(f"The scores do not have the code's {self.shape[1]} columns.")
             _sum_paths(np.ascontiguousarray(values), self._paths, np.zeros(values.shape[1]), total)
             return total
-        total = _product(on_plus, self.plus)
-        total += _product(on_minus, self.minus)
+        total = product(on_plus, self.plus)
+        total += product(on_minus, self.minus)
         return total
 
     def net(self, signs: Array) -> Array:
         """Sum each entry times its column's sign: (n, columns) to (n, rows)."""
-        return _product(signs, self._signed).astype(np.float64)
+        return product(signs, self._signed).astype(np.float64)
 
     @cached_property
     def plus(self) -> Matrix:
@@ -88,9 +88,9 @@ class RowSums:
         return matrix if self._is_sparse(dtype) else matrix.toarray(order="F")
 
 
-def _product(values: Array, matrix: Matrix) -> Array:
-    product: Array = (matrix @ values.T).T if sparse.issparse(matrix) else values @ matrix.T
-    return product
+def product(values: Array, matrix: Matrix) -> Array:
+    """Return ``values @ matrix.T``."""
+    return np.asarray((matrix @ values.T).T if sparse.issparse(matrix) else values @ matrix.T)
 
 
 @compiled_loop

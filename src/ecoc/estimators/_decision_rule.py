@@ -1,5 +1,6 @@
 """Answers of least expected cost, and an answer for rows of no known class."""
 
+from dataclasses import replace
 from numbers import Real
 from typing import Any, Self
 
@@ -11,11 +12,9 @@ from sklearn.utils import Tags, _safe_indexing, check_array, get_tags, indexable
 from sklearn.utils.validation import check_is_fitted
 
 from ecoc._typing import Array, Matrix
-from ecoc.engine.chunks import read_scores
-from ecoc.engine.folds import Folds, make_folds
-from ecoc.engine.inputs import checked_labels, is_pairwise
-from ecoc.estimators.classifier import ECOCClassifier
-from ecoc.estimators.familiarity import ClassBalls, Ranking
+from ecoc.engine import Folds, Rejection, checked_labels, fit_rejection, is_pairwise, make_folds
+from ecoc.estimators._classifier import ECOCClassifier
+from ecoc.estimators._paths import designed
 from ecoc.learners.rows import take_features, take_params, take_rows
 
 
@@ -49,6 +48,9 @@ class DecisionRule(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         Only with `reject`: rows of a lower `familiarity` are rejected.
     """
 
+    rejection_: Rejection
+    unknown_label_: Any
+
     def __init__(
         self,
         estimator: Any,
@@ -76,33 +78,15 @@ class DecisionRule(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             _checked_cost(self.cost, estimator.classes_)
         else:
             own = isinstance(estimator, ECOCClassifier)
-            fitted = (_fit_on_shared_cache if own else _fit_fold_by_fold)(
-                estimator, X, y, self.cv, params
-            )
+            fit = _fit_on_shared_cache if own else _fit_fold_by_fold
+            X, classes, folds, tops = fit(estimator, X, y, self.cv, params)
             _checked_cost(self.cost, estimator.classes_)
-            self._set_threshold(estimator, *fitted)
+            label = _unknown_label(self.unknown_label, estimator.classes_)
+            features = _features(estimator, X)
+            self.rejection_ = fit_rejection(features, classes, folds, tops, self.reject)
+            self.unknown_label_ = label
         self.estimator_ = estimator
         return self
-
-    def _set_threshold(
-        self, estimator: Any, X: Matrix, classes: Array, folds: Folds, tops: list[Array]
-    ) -> None:
-        if not folds:
-            raise ValueError("reject needs rows to hold out. Give some class two rows or more.")
-        self.unknown_label_ = _unknown_label(self.unknown_label, estimator.classes_)
-        measures, self.balls_ = [tops], None
-        if (features := _features(estimator, X)) is not None:
-            self.balls_ = ClassBalls.around(features, classes)
-            measures.append(
-                [
-                    ClassBalls.around(features[train], classes[train]).depths(features[test])
-                    for train, test in folds
-                ]
-            )
-        held_out = np.array([np.concatenate(measure) for measure in measures])
-        self.ranking_ = Ranking.among(held_out)
-        familiarity = self.ranking_.familiarity(held_out, among_known=True)
-        self.threshold_ = float(np.quantile(familiarity, self.reject or 0, method="weibull"))
 
     def predict(self, X: Any) -> Array:
         """Return each row's label of least expected cost, or `unknown_label_`."""
@@ -131,11 +115,13 @@ class DecisionRule(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         return self._familiarity(X, probabilities) < self.threshold_
 
     def _familiarity(self, X: Any, probabilities: Array) -> Array:
-        check_is_fitted(self, "threshold_", msg="Set reject and call fit, to find a threshold.")
-        measures = [probabilities.max(axis=1)]
-        if self.balls_ is not None:
-            measures.append(self.balls_.depths(_features(self.estimator_, X)))
-        return self.ranking_.familiarity(np.array(measures))
+        check_is_fitted(self, "rejection_", msg="Set reject and call fit, to find a threshold.")
+        features = None if self.rejection_.balls is None else _features(self.estimator_, X)
+        return self.rejection_.familiarity(features, probabilities)
+
+    @property
+    def threshold_(self) -> float:
+        return self.rejection_.threshold
 
     @property
     def _classifier(self) -> Any:
@@ -179,17 +165,18 @@ def _fit_on_shared_cache(
     classifier: ECOCClassifier, X: Any, y: Any, cv: Any, params: dict[str, Any]
 ) -> _HeldOutTops:
     """Refit only the columns in each fold, keeping the code and the calibration."""
-    task, code = classifier._fit(X, y, **params)
+    task = classifier.make_task(X, y, **params)
+    design, code = designed(task, classifier.code)
+    fitted = classifier.fit_task(task, design, code).fitted_code_
 
     def top(scores: Array) -> Array:
-        return np.asarray(classifier.readout_.probabilities(scores).max(axis=1))
+        return np.asarray(fitted.probabilities(scores).max(axis=1))
 
     folds = task.folds(cv)
+    without = (replace(fitted, columns=task.fit(code, train)) for train, _ in folds)
     tops = [
-        read_scores(
-            task.fit(code, train), take_rows(task.X, test), top, len(code.matrix), task.n_jobs
-        )
-        for train, test in folds
+        one.map_scores(top, take_rows(task.X, test), task.n_jobs)
+        for one, (_, test) in zip(without, folds, strict=True)
     ]
     return task.X, task.y, folds, tops
 

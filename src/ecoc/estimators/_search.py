@@ -14,16 +14,13 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from ecoc._threads import map_on_threads, thread_count
 from ecoc._typing import Array, Progress
-from ecoc.codes import get_design
-from ecoc.codes.base import Design
-from ecoc.engine import Code, Task, make_task
-from ecoc.engine.folds import Folds
-from ecoc.estimators.classifier import ECOCClassifier
-from ecoc.estimators.grid import Grid
+from ecoc.engine import Code, Folds, Task
+from ecoc.estimators._classifier import ECOCClassifier
+from ecoc.estimators._grid import Grid
+from ecoc.estimators._paths import DesignedFold, designed, with_learner
 from ecoc.learners.base import ColumnModel, Learner
-from ecoc.learners.foreign import as_learner
 from ecoc.learners.kernel_options import check_positive
-from ecoc.learners.rows import take_features, take_rows
+from ecoc.learners.rows import take_rows
 from ecoc.learners.svm import SVM
 
 #: Called with (classifier, X, y, weights or None).
@@ -32,19 +29,6 @@ Scorer = Callable[[ECOCClassifier, Any, Array, Array | None], float]
 _FoldCodes = list[list[Code | None]]
 
 _CALIBRATION_FOLDS = 3
-
-
-def with_learner(task: Task, estimator: Any) -> Task:
-    """Return the task for another setting of its learner: the same rows, and a new cache."""
-    fit_params = getattr(task.learner, "fit_params", None)
-    return replace(task, learner=as_learner(estimator, seed=task.seed, fit_params=fit_params))
-
-
-def designed(task: Task, code: Any) -> tuple[Design, Code]:
-    design = get_design(code)
-    result = design.fit_task(task)
-    result.check(task.labels)
-    return design, result
 
 
 class _LearnerNeeded(Exception):
@@ -172,48 +156,39 @@ class Search:
         return code, task.fit(code)
 
     def _fold(self, train: Array) -> Task:
-        """Return a task that knows only these rows, and only their classes."""
-        task = self.task
-        weights = np.zeros(len(task.y))
-        weights[train] = task.weights_of(train)
-        fold = make_task(
-            task.X,
-            task.labels[task.y],
-            self.grid.estimator,
-            sample_weight=weights,
-            seed=task.seed,
-            n_jobs=task.n_jobs,
-            fit_params=getattr(task.learner, "fit_params", None),
-        )
-        return fold if task.weights is not None else replace(fold, weights=None)
+        return self.task.subset(train)
 
     def _held_out(self, train: Array, test: Array) -> tuple[Any, Array, Array | None]:
         task = self.task
-        X = take_rows(task.X, test)
-        X = take_features(X, np.unique(train)) if task.pairwise else X
         weights = None if self.score_weights is None else self.score_weights[test]
-        return X, task.labels[task.y[test]], weights
+        return take_rows(task.X, test), task.labels[task.y[test]], weights
 
     def _score(
         self, fold: Task, learner: Any, code: Code, model: ColumnModel, held_out: tuple[Any, ...]
     ) -> float:
-        task = with_learner(fold, learner)
-        candidate = ECOCClassifier(learner, decoder=self.decoder, n_jobs=task.n_jobs)
-        candidate.n_features_in_, candidate.kernel_columns_ = task.X.shape[1], None
-        if hasattr(task.X, "columns") and all(isinstance(name, str) for name in task.X.columns):
-            candidate.feature_names_in_ = task.X.columns.to_numpy(dtype=object)
-        try:
-            return self.scorer(candidate._adopt(task, None, code, model), *held_out)
-        except AttributeError as error:
-            if "predict_proba" not in str(error):
-                raise
-        # Calibration costs several more fits, so it is done only for a score that needs it.
-        candidate.calibration_cv = _CALIBRATION_FOLDS
-        return self.scorer(candidate._adopt(task, None, code, model), *held_out)
+        candidate = _Candidate(learner, decoder=self.decoder, n_jobs=fold.n_jobs)
+        fold = replace(
+            with_learner(fold, learner),
+            feature_names=None if isinstance(fold.X, np.ndarray) else fold.feature_names,
+        )
+        return self.scorer(candidate.fit_task(fold, None, code, model), *held_out)
+
+
+class _Candidate(ECOCClassifier):
+    """Calibration costs several more fits, so it waits until a scorer asks for probabilities."""
+
+    def fit_task(
+        self, task: Task, design: Any = None, code: Any = None, columns: Any = None
+    ) -> Self:
+        self._arguments = task, design, code, columns
+        return super().fit_task(*self._arguments)
+
+    def predict_proba(self, X: Any) -> Array:
+        if not hasattr(super(), "predict_proba"):
+            self.calibration_cv = _CALIBRATION_FOLDS
+            super().fit_task(*self._arguments)
+        return super().predict_proba(X)
 
 
 def _on_all_rows(code: Code, fold: Task, whole: Task) -> Code:
-    """Restate a fold's code for the whole task, with the other samples held out."""
-    sample_rows = np.full(len(whole.y), -1)
-    sample_rows[slice(None) if fold.kept is None else fold.kept] = code.sample_rows
-    return replace(code, sample_rows=sample_rows)
+    return DesignedFold(fold, code).code_on_all_samples

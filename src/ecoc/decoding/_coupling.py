@@ -13,13 +13,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import softmax
 
+from ecoc._native.arrays import VECTOR_BYTES, aligned
 from ecoc._native.compiling import compiled_loop, compiled_step
-from ecoc._native.simd import VECTOR_BYTES, fma, full, greatest, load, maximum, store, where_greater
+from ecoc._native.simd import fma, full, greatest, load, maximum, store, where_greater
 from ecoc._typing import Array
-from ecoc.decoding.base import Decoder
-from ecoc.decoding.likelihood import Likelihood, opposite
-from ecoc.decoding.shapes import is_tree
-from ecoc.solver.frame import aligned
+from ecoc.decoding._base import Decoder
+from ecoc.decoding._likelihood import Likelihood
+from ecoc.decoding._shapes import is_tree
 
 _LARGEST_LOG_ODDS = 20.0
 _LEAST_PROBABILITY = 1e-14
@@ -114,8 +114,9 @@ def _divergence_step(p: float, own: Array, belief: Array, masses: Array) -> floa
     Bradley-Terry update, and where p is a small part of its sides it is close to Newton's.
     """
     up = down = decline = 0.0
+    n_columns = len(masses) // 2
     for side in own:
-        other = opposite(side, masses)
+        other = side + n_columns if side < n_columns else side - n_columns
         lightness, share = 1 / max(masses[side], p), 1 / (masses[side] + masses[other])
         pull = belief[side] * max(masses[other], _LEAST_PROBABILITY) * lightness * share
         up += pull

@@ -17,41 +17,6 @@ def is_tree(matrix: Array) -> bool:
     return bool(n_pairs == n_rows * n_columns // 2 and n_patterns == 2**n_columns)
 
 
-def own_columns(matrix: Array) -> Array | None:
-    """If the code is one-vs-all, in any order, return the column of each row's +1."""
-    n_rows, n_columns = matrix.shape
-    if n_rows != n_columns or not matrix.all():
-        return None
-    rows, columns = places(matrix > 0)
-    everyone = np.arange(n_rows)
-    is_match = np.array_equal(rows, everyone) and np.array_equal(np.sort(columns), everyone)
-    return np.ascontiguousarray(columns) if is_match else None
-
-
-class Duels(NamedTuple):
-    """For each row and rival, the column that opposes them, and the row's sign there."""
-
-    columns: Array
-    signs: Array
-
-
-def duels(matrix: Array) -> Duels | None:
-    """If the code is one-vs-one, in any order, return its duels."""
-    n_rows, n_columns = matrix.shape
-    if n_columns != n_rows * (n_rows - 1) // 2 or np.count_nonzero(matrix) != 2 * n_columns:
-        return None
-    plus, minus = np.zeros((2, n_columns), np.intp)
-    for side, sign in (plus, 1), (minus, -1):
-        rows, columns = places(matrix == sign)
-        if not np.bincount(columns, minlength=n_columns).all():
-            return None
-        side[columns] = rows
-    found = Duels(np.zeros((n_rows, n_rows), np.uint32), np.zeros((n_rows, n_rows), np.int8))
-    found.columns[plus, minus] = found.columns[minus, plus] = np.arange(n_columns)
-    found.signs[plus, minus], found.signs[minus, plus] = 1, -1
-    return found if np.count_nonzero(found.signs) == 2 * n_columns else None
-
-
 def places(mask: Array) -> tuple[Array, Array]:
     """Return ``np.nonzero(mask)`` for a matrix, several times as fast."""
     return np.divmod(np.flatnonzero(mask), mask.shape[1])

@@ -1,19 +1,23 @@
 """The decoders by name."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
-from sklearn.utils import check_array
+from numpy.typing import ArrayLike
 
 from ecoc._typing import Array
-from ecoc.decoding import signs
-from ecoc.decoding.base import Decoder
-from ecoc.decoding.binary_losses import BINARY_LOSSES, LossBased, LossWeighted
-from ecoc.decoding.coupling import KullbackLeibler, LeastSquares
-from ecoc.decoding.custom import FunctionDecoder
-from ecoc.decoding.learned import Learned
-from ecoc.decoding.likelihood import Likelihood
-from ecoc.decoding.performance import PerformanceWeighted, Recoded
+from ecoc.decoding import _signs as signs
+from ecoc.decoding._base import Decoder
+from ecoc.decoding._binary_losses import BINARY_LOSSES, LossBased, LossWeighted
+from ecoc.decoding._coupling import KullbackLeibler, LeastSquares
+from ecoc.decoding._custom import FunctionDecoder
+from ecoc.decoding._learned import Learned
+from ecoc.decoding._likelihood import Likelihood
+from ecoc.decoding._performance import PerformanceWeighted, Recoded
+
+#: A name, a function ``(code_book, scores) -> losses``, or a decoder.
+DecoderLike: TypeAlias = str | Callable[[Array, Array], ArrayLike] | Decoder
 
 DECODERS: dict[str, Decoder] = {
     "likelihood": Likelihood(),
@@ -36,7 +40,7 @@ DECODERS: dict[str, Decoder] = {
 }
 
 
-def get_decoder(decoder: Any) -> Decoder:
+def get_decoder(decoder: DecoderLike) -> Decoder:
     """Return the decoder for a name, a function ``(code_book, scores) -> losses`` or a decoder."""
     if isinstance(decoder, Decoder):
         return decoder
@@ -50,7 +54,9 @@ def get_decoder(decoder: Any) -> Decoder:
     )
 
 
-def decode(code_book: Any, scores: Any, decoder: Any = "likelihood", scale: float = 1.0) -> Array:
+def decode(
+    code_book: ArrayLike, scores: ArrayLike, decoder: DecoderLike = "likelihood", scale: float = 1.0
+) -> Array:
     """Turn column scores into one loss per row of a code book.
 
     Parameters
@@ -92,8 +98,10 @@ def decode(code_book: Any, scores: Any, decoder: Any = "likelihood", scale: floa
     return rule.bind(code_book, scale).losses(scores)
 
 
-def checked_code_book(matrix: Any) -> Array:
+def checked_code_book(matrix: ArrayLike) -> Array:
     """Return a user's matrix as int8, if it holds only -1, 0 and +1."""
+    from sklearn.utils import check_array  # A fitted code needs no scikit-learn.
+
     entries: Array = check_array(
         matrix, accept_sparse=False, ensure_all_finite=False, input_name="code book"
     )

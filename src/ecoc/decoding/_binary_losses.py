@@ -6,15 +6,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from ecoc._typing import Array
-from ecoc.decoding.base import Decoder
-from ecoc.decoding.elementwise import log_one_plus_decay
+from ecoc.decoding._base import Decoder
 
 _LARGEST_EXPONENT = 600.0
 
 
+def logistic_losses(log_odds: Array) -> tuple[Array, Array]:
+    """Return log(1 + exp(-u)) and log(1 + exp(u)), in a form that cannot overflow."""
+    shared = np.abs(log_odds)
+    np.log1p(np.exp(np.negative(shared, out=shared), out=shared), out=shared)
+    return shared - np.minimum(log_odds, 0), shared + np.maximum(log_odds, 0)
+
+
 def _logit(scores: Array) -> tuple[Array, Array]:
-    doubt = log_one_plus_decay(scores)
-    return (doubt - scores.clip(max=0)) / np.log(4), (doubt + scores.clip(min=0)) / np.log(4)
+    on_plus, on_minus = logistic_losses(scores)
+    return on_plus / np.log(4), on_minus / np.log(4)
 
 
 def _exponential(scores: Array) -> tuple[Array, Array]:

@@ -13,10 +13,11 @@ from ecoc._typing import Array, Jobs, Progress
 from ecoc._validation import checked_weights
 from ecoc.decoding import get_decoder
 from ecoc.engine import Task
-from ecoc.estimators.base import CodeEstimator
-from ecoc.estimators.classifier import ECOCClassifier
-from ecoc.estimators.grid import Grid
-from ecoc.estimators.search import Scorer, Search, designed, with_learner
+from ecoc.estimators._base import CodeEstimator
+from ecoc.estimators._classifier import ECOCClassifier
+from ecoc.estimators._grid import Grid
+from ecoc.estimators._paths import with_learner
+from ecoc.estimators._search import Scorer, Search
 
 
 def _has_probabilities(search: "ECOCClassifierCV") -> bool:
@@ -117,18 +118,19 @@ class ECOCClassifierCV(CodeEstimator):
         The arguments are those of `ECOCClassifier.fit`. `sample_weight` also weights the scores.
         """
         get_decoder(self.decoder)
-        with self._all_or_nothing():
-            task = self._task(X, y, sample_weight, progress, params)
-            grid = Grid.of(task, self.estimator, self.Cs, self.gammas, self.codes)
-            scores = self._cross_validate(task, grid, sample_weight)
-            self.classes_, self.n_splits_ = task.labels, scores.shape[-1]
-            self.cv_results_ = grid.results(scores)
-            self.best_index_ = int(self.cv_results_["rank_test_score"].argmin())
-            self.best_params_ = self.cv_results_["params"][self.best_index_]
-            self.best_score_ = float(self.cv_results_["mean_test_score"][self.best_index_])
+        task = self.make_task(X, y, sample_weight, progress=progress, **params)
+        grid = Grid.of(task, self.estimator, self.Cs, self.gammas, self.codes)
+        scores = self._cross_validate(task, grid, sample_weight)
+        results = grid.results(scores)
+        index = int(results["rank_test_score"].argmin())
+        if self.refit:
+            self.best_estimator_ = self._refitted(task, grid, results["params"][index])
+        else:
             self.__dict__.pop("best_estimator_", None)
-            if self.refit:
-                self.best_estimator_ = self._refitted(task, grid)
+        self.cv_results_, self.n_splits_, self.best_index_ = results, scores.shape[-1], index
+        self.best_params_ = results["params"][index]
+        self.best_score_ = float(results["mean_test_score"][index])
+        self._record_input(task)
         return self
 
     def _cross_validate(self, task: Task, grid: Grid, sample_weight: Any) -> Array:
@@ -161,16 +163,12 @@ class ECOCClassifierCV(CodeEstimator):
             raise ValueError(f"scoring must be one scorer or its name; got {self.scoring!r}.")
         return partial(_apply, get_scorer(self.scoring))
 
-    def _refitted(self, task: Task, grid: Grid) -> ECOCClassifier:
-        learner = grid.learner(self.best_params_.get("C"), self.best_params_.get("gamma"))
-        best = ECOCClassifier(learner, code=self.best_params_["code"])
-        for name in best.get_params(deep=False).keys() - {"estimator", "code"}:
-            setattr(best, name, getattr(self, name))
-        for name in vars(self).keys() & {"n_features_in_", "feature_names_in_", "kernel_columns_"}:
-            setattr(best, name, getattr(self, name))
-        task = with_learner(task, learner)
-        design, code = designed(task, best.code)
-        return best._adopt(task, design, code, task.fit(code))
+    def _refitted(self, task: Task, grid: Grid, best: dict[str, Any]) -> ECOCClassifier:
+        learner = grid.learner(best.get("C"), best.get("gamma"))
+        shared = "decoder", "calibration_cv", "class_weight", "n_jobs", "random_state", "verbose"
+        options = {name: getattr(self, name) for name in shared}
+        classifier = ECOCClassifier(learner, code=best["code"], **options)
+        return classifier.fit_task(with_learner(task, learner))
 
     def _best(self) -> ECOCClassifier:
         advice = "This %(name)s has no model to predict with. Call fit, with refit=True."

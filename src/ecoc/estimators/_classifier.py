@@ -1,9 +1,7 @@
 """The classifier: design a code, fit its columns, decode their scores."""
 
 import copy
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -12,23 +10,30 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from ecoc._typing import Array, Jobs, Matrix, Progress
-from ecoc.codes import get_design
-from ecoc.decoding import get_decoder
-from ecoc.engine import Code, Readout, Task, make_task
-from ecoc.engine.chunks import read_scores, read_tiles
-from ecoc.engine.columns import estimators_of
-from ecoc.engine.inputs import checked_labels, row_weights
-from ecoc.engine.pruning import TreeSearch
-from ecoc.engine.teaching import fit_readout
-from ecoc.estimators.adding import extend_columns
-from ecoc.estimators.base import CodeEstimator
+from ecoc.codes import Design
+from ecoc.decoding import DecoderLike, get_decoder
+from ecoc.engine import (
+    Calibration,
+    Code,
+    FittedCode,
+    Task,
+    checked_labels,
+    estimators_of,
+    fit_decoding,
+    make_task,
+    map_chunks,
+    with_class_weights,
+)
+from ecoc.estimators._adding import extend_columns
+from ecoc.estimators._base import CodeEstimator
+from ecoc.estimators._paths import designed
+from ecoc.learners import as_learner
 from ecoc.learners.base import ColumnModel
-from ecoc.learners.foreign import as_learner
 
 
 def _has_probabilities(classifier: "ECOCClassifier") -> bool:
-    if "readout_" in vars(classifier):
-        calibrated = classifier.readout_.calibration is not None
+    if "fitted_code_" in vars(classifier):
+        calibrated = classifier.fitted_code_.calibration is not None
     else:
         calibrated = classifier.calibration_cv is not None
     if calibrated or as_learner(classifier.estimator).gives_probabilities:
@@ -92,7 +97,7 @@ class ECOCClassifier(CodeEstimator):
         estimator: Any = None,
         *,
         code: Any = "hecoc",
-        decoder: Any = "likelihood",
+        decoder: DecoderLike = "likelihood",
         calibration_cv: Any = None,
         class_weight: Any = None,
         n_jobs: Jobs = "auto",
@@ -130,20 +135,28 @@ class ECOCClassifier(CodeEstimator):
         **params
             With metadata routing on, metadata for the learner's fit or the splitter.
         """
-        self._fit(X, y, sample_weight, progress, **params)
-        return self
+        return self.fit_task(self.make_task(X, y, sample_weight, progress=progress, **params))
 
-    def _fit(
-        self, X: Any, y: Any, sample_weight: Any = None, progress: Any = None, **params: Any
-    ) -> tuple[Task, Code]:
+    def fit_task(
+        self,
+        task: Task,
+        design: Design | None = None,
+        code: Code | None = None,
+        columns: ColumnModel | None = None,
+    ) -> Self:
+        """Fit on a task from `make_task`, whose kernel cache other fits may share.
+
+        A fitted `design` with its `code`, and that code's fitted `columns`, are used if given.
+        """
         get_decoder(self.decoder)
-        design = get_design(self.code)
-        with self._all_or_nothing():
-            task = self._task(X, y, sample_weight, progress, params)
-            code = design.fit_task(task)
-            code.check(task.labels)
-            self._adopt(task, design, code, task.fit(code))
-        return task, code
+        if code is None:
+            design, code = designed(task, self.code)
+        columns = task.fit(code) if columns is None else columns
+        self.fitted_code_ = fit_decoding(task, code, columns, self.decoder, self.calibration_cv)
+        self.code_: Any = design
+        self.n_samples_fit_ = len(task.y)
+        self._record_input(task)
+        return self
 
     def add_classes(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Extend the code to new classes, and fit only the columns that they take part in.
@@ -161,35 +174,18 @@ class ECOCClassifier(CodeEstimator):
         if self.__sklearn_tags__().input_tags.pairwise:
             raise ValueError("Columns fitted on one precomputed kernel suit no other. Call fit.")
         self._rows(X)
-        design, fitted = copy.copy(self.code_), (self.model_, self.readout_, self.feature_masks_)
-        with self._all_or_nothing():
-            task = self._task(X, y, sample_weight, None, {})
-            return self._adopt(task, design, *extend_columns(task, design, *fitted))
-
-    def _adopt(self, task: Task, design: Any, code: Code, model: ColumnModel) -> Self:
-        """Fit whatever decodes these columns, and make them this classifier's."""
-        self.readout_ = fit_readout(task, code, model, self.decoder, self.calibration_cv)
-        self.classes_ = task.labels
-        self.code_ = design
-        self.code_book_ = code.matrix
-        self.row_classes_ = task.labels[code.row_classes]
-        self.feature_masks_ = code.feature_masks
-        self.model_ = model
-        self.n_samples_fit_ = len(task.y)
-        return self
+        task, design = self.make_task(X, y, sample_weight), copy.copy(self.code_)
+        return self.fit_task(task, design, *extend_columns(task, design, self.fitted_code_))
 
     def predict(self, X: Any) -> Array:
-        """Return the label of each row."""
-        rows = self._rows(X)
-        if search := TreeSearch.if_quicker(self.model_, self.readout_, rows.shape[0]):
-            classes = search.classify(rows, self.n_jobs)
-        else:
-            classes = self._read(rows, Readout.classify)
-        return np.asarray(self.classes_[classes])
+        """Return the label of each sample."""
+        samples = self._rows(X)
+        return np.asarray(self.classes_[self.fitted_code_.predict(samples, self.n_jobs)])
 
     def decision_function(self, X: Any) -> Array:
         """Return minus each class's loss; for two classes, one value that favours the second."""
-        losses = self._read(self._rows(X), Readout.losses)
+        samples = self._rows(X)
+        losses = self.fitted_code_.predict_losses(samples, self.n_jobs)
         if len(self.classes_) == 2:
             return np.asarray(losses[:, 0] - losses[:, 1])
         return np.asarray(np.negative(losses, out=losses))
@@ -197,7 +193,8 @@ class ECOCClassifier(CodeEstimator):
     @available_if(_has_probabilities)
     def predict_proba(self, X: Any) -> Array:
         """Return each class's probability. The largest is that of the class `predict` gives."""
-        return self._read(self._rows(X), Readout.probabilities)
+        samples = self._rows(X)
+        return self.fitted_code_.predict_proba(samples, self.n_jobs)
 
     def column_scores(self, X: Any) -> Array:
         """Return scores of shape (n_samples, n_columns); positive means a column's +1 side."""
@@ -208,17 +205,20 @@ class ECOCClassifier(CodeEstimator):
         """Return the labels that `predict` gives to rows with these `column_scores`."""
         check_is_fitted(self, "classes_")
         scores = check_array(scores, dtype=np.float64, input_name="scores")
-        n_rows, n_columns = self.code_book_.shape
+        n_columns = self.code_book_.shape[1]
         if scores.shape[1] != n_columns:
             raise ValueError(f"scores has {scores.shape[1]} columns; the code has {n_columns}.")
-        classes = read_tiles(scores, self.readout_.classify, n_rows, self.n_jobs)
+        classes = map_chunks(self.fitted_code_.classify, scores, self.code_book_, self.n_jobs)
         return np.asarray(self.classes_[classes])
 
-    def _read(self, rows: Matrix, read: Callable[[Readout, Array], Array]) -> Array:
-        n_rows = len(self.code_book_)
-        return read_scores(self.model_, rows, partial(read, self.readout_), n_rows, self.n_jobs)
+    def with_calibration(self, calibration: Calibration | None) -> Self:
+        """Return a copy with this calibration, such as `ecoc.engine.calibrate_losses` gives."""
+        check_is_fitted(self, "classes_")
+        twin = copy.copy(self)
+        twin.fitted_code_ = self.fitted_code_.with_calibration(calibration)
+        return twin
 
-    def with_decoder(self, decoder: Any, X: Any = None, y: Any = None) -> Self:
+    def with_decoder(self, decoder: DecoderLike, X: Any = None, y: Any = None) -> Self:
         """Return a copy that decodes the same fitted columns in another way.
 
         Parameters
@@ -228,42 +228,65 @@ class ECOCClassifier(CodeEstimator):
             Only for decoders that learn: the training rows, or other rows of the same classes.
         """
         check_is_fitted(self, "classes_")
-        twin = copy.copy(self)
-        twin.decoder = decoder
-        twin.readout_ = self.readout_.with_decoder(decoder)
-        if twin.readout_.decoder.learns_from is not None:
+        fitted = self.fitted_code_.with_decoder(decoder)
+        if fitted.decoder.learns_from is not None:
             if X is None or y is None:
                 raise ValueError(
                     f"The decoder {decoder!r} learns from labelled rows. "
                     "Call with_decoder(decoder, X, y)."
                 )
-            twin.readout_ = twin._taught(self._rows(X), y)
+            fitted = self._with_fitted_decoder(fitted, self._rows(X), y)
+        twin = copy.copy(self)
+        twin.decoder, twin.fitted_code_ = decoder, fitted
         return twin
 
-    def _taught(self, X: Any, y: Any) -> Readout:
+    def _with_fitted_decoder(self, fitted: FittedCode, X: Matrix, y: Any) -> FittedCode:
         y = checked_labels(y, X.shape[0])
         if len(strays := y[~np.isin(y, self.classes_)]):
             raise ValueError(f"y holds {strays.tolist()[0]!r}, which is not one of classes_.")
         classes = np.searchsorted(self.classes_, y)
-        weights = row_weights(None, self.class_weight, self.classes_, classes)
-        scores = self.model_.scores(X, self.n_jobs)
-        rows = self.readout_.likeliest_rows(scores, classes)
         like_training = len(y) == self.n_samples_fit_ and np.isin(self.classes_, y).all()
-        if self.readout_.decoder.learns_from == "training" or not like_training:
-            return self.readout_.learn(scores, rows, weights)
-        # On the training rows, the columns' own scores are too good to learn from.
+        if fitted.decoder.learns_from == "training" or not like_training:
+            scores = fitted.columns.scores(X, self.n_jobs)
+            weights = with_class_weights(None, self.class_weight, self.classes_, classes)
+            codewords = fitted.likeliest_codewords(scores, classes)
+            return fitted.with_fitted_decoder(scores, codewords, weights)
+        # On the training samples, the columns' own scores are too good to learn from.
         task = make_task(
-            X, y, self.estimator, sample_weight=weights, seed=self._seed(), n_jobs=self.n_jobs
+            X,
+            y,
+            self.estimator,
+            class_weight=self.class_weight,
+            seed=self._seed(),
+            n_jobs=self.n_jobs,
         )
-        code = Code(self.code_book_, self.readout_.row_classes, rows, self.feature_masks_)
-        taught = fit_readout(task, code, self.model_, self.decoder)
-        return replace(self.readout_, decoder=taught.decoder)
+        code = fitted.code_for(X, classes, self.n_jobs)
+        return replace(
+            fitted, decoder=fit_decoding(task, code, fitted.columns, fitted.decoder).decoder
+        )
+
+    @property
+    def code_book_(self) -> Array:
+        return self.fitted_code_.code_book
+
+    @property
+    def row_classes_(self) -> Array:
+        return np.asarray(self.classes_[self.fitted_code_.codeword_classes])
+
+    @property
+    def model_(self) -> ColumnModel:
+        return self.fitted_code_.columns
+
+    @property
+    def feature_masks_(self) -> Array | None:
+        return self.fitted_code_.feature_masks
 
     @property
     def column_accuracy_(self) -> Array:
-        if self.readout_.calibration is None:
+        calibration = self.fitted_code_.calibration
+        if calibration is None or calibration.column_accuracy is None:
             raise AttributeError("column_accuracy_ needs a fit with calibration_cv set.")
-        return self.readout_.calibration.column_accuracy
+        return calibration.column_accuracy
 
     @property
     def estimators_(self) -> list[Any]:

@@ -4,9 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ecoc._typing import Array
-from ecoc.decoding.base import Decoder
+from ecoc.decoding._base import Decoder
 
 # An infinite loss rules a row out; a finite stand-in keeps later arithmetic free of NaN.
 _LARGEST_LOSS = 1e300
@@ -16,7 +17,7 @@ _LARGEST_LOSS = 1e300
 class FunctionDecoder(Decoder):
     """Call ``function(code_book, scores)`` on chunks of samples and check what it returns."""
 
-    function: Callable[[Array, Array], Array]
+    function: Callable[[Array, Array], ArrayLike]
 
     def _losses(self, scores: Array) -> Array:
         code_book = self.code_book.view()

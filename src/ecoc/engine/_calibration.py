@@ -1,4 +1,4 @@
-"""Calibration: a sigmoid per column, then a monotone map of the class losses.
+"""Calibration: a sigmoid per column (Platt, 1999), then a monotone map of the class losses.
 
 Multiplying the columns' probabilities counts shared evidence many times over. One temperature
 cannot undo that for both near and far classes, so the map has a logarithmic term as well.
@@ -8,48 +8,75 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-import scipy  # It loads scipy.optimize on first use, which prediction never makes.
+import scipy  # It loads its parts on first use, which prediction never makes.
 from scipy.sparse import csr_array
-from scipy.special import log_softmax
 
 from ecoc._typing import Array
 
 _LEAST_SLOPE = 1e-3
 _NEWTON_STEPS = 30
+#: It stands for an infinite loss, which a factor of zero would turn into NaN.
+_LARGEST_LOSS = 1e100
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Calibration:
-    #: Per column, ``slopes * score + offsets`` is the calibrated score, on the learner's scale.
-    slopes: Array
-    offsets: Array
-    #: Per column, the share of held-out samples on the right side; NaN if none applied.
-    column_accuracy: Array
-    #: The rest concerns the likelihood decoder. The sharpening multiplies its scale.
-    sharpening: float = 1.0
     #: A class loss becomes ``linear * loss + logarithmic * log(1 + loss)``.
     linear: float = 1.0
     logarithmic: float = 0.0
-    #: Whether answers follow the calibrated scores, rather than the learner's own.
+    #: Per column, ``slopes * score + offsets`` are its log-odds. Without them the losses are
+    #: the uncalibrated ones, and the calibration suits any code of the same kind.
+    slopes: Array | None = None
+    offsets: Array | None = None
+    #: Per column, the share of held-out samples on the right side; NaN if none applied.
+    column_accuracy: Array | None = None
+    #: Of the likelihood loss of those log-odds.
+    inverse_temperature: float = 1.0
+    #: Whether answers follow those log-odds, rather than the learner's own scores.
     decides: bool = False
 
     def __post_init__(self) -> None:
-        if not self.slopes.shape == self.offsets.shape == self.column_accuracy.shape:
+        if not np.shape(self.slopes) == np.shape(self.offsets) == np.shape(self.column_accuracy):  # type: ignore[arg-type]
             raise ValueError("The calibration's columns do not match one another.")
 
-    def apply(self, scores: Array) -> Array:
-        calibrated: Array = scores * self.slopes
-        calibrated += self.offsets
-        return calibrated
+    def log_odds(self, scores: Array) -> Array:
+        log_odds: Array = scores * self.slopes
+        log_odds += self.offsets
+        return log_odds
 
-    def temper(self, losses: Array) -> Array:
-        return np.asarray(self.linear * losses + self.logarithmic * np.log1p(losses))
+    def map_losses(self, losses: Array) -> Array:
+        return np.asarray(self.linear * losses + self.logarithmic * np.log1p(losses.clip(0)))
+
+    def probabilities(self, losses: Array) -> Array:
+        """Return class probabilities for losses such as those given to `calibrate_losses`."""
+        return probabilities_of(self.map_losses(losses.clip(max=_LARGEST_LOSS)))
 
 
-def calibrate_columns(signs: Array, scores: Array, scale: float, weights: Array) -> Calibration:
+def probabilities_of(losses: Array) -> Array:
+    """Return the softmax of minus the losses, by sample."""
+    shares: Array = np.exp(losses.min(axis=1, keepdims=True) - losses)
+    shares /= shares.sum(axis=1, keepdims=True)
+    return shares
+
+
+def calibrate_losses(losses: Array, classes: Array, weights: Array | None = None) -> Calibration:
+    """Fit a map from held-out class losses to probabilities. It changes no answer.
+
+    `losses` are uncalibrated `DecodingStage.log_losses`, perhaps of several models. An infinite
+    one marks a class that a model did not know, and samples of that class are left out.
+    """
+    known = np.isfinite(losses[np.arange(len(classes)), classes])
+    if not known.any():
+        return Calibration()
+    weights = np.ones(known.sum()) if weights is None else weights[known] / weights[known].mean()
+    _, linear, logarithmic = fit_loss_map(losses[known], classes[known], weights)
+    return Calibration(linear=linear, logarithmic=logarithmic)
+
+
+def calibrate_columns(signs: Array, scores: Array, weights: Array) -> Calibration:
     """Fit Platt's sigmoid to each column, drawn towards one slope that is fitted to them all.
 
-    `signs` holds each sample's code word. The shared slope carries columns with few samples.
+    `signs` holds each sample's codeword. The shared slope carries columns with few samples.
     """
     columns, samples = np.nonzero(signs.T)
     positive, values = signs[samples, columns] > 0, scores[samples, columns]
@@ -68,9 +95,7 @@ def calibrate_columns(signs: Array, scores: Array, scale: float, weights: Array)
     prior = shared * np.array([spreads, means])
     slopes, offsets = _fit_sigmoids(columns, sums, values / spreads[columns], targets, prior)
     slopes /= spreads
-    return Calibration(
-        slopes=slopes / scale, offsets=(offsets - slopes * means) / scale, column_accuracy=accuracy
-    )
+    return Calibration(slopes=slopes, offsets=offsets - slopes * means, column_accuracy=accuracy)
 
 
 def _weighted_sums(columns: Array, n_columns: int, weights: Array) -> Callable[[Array], Array]:
@@ -125,13 +150,14 @@ def _fit_sigmoids(
     return point
 
 
-def fit_tempering(losses: Array, classes: Array, weights: Array) -> tuple[float, float, float]:
+def fit_loss_map(losses: Array, classes: Array, weights: Array) -> tuple[float, float, float]:
     """Return the log loss reached, and the `linear` and `logarithmic` factors that reach it."""
+    losses = losses.clip(0, _LARGEST_LOSS)
     terms = np.stack([losses, np.log1p(losses)])
     own, unchanged = (np.arange(len(classes)), classes), np.array([1.0, 0.0])
 
     def cost_and_gradient(factors: Array) -> tuple[float, Array]:
-        logs = log_softmax(-np.tensordot(factors, terms, 1), axis=1)
+        logs = scipy.special.log_softmax(-np.tensordot(factors, terms, 1), axis=1)
         errors, pull = np.exp(logs), factors - unchanged
         errors[own] -= 1
         errors *= weights[:, None]

@@ -8,9 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from ecoc._typing import Array
-from ecoc.decoding.base import Decoder
-from ecoc.decoding.binary_losses import BINARY_LOSSES
-from ecoc.decoding.sums import RowSums
+from ecoc.decoding._base import Decoder
+from ecoc.decoding._binary_losses import BINARY_LOSSES
+from ecoc.decoding._sums import RowSums
 
 #: The shares at which a zero may be filled in, most cautious first. None reaches the first.
 _THRESHOLDS = (2.0, 1.0, 0.95, 0.9, 0.8, 0.7, 0.6)

@@ -8,7 +8,7 @@ from typing import ClassVar, Literal, Self
 import numpy as np
 
 from ecoc._typing import Array
-from ecoc.decoding.sums import RowSums
+from ecoc.decoding._sums import RowSums
 
 #: Scores are clipped to this size, so that no sum, square or product with zero overflows.
 LARGEST_SCORE = 1e30
@@ -56,10 +56,6 @@ class Decoder(ABC):
             chunk = slice(start, start + step)
             losses[chunk] = self._losses(self._prepared(scores[chunk]))
         return losses
-
-    def least_losses(self, scores: Array) -> Array:
-        """Like `losses`, but a row that clearly loses may get any value that still loses."""
-        return self.losses(scores)
 
     def _chunk_cells(self) -> int:
         return _CHUNK_CELLS

@@ -9,8 +9,7 @@ from scipy.sparse.linalg import aslinearoperator
 from ecoc._dot import dot
 from ecoc._native.compiling import compiled_loop, compiled_step
 from ecoc._typing import Array
-from ecoc.decoding.base import Decoder, bounded
-from ecoc.decoding.elementwise import tanh
+from ecoc.decoding._base import Decoder, bounded
 
 #: The price of a margin error, for outputs scaled to a mean squared length of 1.
 _C = 3.0
@@ -49,7 +48,7 @@ class Learned(Decoder):
         return losses
 
     def _outputs(self, scores: Array) -> Array:
-        return tanh(self.scale / 2 * scores)
+        return np.tanh(self.scale / 2 * scores)
 
 
 def perceptron(outputs: Array, rows: Array, weights: Array, n_rows: int) -> Array:

@@ -1,8 +1,6 @@
 """What estimators that wrap a learner share: input checks, metadata routing and tags."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from numbers import Integral
 from typing import Any, ClassVar
 
@@ -20,15 +18,18 @@ from sklearn.utils.metadata_routing import (
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ecoc._threads import thread_count
-from ecoc._typing import Jobs, Matrix, Progress
+from ecoc._typing import Array, Jobs, Matrix, Progress
 from ecoc.engine import Task, checked_rows, make_task
+from ecoc.learners import as_learner
 from ecoc.learners.base import Learner
-from ecoc.learners.foreign import as_learner
 from ecoc.learners.rows import take_features
 
 
 class CodeEstimator(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
-    """Subclasses store the options annotated here, and call `_task` in fit and `_rows` after."""
+    """Subclasses store the options annotated here, and call `make_task` in fit and `_rows` after.
+
+    They set no fitted attribute until nothing can fail, so a failed fit changes nothing.
+    """
 
     estimator: Any
     class_weight: Any
@@ -41,26 +42,21 @@ class CodeEstimator(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
     __metadata_request__fit: ClassVar = {"sample_weight": True, "progress": UNUSED}
 
-    @contextmanager
-    def _all_or_nothing(self) -> Iterator[None]:
-        """Leave the estimator as it was if the block fails or is interrupted."""
-        before = dict(self.__dict__)
-        try:
-            yield
-        except BaseException:
-            self.__dict__ = before
-            raise
-
-    def _task(
-        self, X: Any, y: Any, sample_weight: Any, progress: Progress | None, params: dict[str, Any]
+    def make_task(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        progress: Progress | None = None,
+        **params: Any,
     ) -> Task:
-        """Check the arguments of fit, and record the features' number and names."""
+        """Check the arguments of `fit` and return them as a task, changing nothing here."""
         as_learner(self.estimator)
         thread_count(self.n_jobs)
         fit_params, groups = self._route(sample_weight, params)
-        rows = checked_rows(X, self.estimator)
-        task = make_task(
-            rows,
+        return make_task(
+            checked_rows(X, self.estimator),
             y,
             self.estimator,
             sample_weight=fit_params.pop("sample_weight", None),
@@ -70,14 +66,18 @@ class CodeEstimator(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             progress=progress or (_print_progress if self.verbose else None),
             fit_params=fit_params,
             groups=groups,
+            feature_names=_feature_names(X),
         )
+
+    def _record_input(self, task: Task) -> None:
+        """Keep the labels, and what X must look like from now on."""
+        self.classes_ = task.labels
+        self.n_features_in_, self.kernel_columns_ = task.X.shape[1], None
+        if task.pairwise and task.kept is not None:
+            self.n_features_in_, self.kernel_columns_ = len(task.kept), np.flatnonzero(task.kept)
         self.__dict__.pop("feature_names_in_", None)
-        if type(X) is not np.ndarray:
-            validate_data(self, X, skip_check_array=True)
-        self.n_features_in_ = rows.shape[1]
-        dropped = task.pairwise and task.kept is not None
-        self.kernel_columns_ = np.flatnonzero(np.asarray(task.kept)) if dropped else None
-        return task
+        if task.feature_names is not None:
+            self.feature_names_in_ = task.feature_names
 
     def _rows(self, X: Any) -> Matrix:
         """Check rows to be scored against what fit saw."""
@@ -146,6 +146,14 @@ class CodeEstimator(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             tags.input_tags.positive_only = inner.positive_only
             tags.input_tags.allow_nan = inner.allow_nan and not isinstance(self.estimator, Learner)
         return tags
+
+
+def _feature_names(X: Any) -> Array | None:
+    if type(X) is np.ndarray:
+        return None
+    recorder = BaseEstimator()
+    validate_data(recorder, X, skip_check_array=True)
+    return getattr(recorder, "feature_names_in_", None)
 
 
 def _print_progress(stage: str, done: int, total: int) -> None:

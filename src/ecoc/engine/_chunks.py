@@ -1,0 +1,40 @@
+"""The one loop that scores and decodes any number of samples in bounded memory."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ecoc._threads import map_on_threads, quiet_blas, single_threaded_blas, thread_count
+from ecoc._typing import Array, Jobs, Matrix
+from ecoc.learners.base import ColumnModel
+from ecoc.learners.rows import take_rows
+
+# Scores held at once (64 MB), and scores or losses that one thread decodes at a time.
+_CHUNK_CELLS = 2**23
+_TILE_CELLS = 2**17
+_LEAST_SAMPLES = 16
+
+
+def map_chunks(
+    decode: Callable[[Array], Array],
+    X: Matrix,
+    code_book: Array,
+    n_jobs: Jobs,
+    columns: ColumnModel | None = None,
+) -> Array:
+    """Return ``decode(columns.scores(X))``. Without `columns`, X holds the scores themselves."""
+    n_samples, width = X.shape[0], max(code_book.shape)
+    step, tile = (max(_LEAST_SAMPLES, cells // width) for cells in (_CHUNK_CELLS, _TILE_CELLS))
+    for start in range(0, n_samples or 1, step):
+        chunk = X if n_samples <= step else take_rows(X, slice(start, start + step))
+        scores = np.asarray(chunk) if columns is None else columns.scores(chunk, n_jobs)
+        if n_samples <= tile:
+            with quiet_blas(scores.size * len(code_book)):
+                return decode(scores)
+        tiles = [scores[at : at + tile] for at in range(0, len(scores), tile)]
+        with single_threaded_blas():
+            results = map_on_threads(decode, tiles, thread_count(n_jobs))
+        if start == 0:
+            out = np.empty((n_samples, *results[0].shape[1:]), dtype=results[0].dtype)
+        np.concatenate(results, out=out[start : start + step])
+    return out

@@ -1,0 +1,152 @@
+"""Telling samples of no known class, by SVDD balls and by a classifier's top probability."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from ecoc._threads import thread_count
+from ecoc._typing import Array, Jobs, Matrix
+from ecoc.engine._folds import Folds, class_sample
+from ecoc.solver import Expansion, scale_gamma
+
+_SAMPLES_PER_BALL = 300
+_MOST_HELD_OUT = 10_000
+#: Features or depths that are held at once.
+_CHUNK_CELLS = 2**21
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ClassBalls:
+    """A soft rbf ball around each class (Tax and Duin, Support Vector Data Description, 2004)."""
+
+    #: One output per class: the squared radius less the squared distance from the centre.
+    expansion: Expansion
+    #: Per class: a sample this far outside is within the solver's tolerance, and so on the ball.
+    tolerances: Array
+    #: What standardises dense features. Sparse ones stay as they are.
+    means: Array | None
+    spreads: Array | None
+
+    def __post_init__(self) -> None:
+        if self.tolerances.shape != self.expansion.intercept.shape:
+            raise ValueError("The balls do not match their tolerances.")
+
+    @classmethod
+    def around(cls, X: Matrix, classes: Array, samples: Array) -> Self:
+        """Fit on a bounded number of the samples with these indices."""
+        from sklearn.preprocessing import StandardScaler  # Prediction needs no scikit-learn.
+
+        from ecoc.learners import SVDD
+
+        few = samples[class_sample(classes[samples], _SAMPLES_PER_BALL, np.random.default_rng(0))]
+        X, classes = X[few].astype(np.float64), classes[few]
+        means = spreads = None
+        if not sparse.issparse(X):
+            scaler = StandardScaler().fit(X)
+            means, spreads = scaler.mean_, scaler.scale_
+        X = _standardised(X, means, spreads)
+        gamma = scale_gamma(X, None)
+        balls = [SVDD(nu=0.5, gamma=gamma).fit(X[classes == one]) for one in np.unique(classes)]
+        return cls.of(
+            [ball.centre_ for ball in balls],
+            np.array([[ball.centre_norm_, -ball.offset_, ball.boundary_] for ball in balls]),
+            means,
+            spreads,
+        )
+
+    @classmethod
+    def of(
+        cls, centres: Sequence[Expansion], sizes: Array, means: Array | None, spreads: Array | None
+    ) -> Self:
+        """Join balls, given each one's squared centre norm, squared radius and boundary."""
+        centre_norms, squared_radii, boundaries = sizes.T
+        vectors = [centre.vectors for centre in centres]
+        is_sparse = sparse.issparse(vectors[0])
+        expansion = replace(
+            centres[0],
+            vectors=sparse.vstack(vectors, "csr") if is_sparse else np.vstack(vectors),
+            support=np.concatenate([centre.support for centre in centres]),
+            coef=sparse.csc_array(2 * sparse.block_diag([centre.coef for centre in centres])),
+            intercept=squared_radii - 1 - centre_norms,
+        )
+        tolerances = np.maximum(boundaries - squared_radii, 0)
+        return cls(expansion=expansion, tolerances=tolerances, means=means, spreads=spreads)
+
+    def depths(self, X: Matrix, n_jobs: Jobs = "auto") -> Array:
+        """Return how far inside a ball each sample lies, at best; negative is outside them all."""
+        width = len(self.tolerances) + (0 if self.means is None else len(self.means))
+        best, step = np.empty(X.shape[0]), max(1, _CHUNK_CELLS // width)
+        for start in range(0, len(best), step):
+            chunk = _standardised(X[start : start + step], self.means, self.spreads)
+            depths = self.expansion.evaluate(chunk, thread_count(n_jobs))
+            depths[(depths < 0) & (depths >= -self.tolerances)] = 0
+            best[start : start + step] = depths.max(axis=1)
+        return best
+
+
+def _standardised(X: Matrix, means: Array | None, spreads: Array | None) -> Matrix:
+    """A missing cell becomes its feature's mean."""
+    if means is None:
+        return X
+    return np.nan_to_num(((X.toarray() if sparse.issparse(X) else X) - means) / spreads)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Rejection:
+    """Combines two measures as Fisher combined tests: by the product of their ranks."""
+
+    #: None if the features are not numbers. The top probability then decides alone.
+    balls: ClassBalls | None
+    #: The top probability, and the depth in the balls, of held-out samples; each sorted.
+    known: Array
+    #: Samples of a lower familiarity are rejected.
+    threshold: float
+
+    def __post_init__(self) -> None:
+        if self.known.shape[:-1] != (1 if self.balls is None else 2,):
+            raise ValueError("The measures of familiarity do not match the balls.")
+
+    def familiarity(self, X: Matrix | None, probabilities: Array, n_jobs: Jobs = "auto") -> Array:
+        """Return a value between 0 and 1 per sample: low for one unlike the known classes."""
+        measures = [probabilities.max(axis=1)]
+        if self.balls is not None and X is not None:
+            measures.append(self.balls.depths(X, n_jobs))
+        return _rank_product(self.known, measures)
+
+    def rejected(self, X: Matrix | None, probabilities: Array, n_jobs: Jobs = "auto") -> Array:
+        """Return a mask of the samples that belong to no known class."""
+        return self.familiarity(X, probabilities, n_jobs) < self.threshold
+
+
+def fit_rejection(
+    X: Matrix | None, classes: Array, folds: Folds, tops: Sequence[Array], share: float
+) -> Rejection:
+    """Set a threshold that rejects about `share` of the samples of known classes.
+
+    X holds numeric features, or is None. For each fold, `tops` holds the largest probability of
+    each test sample, by any classifier that was fitted without them. Only a bounded number of
+    X's samples are read.
+    """
+    if not folds:
+        raise ValueError("reject needs rows to hold out. Give some class two rows or more.")
+    every = sum(map(len, tops)) // _MOST_HELD_OUT + 1
+    measures, balls = [np.concatenate([top[::every] for top in tops])], None
+    if X is not None:
+        balls = ClassBalls.around(X, classes, np.arange(len(classes)))
+        depths = [ClassBalls.around(X, classes, a).depths(X[b[::every]]) for a, b in folds]
+        measures.append(np.concatenate(depths))
+    known = np.sort(measures)
+    familiarity = _rank_product(known, measures, among_known=True)
+    threshold = float(np.quantile(familiarity, share, method="weibull"))
+    return Rejection(balls=balls, known=known, threshold=threshold)
+
+
+def _rank_product(known: Array, measures: list[Array], *, among_known: bool = False) -> Array:
+    """A sample `among_known` does not count itself."""
+    pairs = zip(known, measures, strict=True)
+    below = np.array([np.searchsorted(values, measure, side="right") for values, measure in pairs])
+    ranks = (np.maximum(below - among_known, 0) + 0.5) / (known.shape[1] + 1 - among_known)
+    return np.asarray(ranks.prod(axis=0))

@@ -110,7 +110,8 @@ def array_edits(array):
 
 
 def inputs_of(model):
-    return np.asarray(getattr(model, "feature_names_in_", [])).tolist(), model.n_features_in_
+    names = np.asarray(getattr(model, "feature_names_in_", [])).tolist()
+    return names, getattr(model, "n_features_in_", None)
 
 
 def faults(files, scratch, n_subtle=None, n_gross=None):
@@ -167,7 +168,7 @@ def test_an_edited_field_is_refused_or_harmless(files, n_subtle, tmp_path):
 
 
 def test_sparse_offsets_whose_differences_overflow_are_refused(tmp_path):
-    archive = Archive(SAVED / "version-1" / "code-ova.ecoc")
+    archive = Archive(SAVED / "version-1" / "custom.ecoc")
     places = (place for place in fields(archive.content["model"]) if place[2] == "indptr")
     _, matrix, key = next(places)
     offsets = np.array([0, LARGEST, -2, *archive.array(matrix[key])[3:]])

@@ -1,5 +1,6 @@
 """Records of what options can hold, of scikit-learn's own classes, and fields that many share."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NoReturn
@@ -14,6 +15,7 @@ from ecoc.persistence._schema import (
     field,
     fitted,
     options,
+    predictor,
     record,
     require,
 )
@@ -139,3 +141,25 @@ def _chain_steps(pipeline: Node, sizes: Sizes) -> None:
     for name, size in ("features", shown[0][0]), ("classes", shown[-1][1]):
         if size is not None:
             require(sizes.setdefault(name, size) == size, f"the pipeline and its {name}")
+
+
+@dataclass(frozen=True)
+class _Chain:
+    transformers: list[Any]
+    model: Any
+
+    def predict_proba(self, X: Any) -> Any:
+        for transformer in self.transformers:
+            X = transformer.transform(X)
+        return self.model.predict_proba(X)
+
+
+@predictor("pipeline")
+def _pipeline_predictor(part: Callable[[str], Any]) -> _Chain:
+    *transformers, model = working_steps(part("steps"))
+    return _Chain(transformers, model)
+
+
+@predictor("frozen")
+def _frozen_predictor(part: Callable[[str], Any]) -> Any:
+    return part("estimator")

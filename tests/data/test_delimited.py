@@ -1,9 +1,7 @@
 import bz2
 import gzip
 import lzma
-import threading
 import unicodedata
-from unittest import mock
 
 import pandas as pd
 import pytest
@@ -13,7 +11,6 @@ from support.files import assert_holds, plants, written
 
 from ecoc import read_table
 from ecoc.data import read_chunks
-from ecoc.data.formats.text import TextFile
 
 PLANTS = plants()
 
@@ -126,7 +123,7 @@ def test_the_usual_encodings_are_told_apart(tmp_path, label, encoding, n_rows):
 def test_the_encoding_sample_may_end_anywhere(tmp_path, monkeypatch, encoding):
     path = written(tmp_path, CLEAN.encode(encoding))
     for size in range(120, 150, 2):
-        monkeypatch.setattr("ecoc.data.formats.text._SAMPLE_BYTES", size)
+        monkeypatch.setattr("ecoc.data._formats.text._SAMPLE_BYTES", size)
         assert read_table(path).y[0] == "café"
 
 
@@ -212,32 +209,21 @@ def test_a_first_decimal_comma_far_down_is_not_taken_for_thousands(tmp_path):
 
 @pytest.fixture
 def small_pieces(monkeypatch):
-    """Pieces of 25 lines, on threads even where there is one core."""
-    monkeypatch.setattr("ecoc.data.formats.source.BLOCK_CELLS", 1)
-    monkeypatch.setattr("ecoc.data.formats.text._READ_CHARACTERS", 700)
-    monkeypatch.setattr("ecoc.data.formats.ahead._thread_count", lambda: 3)
-
-
-@given(st.text("aé\n", max_size=40), st.integers(0, 3), st.integers(1, 5), st.integers(1, 12))
-def test_runs_hold_whole_lines(tmp_path_factory, content, skip, n_lines, n_read):
-    file = TextFile.at(written(tmp_path_factory.getbasetemp(), content), "utf-8")
-    with mock.patch("ecoc.data.formats.text._READ_CHARACTERS", n_read):
-        runs = [b"".join(run).decode() for run in file.runs(skip, n_lines)]
-    lines = content.splitlines(keepends=True)[skip:]
-    assert runs == ["".join(lines[i : i + n_lines]) for i in range(0, len(lines), n_lines)]
+    """Blocks of 100 lines."""
+    monkeypatch.setattr("ecoc.data._formats.source.BLOCK_CELLS", 1)
 
 
 @pytest.mark.usefixtures("small_pieces")
-@pytest.mark.parametrize("rows", [[0], [23], [24], [25], [99], [119], range(120)])
+@pytest.mark.parametrize("rows", [[0], [99], [100], [119], range(120)])
 @pytest.mark.parametrize("label", ["two\nlines", "NA", "007"])
 def test_a_label_is_kept_wherever_the_file_is_divided(tmp_path, rows, label):
-    frame = plants(40).assign(**{"class": ["1", "2"] * 60})
+    frame = plants(40).assign(**{"class": ["1", "x"] * 60})
     frame.loc[list(rows), "class"] = label
     assert_holds(read_table(written(tmp_path, frame)), frame)
 
 
 @pytest.mark.usefixtures("small_pieces")
-@pytest.mark.parametrize("row", [0, 25, 70])
+@pytest.mark.parametrize("row", [0, 25, 100])
 def test_one_padded_row_is_read_like_the_others(tmp_path, row):
     frame = plants(40)
     lines = text(frame).splitlines()
@@ -246,22 +232,12 @@ def test_one_padded_row_is_read_like_the_others(tmp_path, row):
 
 
 @pytest.mark.usefixtures("small_pieces")
-@pytest.mark.parametrize("row", [0, 25, 70])
+@pytest.mark.parametrize("row", [0, 25, 99])
 def test_empty_cells_past_the_last_never_shift_the_columns(tmp_path, row):
     lines = text(plants(40)).splitlines()
     lines[row + 1] += ",,"
     with pytest.raises(ValueError, match=f"line {row + 2} has 7 cells instead of 5"):
         read_table(written(tmp_path, "\n".join(lines)))
-
-
-@pytest.mark.usefixtures("small_pieces")
-def test_an_abandoned_stream_leaves_no_thread(tmp_path):
-    path, before = written(tmp_path, plants(100)), set(threading.enumerate())
-    chunks = read_chunks(path, read_table(path).layout)
-    next(chunks)
-    assert set(threading.enumerate()) - before
-    chunks.close()
-    assert not set(threading.enumerate()) - before
 
 
 def test_a_table_of_numbers_is_the_callers_to_change(tmp_path):

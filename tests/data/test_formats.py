@@ -98,7 +98,7 @@ def test_libsvm(tmp_path):
     content = "# remark\n+1 1:0.5 3:2e-07 \r\n1.10 qid:3 2:1 # why\r\n1.1\r\n\r\nb 3:4"
     table = read_table(written(tmp_path, content))
     assert table.X.to_numpy().tolist() == [[0.5, 0, 2e-7], [0, 1, 0], [0, 0, 0], [0, 0, 4]]
-    assert table.y.tolist() == ["+1", "1.10", "1.1", "b"]
+    assert table.y.tolist() == ["1", "1.1", "1.1", "b"]
     (chunk,) = read_chunks(written(tmp_path, "2:1 9:1\n1:3\n"), table.layout)
     assert chunk.X.to_numpy().tolist() == [[0, 1, 0], [3, 0, 0]]
     assert chunk.y is None
@@ -109,7 +109,7 @@ def test_libsvm(tmp_path):
 
 @pytest.mark.parametrize("zero_based", [True, False])
 def test_wide_libsvm_stays_sparse(tmp_path, monkeypatch, zero_based):
-    monkeypatch.setattr("ecoc.data.formats.libsvm._BLOCK_CHARACTERS", 500)
+    monkeypatch.setattr("ecoc.data._formats.libsvm._BLOCK_CHARACTERS", 500)
     X = sparse.random(40, 5000, density=0.002, random_state=0, format="lil")
     X[39, [0, 4999]] = 1
     path = str(tmp_path / "wide.txt")

@@ -61,7 +61,7 @@ def test_markers_are_missing_among_numbers_only(tmp_path):
 
 
 def test_a_column_that_turns_to_words_late_is_text_as_typed(tmp_path, monkeypatch):
-    monkeypatch.setattr("ecoc.data.formats.source.BLOCK_CELLS", 1)
+    monkeypatch.setattr("ecoc.data._formats.source.BLOCK_CELLS", 1)
     frame = plants(100).assign(soil=["01", "2.0"] * 140 + ["5+"] * 20)
     table = read_table(written(tmp_path, frame))
     assert_holds(table, frame)

@@ -67,7 +67,7 @@ def test_a_file_that_does_not_fit_the_model(tmp_path, layout, content, cause):
 
 
 def test_every_chunk_is_typed_as_in_training(tmp_path, layout, monkeypatch):
-    monkeypatch.setattr("ecoc.data.formats.source.BLOCK_CELLS", 1)
+    monkeypatch.setattr("ecoc.data._formats.source.BLOCK_CELLS", 1)
     frame = plants(100).astype(object)
     frame["soil"] = ["01"] * 100 + [""] * 100 + ["clay"] * 100
     frame.loc[:99, ["width", "class"]] = ""
@@ -82,7 +82,7 @@ def test_every_chunk_is_typed_as_in_training(tmp_path, layout, monkeypatch):
 def test_a_long_row_is_caught_at_the_start_of_a_chunk(tmp_path, layout, monkeypatch, surplus):
     if surplus == ",,y" and pd.__version__ < "3":
         pytest.skip("At the start of a chunk, pandas 2 drops what follows an empty spare cell.")
-    monkeypatch.setattr("ecoc.data.formats.source.BLOCK_CELLS", 1)
+    monkeypatch.setattr("ecoc.data._formats.source.BLOCK_CELLS", 1)
     lines = plants(100).to_csv(index=False).splitlines()
     lines[201] += surplus
     with pytest.raises(ValueError, match="line 202"):
@@ -97,7 +97,7 @@ def test_a_row_of_missing_values_is_still_a_row(tmp_path, layout):
 @pytest.mark.parametrize("n_rows", [150, 200, 299])
 @pytest.mark.parametrize("is_sum", [True, False])
 def test_a_row_of_totals_is_known_by_every_chunk_above_it(tmp_path, monkeypatch, n_rows, is_sum):
-    monkeypatch.setattr("ecoc.data.formats.source.BLOCK_CELLS", 1)
+    monkeypatch.setattr("ecoc.data._formats.source.BLOCK_CELLS", 1)
     frame = pd.DataFrame({"site": "Total", "size": range(n_rows), "class": "b"})
     frame.loc[::2, ["site", "class"]] = "north", "a"
     layout = read_table(written(tmp_path, frame)).layout

@@ -20,7 +20,21 @@ Drop = Annotated[
 ]
 Keep = Annotated[
     list[str] | None,
-    _option("--keep", metavar="COL", help="Use a column that looks like an identifier."),
+    _option(
+        "--keep", metavar="COL", help="Use a column that looks like an identifier or the label."
+    ),
+]
+Group = Annotated[
+    str | None,
+    _option("--group", metavar="COL", help="Hold out rows that share its value together."),
+]
+Weight = Annotated[str | None, _option("--weight", metavar="COL", help="Column of row weights.")]
+Text = Annotated[
+    list[str] | None, _option("--text", metavar="COL", help="Read a column as free text.")
+]
+Category = Annotated[
+    list[str] | None,
+    _option("--category", metavar="COL", help="Read a column as categories, such as postcodes."),
 ]
 Header = Annotated[
     bool | None, _option("--header/--no-header", help="Whether the first row names the columns.")
@@ -34,5 +48,9 @@ Encoding = Annotated[
 ]
 Decimal = Annotated[
     str | None, _option("--decimal", metavar="MARK", help="Decimal mark: a point or a comma.")
+]
+FirstIndex = Annotated[
+    int | None,
+    _option("--first-index", metavar="0|1", help="Index of the first feature in a LIBSVM file."),
 ]
 Sheet = Annotated[str | None, _option("--sheet", metavar="NAME", help="Sheet of a workbook.")]

@@ -1,8 +1,25 @@
-"""Tables from files, and the bundled sets."""
+"""Tables from files and data frames, and the bundled sets.
 
-from ecoc.data.bundled import DATASETS, load_dataset
-from ecoc.data.reading import read_table
-from ecoc.data.streaming import read_chunks
-from ecoc.data.table import Chunk, Layout, Table
+Other layers also use the modules ``cells``, ``dates`` and ``wording``.
+"""
 
-__all__ = ["DATASETS", "Chunk", "Layout", "Table", "load_dataset", "read_chunks", "read_table"]
+from ecoc.data._bundled import DATASETS, load_dataset
+from ecoc.data._frames import as_table, conform
+from ecoc.data._reading import read_table
+from ecoc.data._streaming import read_chunks, read_like
+from ecoc.data._summary import describe_table
+from ecoc.data._table import Chunk, Layout, Table
+
+__all__ = [
+    "DATASETS",
+    "Chunk",
+    "Layout",
+    "Table",
+    "as_table",
+    "conform",
+    "describe_table",
+    "load_dataset",
+    "read_chunks",
+    "read_like",
+    "read_table",
+]

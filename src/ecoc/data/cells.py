@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ecoc._typing import Array
-from ecoc.data.wording import quoted
+from ecoc.data.wording import listed, quoted
 
 #: Missing in any column. Words such as NA and None can be real labels and categories.
 BLANKS = frozenset({"", "?"})
@@ -29,6 +29,10 @@ _SYMBOLS = str.maketrans(
 )
 _ONES = str.maketrans("23456789", "11111111")
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+_WHOLE = re.compile(rf"\+?({_INTEGER.pattern})(?:[.,]0*)?")
+_QUANTITY = re.compile(
+    r"\s*([-+\N{MINUS SIGN}]?[\d.,' ]*\d)(\s*)((?:[^\W\d_]|[°/])[^\W_]*(?:/\w+)?)\.?\s*"
+)
 _NEGATIVE = re.compile(r"\((.+)\)|(.+)-")
 
 
@@ -69,9 +73,21 @@ def is_number(cell: str) -> bool:
     return bool(is_plain or plain_number(cell, ".") or plain_number(cell, ","))
 
 
+def split_unit(cell: str) -> tuple[str, str]:
+    """Part a cell such as ``31.25 Kg`` into its number and "kg". Any other cell has no unit."""
+    found = _QUANTITY.fullmatch(cell)
+    if not found or not is_number(found[1]) or is_number(cell):
+        return cell, ""
+    unit = unicodedata.normalize("NFKC", found[3])
+    # Letter case tells milli from mega and nothing else; "1 day" and "2 days" share their unit.
+    unit = unit if unit[0] in "mM" and len(unit) == 2 and unit[1].isupper() else unit.lower()
+    return found[1], unit.removesuffix("s") if len(unit) > 2 and "/" not in unit else unit
+
+
 def find_decimal(cells: Iterable[str], sep: str | None) -> tuple[str, list[str]]:
     """Choose the decimal mark from cells that only one mark can read; return it with notes."""
     alike = defaultdict(list)  # Cells that differ only in such digits are read alike.
+    cells = (split_unit(cell)[0] if cell[-1:].isalpha() else cell for cell in cells)
     for cell in list(dict.fromkeys(cell for cell in cells if "," in cell or "." in cell))[:2000]:
         alike[cell.translate(_ONES)].append(cell)
     readings: dict[str, tuple[str | None, str | None]] = {}
@@ -98,12 +114,17 @@ def is_parsed(dtype: Any) -> bool:
     return isinstance(dtype, np.dtype) and dtype.kind in "biuf"
 
 
-def to_numbers(column: pd.Series, decimal: str) -> tuple[Array, Array]:
+def to_numbers(column: pd.Series, decimal: str, unit: str = "") -> tuple[Array, Array]:
     """Return a column as float64, and a mask of the cells that are neither numbers nor missing."""
     if is_parsed(column.dtype):
         numbers, stray = column.to_numpy(float), np.zeros(len(column), bool)
     else:
         codes, values = _distinct(column)
+        if unit:
+            parts = (split_unit(str(value)) for value in values)
+            values = np.array(
+                [n if u == unit else v for v, (n, u) in zip(values, parts, strict=True)], object
+            )
         numbers, stray = _parse(values, decimal)
         if stray.any():  # A column pasted from elsewhere may use the other mark throughout.
             other, unread = _parse(values, "," if decimal == "." else ".", give_up=True)
@@ -160,10 +181,34 @@ def to_text(column: pd.Series, blanks: Collection[str] = BLANKS) -> pd.Series:
     return pd.Series(cells, column.index, distinct.dtype, column.name, copy=False)
 
 
-def to_labels(texts: pd.Series) -> pd.Series:
-    """Make labels integers if that prints them as typed, so that class 2 sorts before 10."""
-    if _INTEGER.fullmatch(texts.iloc[0]):
-        codes, values = _distinct(texts)
-        if all(map(_INTEGER.fullmatch, values)):
-            return pd.Series(np.array([int(value) for value in values])[codes], name=texts.name)
-    return texts.reset_index(drop=True)
+def without_null_labels(texts: pd.Series) -> pd.Series:
+    """Blank NA and the like among labels that are whole numbers. Among words it may be a class."""
+    values = texts.dropna().unique()
+    nulls = [value for value in values if value.lower() in ("na", "nan", "n/a", "#n/a", "null")]
+    n_whole = sum(map(bool, map(_WHOLE.fullmatch, values))) if nulls else 0
+    return texts.mask(texts.isin(nulls)) if 2 <= n_whole == len(values) - len(nulls) else texts
+
+
+def to_labels(texts: pd.Series, notes: list[str]) -> pd.Series:
+    """Join spellings of one whole number, and make labels integers if that prints them as typed."""
+    codes, values = _distinct(texts)
+    plain = [found[1] if (found := _WHOLE.fullmatch(value)) else value for value in values]
+    if len(set(plain)) < len(plain):
+        first, second = next(same for same in _alike(values, plain) if same[1:])[:2]
+        notes.append(f"Took labels such as {quoted(first)} and {quoted(second)} as one class.")
+        values = np.array(plain, object)
+    distinct = list(dict.fromkeys(values))
+    if twins := [same for same in _alike(distinct, map(str.casefold, distinct)) if same[1:]]:
+        notes.append(
+            f"Kept apart labels that differ only in letter case, such as {listed(twins[0])}."
+        )
+    if all(map(_INTEGER.fullmatch, values)):
+        return pd.Series(np.array([int(value) for value in values])[codes], name=texts.name)
+    return pd.Series(pd.array(values, texts.dtype).take(codes), dtype=texts.dtype, name=texts.name)
+
+
+def _alike(values: Iterable[str], keys: Iterable[str]) -> Iterable[list[str]]:
+    by_key = defaultdict(list)
+    for value, key in zip(values, keys, strict=True):
+        by_key[key].append(value)
+    return by_key.values()

@@ -10,8 +10,8 @@ import pandas as pd
 from ecoc._output import spreadsheet_safe
 from ecoc.data import Chunk
 from ecoc.data.wording import counted
+from ecoc.tabular.encoding import Spellings, Tally
 from ecoc.tabular.model import TableModel
-from ecoc.tabular.spelling import Spellings, Tally
 
 _DECIMALS = 4
 

@@ -1,6 +1,7 @@
 """The record of a training file's columns."""
 
-from ecoc.persistence._schema import field, record
+from ecoc.persistence._description import Node
+from ecoc.persistence._schema import field, record, upgrade
 
 record(
     "table-layout",
@@ -11,8 +12,23 @@ record(
     field("numeric", "list[str]", "The numeric features."),
     field("text", "list[str]", "The other features."),
     field("identifiers", "list[str]", "The columns that name a row."),
+    field("free_text", "list[str] | absent", "The text features that hold sentences."),
+    field("categories", "list[str] | absent", "The text features that are never numbers or dates."),
+    field("group", "str | None | absent", "The column whose rows were held out together."),
+    field("weight", "str | None | absent", "The column of row weights."),
+    field("possible_groups", "list[str] | absent", "The features with one sign of a group."),
+    field("units", "dict[str, str] | absent", "The unit after the numbers of a feature."),
+    field("lists", "dict[str, size[_]] | absent", "The length of each column of lists."),
     field("named", "bool", "Whether the file named its columns."),
     field("n_sparse", "size[_]", "The number of features of a sparse table, or 0."),
-    field("first_index", "int", "The index of a LIBSVM file's first feature."),
+    field("first_index", "int | None", "The index of a LIBSVM file's first feature, if known."),
     field("telltales", "list[str] | absent", "Labels that the target's neighbours never held."),
 )
+
+
+@upgrade(1, "table-layout")
+def _first_index_1(layout: Node) -> Node:
+    """Format 1 gave the index 1 to every table, LIBSVM or not."""
+    if layout.get("named") and not layout.get("n_sparse"):
+        layout["first_index"] = None
+    return layout

@@ -5,22 +5,21 @@ import codecs
 import gzip
 import io
 import lzma
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-import numpy as np
 from charset_normalizer import from_bytes
 
-from ecoc.data.formats.source import HEAD_ROWS
-from ecoc.data.limits import MAX_LINE, check_limit
+from ecoc.data._formats.source import HEAD_ROWS
+from ecoc.data._limits import MAX_LINE, check_limit
 
-_COMPRESSIONS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh": bz2, b"\xfd7zXZ": lzma}
+_COMPRESSIONS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh[1-9]1AY&": bz2, b"\xfd7zXZ": lzma}
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SAMPLE_BYTES = 8_000_000
 _HEAD_CHARACTERS = 150_000
-_READ_CHARACTERS = 250_000
 
 
 def open_bytes(path: Path) -> IO[bytes]:
@@ -28,7 +27,7 @@ def open_bytes(path: Path) -> IO[bytes]:
     with path.open("rb") as file:
         start = file.read(8)
     for magic, module in _COMPRESSIONS.items():
-        if start.startswith(magic):
+        if re.match(magic, start):
             return module.open(path)
     return path.open("rb")
 
@@ -76,23 +75,6 @@ class TextFile:
         for _ in range(skip):
             text.readline()
         return text
-
-    def runs(self, skip: int, n_lines: int) -> Iterator[list[bytes]]:
-        """The text after ``skip`` lines in UTF-8, ``n_lines`` at a time, each run in parts."""
-        parts: list[bytes] = []
-        n_wanted = n_lines
-        with self.open(skip) as text:
-            while part := text.read(_READ_CHARACTERS).encode():
-                is_end = np.frombuffer(part, np.uint8) == ord("\n")
-                n_ends, start = int(np.count_nonzero(is_end)), 0
-                if n_ends >= n_wanted:
-                    for end in np.flatnonzero(is_end)[n_wanted - 1 :: n_lines] + 1:
-                        yield [*parts, part[start:end]]
-                        parts, start = [], end
-                parts.append(part[start:])
-                n_wanted = (n_wanted - n_ends) % n_lines or n_lines
-        if any(parts):
-            yield parts
 
     def lines(self) -> Iterator[str]:
         """Every line."""

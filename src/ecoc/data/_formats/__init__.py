@@ -8,15 +8,23 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ecoc.data.formats.arff import is_arff, open_arff
-from ecoc.data.formats.delimited import open_delimited
-from ecoc.data.formats.libsvm import LibsvmFile, is_libsvm
-from ecoc.data.formats.parquet import open_parquet
-from ecoc.data.formats.source import Options, Source
-from ecoc.data.formats.text import TextFile
-from ecoc.data.formats.workbook import open_workbook
+from ecoc.data._formats.arff import is_arff, open_arff
+from ecoc.data._formats.delimited import open_delimited
+from ecoc.data._formats.libsvm import LibsvmFile, is_libsvm
+from ecoc.data._formats.parquet import open_parquet
+from ecoc.data._formats.source import ROW_WEIGHT, Options, Source, SparseBlock
+from ecoc.data._formats.text import TextFile
+from ecoc.data._formats.workbook import open_workbook
 
-__all__ = ["LibsvmFile", "Options", "Source", "errors_naming", "open_file"]
+__all__ = [
+    "ROW_WEIGHT",
+    "LibsvmFile",
+    "Options",
+    "Source",
+    "SparseBlock",
+    "errors_naming",
+    "open_file",
+]
 
 _DOCUMENT = re.compile(r'\s*(%PDF|<[!?]|<html|<table|\{\s*"|\[\s*[\[{])', re.IGNORECASE)
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1e]")
@@ -25,8 +33,9 @@ _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1e]")
 def open_file(path: Path, options: Options) -> Source | LibsvmFile:
     """Open a table in whichever format it is."""
     with path.open("rb") as raw:
-        magic = raw.read(4)
-    if magic == b"PAR1":
+        start = raw.read(64)
+    magic = start[:4]
+    if magic == b"PAR1" and _CONTROL.search(start.decode("latin-1")):  # Else it is a column's name.
         return open_parquet(path)
     if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
         return open_workbook(path, options)
@@ -63,4 +72,6 @@ def errors_naming(path: object) -> Iterator[None]:
             raise
         else:
             cause = "its compressed data is damaged or cut short."
-        raise ValueError(f"Cannot read {path}: {cause}") from error
+        raise ValueError(
+            f"Cannot read {'standard input' if path == '-' else path}: {cause}"
+        ) from error

@@ -1,5 +1,6 @@
 """Where a table starts: title rows, then perhaps a header and a row of units, then the data."""
 
+import re
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -7,15 +8,17 @@ from functools import cache
 
 import numpy as np
 
+from ecoc.data._columns import TARGET_NAMES, default_name, name_key, unique_names
+from ecoc.data._formats.source import Options
+from ecoc.data._limits import MAX_COLUMNS, check_limit
 from ecoc.data.cells import is_missing, is_number, plain_number
-from ecoc.data.columns import TARGET_NAMES, default_name, name_key, unique_names
-from ecoc.data.formats.source import Options
-from ecoc.data.limits import MAX_COLUMNS, check_limit
 from ecoc.data.wording import counted, listed, quoted
 
 Row = list[str]
 
 _MAX_PREAMBLE = 50
+#: A code whose leading zeros a number would lose.
+_PADDED = re.compile(r"0\d+")
 
 
 @dataclass(frozen=True)
@@ -149,7 +152,13 @@ def find_start(cells: list[Row], options: Options, *, spaced: bool = False) -> S
         ]
     if options.header is None and not (options.known and header is not None):
         notes.append(guess)
-    typed = [name for name, numeric in zip(names, head.numeric, strict=True) if not numeric]
+    padded = {
+        j
+        for row in head.rows[first:]
+        for j, cell in enumerate(row[:100])
+        if _PADDED.fullmatch(cell)
+    }
+    typed = [name for j, name in enumerate(names) if not head.numeric[j] or j in padded]
     if 2 * len({row[0] for row in head.rows}) < len(head.rows):
         typed.append(names[0])
     least = min(head.width, max(map(extent, head.rows[len(titles) :])))

@@ -2,8 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
+
+import numpy as np
+import pandas as pd
 
 from ecoc.data.cells import as_text
 from ecoc.data.wording import listed, quoted
@@ -41,6 +44,39 @@ def unique_names(headings: Sequence[str]) -> list[str]:
             name = repeat_name(stem, seen[stem] + 1)
         names[name] = None
     return list(names)
+
+
+def list_names(name: str, length: int) -> list[str]:
+    """The names of the features that a column of lists holds."""
+    return [f"{name}[{j}]" for j in range(length)]
+
+
+def spread_lists(
+    frame: pd.DataFrame, known: Mapping[str, int] | None = None
+) -> tuple[pd.DataFrame, dict[str, int]]:
+    """Give each place in a column of lists a column; return the frame and the lists' lengths."""
+    lengths = dict(known or {})
+    if known is None:
+        for name in frame.columns[frame.dtypes == np.dtype(object)]:
+            first = next(iter(frame[name].dropna()), None)
+            if isinstance(first, list | tuple | np.ndarray):
+                lengths[name] = len(first)
+    for name, length in lengths.items():
+        if name in frame:
+            values, filled = np.full((len(frame), length), np.nan), frame[name].notna().to_numpy()
+            try:
+                values[filled] = np.array(list(frame[name][filled]), float).reshape(
+                    filled.sum(), length
+                )
+            except (TypeError, ValueError):
+                raise ValueError(
+                    f"column {quoted(name)} must hold lists of {length:,} numbers each. "
+                    "Mend the others, or leave the column out."
+                ) from None
+            at = frame.columns.get_loc(name)
+            spread = pd.DataFrame(values, frame.index, list_names(name, length))
+            frame = pd.concat([frame.iloc[:, :at], spread, frame.iloc[:, at + 1 :]], axis=1)
+    return frame, lengths
 
 
 def find_column(wanted: str | int, names: list[str]) -> str:

@@ -4,8 +4,8 @@ import shlex
 
 import numpy as np
 
-from ecoc.data.columns import TARGET_NAMES, name_key
-from ecoc.data.profile import Column
+from ecoc.data._columns import TARGET_NAMES, name_key
+from ecoc.data._profile import FEW_VALUES, Column
 from ecoc.data.wording import counted, quoted
 
 #: Names that mark the target if it also stands first or last. Features bear them too.
@@ -13,18 +13,22 @@ _LIKELY_NAMES = frozenset(
     {"y", "species", "category", "type", "kind", "variety", "outcome", "diagnosis", "result"}
     | {"quality", "grade", "output", "response", "digit", "letter", "activity", "cultivar"}
 )
-_FEW = 12
 
 
 def find_target(columns: list[Column], usual: str | None) -> tuple[Column, str]:
     """Return the target and the reason for it, or raise an error that names the candidates."""
+    if not columns:
+        raise _ask([])
+    first, last = columns[0], columns[-1]
     named = [column for column in columns if name_key(column.name) in TARGET_NAMES]
-    if len(named) == 1 and (named[0].n_filled < 20 or not _is_continuous(named[0])):
+    if named and not last.is_numeric and _holds_classes(last) and _are_word_counts(columns[:-1]):
+        named = [column for column in named if not column.is_numeric]
+    are_classes = [c.n_filled < 20 or not _is_continuous(c) for c in named]
+    if are_classes == [True] and not named[0].has_class_per_row:
         return named[0], "its name says so"
     if named:
         raise _ask(named)
-    first, last = columns[0], columns[-1]
-    if last.name == usual:
+    if last.name == usual and not last.has_class_per_row:
         return last, "it is the last attribute"
     if name_key(last.name) in _LIKELY_NAMES and _holds_classes(last):
         return last, "it stands last and its name suggests so"
@@ -32,6 +36,12 @@ def find_target(columns: list[Column], usual: str | None) -> tuple[Column, str]:
         place = "last" if chosen is last else "first"
         return chosen, f"it stands {place} and has {counted(chosen.n_labels, 'value')}"
     raise _ask(_candidates(first, last, columns[1:-1]))
+
+
+def _are_word_counts(columns: list[Column]) -> bool:
+    """Whether these are many columns of mostly zeros, among whose names any word may occur."""
+    some = columns[:: len(columns) // 50 + 1]
+    return len(columns) >= 50 and np.mean([np.mean(c.parsed[0] == 0) for c in some]) > 0.5
 
 
 def _candidates(first: Column, last: Column, inner: list[Column]) -> list[Column]:
@@ -76,7 +86,7 @@ def _is_continuous(column: Column) -> bool:
     if not column.is_numeric:
         return False
     many = 2 * column.n_distinct > column.n_filled + 1
-    return many or (not column.is_whole and column.n_distinct > _FEW)
+    return many or (not column.is_whole and column.n_distinct > FEW_VALUES)
 
 
 def _might_hold_classes(column: Column) -> bool:
@@ -87,7 +97,7 @@ def _holds_classes(column: Column) -> bool:
     """Whether the values are repeated words, a few numbers, or classes numbered from 0 or 1."""
     if not _might_hold_classes(column):
         return False
-    if column.n_distinct <= _FEW:
+    if column.n_distinct <= FEW_VALUES:
         return True
     if not column.is_numeric:
         return 2 * column.n_distinct <= column.n_filled

@@ -3,13 +3,15 @@
 import csv
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import islice
 
-from ecoc.data.cells import find_decimal, is_number
-from ecoc.data.formats.body import Body, split_rows
-from ecoc.data.formats.header import Row, find_start, usual_width
-from ecoc.data.formats.source import HEAD_ROWS, Options, Source
-from ecoc.data.formats.text import TextFile
+from ecoc.data._formats import orange
+from ecoc.data._formats.body import Body, split_rows
+from ecoc.data._formats.header import Row, find_start, usual_width
+from ecoc.data._formats.source import HEAD_ROWS, Options, Source
+from ecoc.data._formats.text import TextFile
+from ecoc.data.cells import find_decimal, is_missing, is_number
 
 #: In order of preference. A space stands for any run of spaces and tabs.
 _SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "pipe", ",": "comma", " ": "space"}
@@ -22,20 +24,25 @@ def open_delimited(file: TextFile, head: list[str], options: Options) -> Source:
     head = ["\n", *head[1:]] if hint else head
     sep = _given(options.sep) or (hint[1] if hint else _find_separator(head))
     ends, rows = zip(*split_rows(head, sep), strict=True)
+    declared = orange.declarations(rows[:3]) if options.header is not False else None
+    if declared:
+        rows, options = (rows[0], [], [], *rows[3:]), replace(options, header=True)
     start = find_start(list(rows), options, spaced=sep == " ")
     data = rows[start.first :]
     decimal, notes = options.decimal, list[str]()
     if decimal is None:
         decimal, notes = find_decimal(_telling_cells(file, len(head), data, sep), sep)
+    skip = ends[start.first - 1] if start.first else 0
     body = Body(
         file,
         sep=sep,
         decimal=decimal,
-        skip=ends[start.first - 1] if start.first else 0,
+        skip=skip,
         names=start.names,
         least=start.least,
+        quotes_text=_quotes_text(head[max(0, skip - 1) :], sep),
     )
-    return Source(
+    source = Source(
         format=f"{_SEPARATORS.get(sep, repr(sep))}-separated text",
         names=start.names,
         blocks=body.blocks,
@@ -46,6 +53,16 @@ def open_delimited(file: TextFile, head: list[str], options: Options) -> Source:
         labels_or_text=start.labels_or_text,
         open_ended=file.is_open_ended(),
     )
+    return orange.with_roles(source, declared) if declared else source
+
+
+def _quotes_text(lines: list[str], sep: str) -> bool:
+    """Whether there are quotes, and no word stands outside them but such as mean a missing cell."""
+    text = "".join(lines)
+    if '"' not in text:
+        return False
+    cells = set(re.split(rf"[\s{re.escape(sep)}]", re.sub(r'"[^"]*"', "", text)))
+    return all(is_missing(c) or is_number(c) for c in cells if re.search(r"[^\W\d]", c))
 
 
 def _telling_cells(file: TextFile, n_head: int, data: Iterable[Row], sep: str) -> list[str]:

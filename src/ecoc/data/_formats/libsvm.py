@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from ecoc._typing import Matrix
-from ecoc.data.cells import to_text
-from ecoc.data.formats.source import FLOATS_ARE_EXACT
-from ecoc.data.formats.text import TextFile
-from ecoc.data.limits import MAX_SPARSE_FEATURES, check_limit
+from ecoc.data._formats.source import SparseBlock
+from ecoc.data._formats.text import TextFile
+from ecoc.data._limits import MAX_SPARSE_FEATURES, check_limit
+from ecoc.data.cells import as_text, to_text
 
-_PAIR = re.compile(r"(?:0|[1-9]\d*|qid):[-+.\d]")
+_PAIR = re.compile(r"(?:0|[1-9]\d*|qid):[-+.\d][^,;|:]*$")
 _FIRST = re.compile(r"[^,;|]+|[\d,]+")
 _LINE = re.compile(r"\s*([^\s:]+(?=\s|$))?(.*)", re.DOTALL)
 _BLOCK_CHARACTERS = 4_000_000
@@ -23,7 +23,9 @@ _BLOCK_CHARACTERS = 4_000_000
 _ONE_PAIR_A_LINE = bytes(
     c if c in b"0123456789+-.eE:" else ord("\n" if c in b" \t" else "x") for c in range(256)
 )
-_EXACT = {} if FLOATS_ARE_EXACT else {"float_precision": "round_trip"}
+#: Before version 3.1, pandas reads only 17 digits of a float, and counts leading zeros among them.
+_IS_EXACT = tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)
+_EXACT = {} if _IS_EXACT else {"float_precision": "round_trip"}
 
 
 def is_libsvm(head: list[str]) -> bool:
@@ -39,8 +41,8 @@ class LibsvmFile:
 
     file: TextFile
 
-    def blocks(self) -> Iterator[tuple[Matrix, pd.Series]]:
-        """Yield CSR rows, in which index j is column j, with their labels as typed."""
+    def blocks(self) -> Iterator[SparseBlock]:
+        """Yield the rows, a few megabytes at a time."""
         labels: list[str] = []
         lines: list[str] = []
         size = 0
@@ -57,7 +59,7 @@ class LibsvmFile:
             yield _parse(lines, labels)
 
 
-def _parse(lines: list[str], labels: list[str]) -> tuple[Matrix, pd.Series]:
+def _parse(lines: list[str], labels: list[str]) -> SparseBlock:
     X = _plain_pairs(lines)
     if X is None:
         X = _any_pairs(lines)
@@ -66,7 +68,16 @@ def _parse(lines: list[str], labels: list[str]) -> tuple[Matrix, pd.Series]:
         raise ValueError("it holds NaN or infinity, which LIBSVM files cannot. Use CSV.")
     if any("," in label for label in set(labels)):
         raise ValueError("it has several labels to a row. Each row must have one class.")
-    return X, to_text(pd.Series(labels, dtype=object))
+    numbers = {label: _as_number(label) for label in set(labels)}
+    return SparseBlock(X, to_text(pd.Series([numbers[label] for label in labels], dtype=object)))
+
+
+def _as_number(label: str) -> str:
+    """One spelling for a number, since +1, 1 and 1.0 are one class to LIBSVM."""
+    try:
+        return label if re.fullmatch(r"-?[1-9]\d*", label) else as_text(float(label))
+    except ValueError:
+        return label
 
 
 def _plain_pairs(lines: list[str]) -> Matrix | None:

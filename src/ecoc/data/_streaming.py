@@ -2,20 +2,25 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from os import PathLike
+from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from ecoc.data.bundled import locate
+from ecoc.data._columns import name_key, repeat_name
+from ecoc.data._formats import ROW_WEIGHT, LibsvmFile, Options, Source, errors_naming, open_file
+from ecoc.data._groups import group_numbers
+from ecoc.data._identifiers import is_identifier_name
+from ecoc.data._locate import located
+from ecoc.data._profile import Column
+from ecoc.data._reading import labelled_table
+from ecoc.data._rows import data_blocks, ready_features, refuse_words
+from ecoc.data._sparse import libsvm_chunks, sparse_chunks, to_csr
+from ecoc.data._table import Chunk, Layout, Table
 from ecoc.data.cells import to_numbers, to_text
-from ecoc.data.columns import name_key, repeat_name
-from ecoc.data.formats import LibsvmFile, Options, Source, errors_naming, open_file
-from ecoc.data.identifiers import is_identifier_name
-from ecoc.data.profile import Column
-from ecoc.data.rows import data_blocks, ready_features, refuse_words
-from ecoc.data.sparse import libsvm_chunks
-from ecoc.data.table import Chunk, Layout
-from ecoc.data.wording import counted, listed
+from ecoc.data.wording import counted, listed, quoted
 
 
 def read_chunks(
@@ -27,6 +32,7 @@ def read_chunks(
     encoding: str | None = None,
     decimal: str | None = None,
     sheet: str | None = None,
+    first_index: int | None = None,
 ) -> Iterator[Chunk]:
     """Stream a file's rows, in order and in bounded memory, with the columns of ``layout``.
 
@@ -36,11 +42,13 @@ def read_chunks(
     Parameters
     ----------
     path : str or path
-        A file, or a bundled set's name.
+        A file, a bundled set's name, or "-" for standard input.
     layout : Layout
         The training table's.
     header, sep, encoding, decimal, sheet
         As for ``read_table``.
+    first_index : {0, 1}, optional
+        The index of the first feature in a LIBSVM file, where neither it nor the layout shows that.
 
     Yields
     ------
@@ -49,18 +57,49 @@ def read_chunks(
     if header is None and not layout.named and not layout.numeric:
         header = False  # Among words alone, nothing tells a header from a row to be scored.
     known = layout.columns if layout.named else ()
-    options = Options(
-        header=header, sep=sep, encoding=encoding, decimal=decimal, sheet=sheet, known=known
-    )
-    file = locate(path)
-    with errors_naming(path):
+    form = {"header": header, "sep": sep, "encoding": encoding, "decimal": decimal, "sheet": sheet}
+    options = Options(**form, first_index=first_index, known=known)  # type: ignore[arg-type]
+    with located(path) as file, errors_naming(path):
         source = open_file(file, options)
         if isinstance(source, LibsvmFile):
-            yield from libsvm_chunks(source, layout)
-        elif layout.n_sparse:
+            yield from libsvm_chunks(source, layout, first_index)
+        elif not layout.columns:
             raise ValueError("the model was trained on a wide LIBSVM file, and needs another.")
         else:
             yield from _chunks(source, layout)
+
+
+def read_like(path: str | PathLike[str], layout: Layout, **options: Any) -> Table:
+    """Read a whole labelled file with the columns of ``layout``, and ``read_chunks``' options."""
+    from scipy.sparse import vstack
+
+    chunks = list(read_chunks(path, layout, **options))
+    stack = partial(pd.concat, ignore_index=True)
+    with errors_naming(path):
+        if all(chunk.y is None for chunk in chunks):
+            raise ValueError(
+                f"it has no labels. Add the column {quoted(layout.target or 'label')}."
+            )
+        identifiers = stack([chunk.identifiers for chunk in chunks])
+        codes = pd.factorize(identifiers[layout.group])[0] if layout.group in identifiers else None
+        unlabelled = (pd.Series(index=chunk.identifiers.index, dtype=object) for chunk in chunks)
+        table = Table(
+            X=(vstack if layout.n_sparse else stack)([chunk.X for chunk in chunks]),
+            y=stack(
+                [
+                    c.y if c.y is not None else none
+                    for c, none in zip(chunks, unlabelled, strict=True)
+                ]
+            ),
+            name=Path(path).name.partition(".")[0],
+            format="as in training",
+            layout=layout,
+            notes=list(dict.fromkeys(note for chunk in chunks for note in chunk.notes)),
+            groups=None if codes is None else group_numbers(codes),
+            identifiers=identifiers,
+        )
+        weights = [chunk.weights for chunk in chunks if chunk.weights is not None]
+        return labelled_table(table, pd.concat(weights) if weights else None)
 
 
 def _chunks(source: Source, layout: Layout) -> Iterator[Chunk]:
@@ -68,15 +107,23 @@ def _chunks(source: Source, layout: Layout) -> Iterator[Chunk]:
     by_name = source.named and (layout.named or set(layout.features) <= set(source.names))
     found = (_match_names if by_name else _match_positions)(source, layout, notes)
     identifiers = {name: found[name] for name in layout.identifiers if name in found}
-    used = set(found.values())
+    used = {*found.values(), ROW_WEIGHT}
     extra = [name for name in source.names if source.named and name not in used]
     identifiers |= {name: name for name in extra if is_identifier_name(name)}
     if ignored := [name for name in extra if name not in identifiers]:
         notes.append(f"Ignored {listed(ignored)}: not among the model's columns.")
     target = found.get(layout.target) if layout.target else None
+    if layout.n_sparse and source.sparse_blocks:
+        yield from sparse_chunks(source, [found[name] for name in layout.features], target, notes)
+        return
+    weight = source.weight or found.get(layout.weight or "")
     verbatim = {*(found[name] for name in layout.text), *identifiers.values(), target or ""}
     for block in data_blocks(source, verbatim, notes):
         X = _features(block, layout, found, source.decimal)
+        X = to_csr(X) if layout.n_sparse else X
+        weights = (
+            pd.Series(to_numbers(block[weight], source.decimal)[0], block.index) if weight else None
+        )
         block = block.reset_index(drop=True)
         carried = {name: to_text(block[own], blanks=()) for name, own in identifiers.items()}
         yield Chunk(
@@ -84,6 +131,7 @@ def _chunks(source: Source, layout: Layout) -> Iterator[Chunk]:
             y=to_text(block[target]) if target else None,
             identifiers=pd.DataFrame(carried, index=block.index),
             notes=notes.copy(),
+            weights=weights,
         )
         notes.clear()
 
@@ -98,8 +146,9 @@ def _features(
     features = {name: to_text(block[found[name]]).array for name in layout.text}
     for name in layout.numeric:
         cells = block[found[name]]
-        features[name], is_word = to_numbers(cells, decimal)
-        refuse_words(cells, is_word)
+        unit = layout.units.get(name, "")
+        features[name], is_word = to_numbers(cells, decimal, unit)
+        refuse_words(cells, is_word, unit)
     return pd.DataFrame({name: features[name] for name in layout.features})
 
 
@@ -162,5 +211,7 @@ def _misplaces_labels(top: pd.DataFrame, found: dict[str, str], layout: Layout) 
 
 def _identifies(top: pd.DataFrame, found: dict[str, str], layout: Layout, decimal: str) -> bool:
     """Whether the columns that would be identifiers under this match could be."""
-    columns = (Column(n, top[found[n]], decimal) for n in layout.identifiers if n in found)
+    columns = (
+        Column(n, top[found[n]], decimal) for n in {*layout.identifiers} & {*found} - {layout.group}
+    )
     return all((not c.is_numeric or c.is_whole) and 2 * c.n_distinct > c.n_filled for c in columns)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from ecoc.data.table import Layout, Table
+from ecoc.data._table import Layout, Table
 
 
 class Dataset(NamedTuple):
@@ -37,20 +37,13 @@ DATASETS = {
 }
 
 
-def _bundled_path(name: str) -> Path:
+def bundled_path(name: str) -> Path:
     return Path(__file__).with_name("suite") / f"{name}.csv.gz"
 
 
-def locate(path: str | PathLike[str]) -> Path:
-    """The file at ``path``, or failing that the bundled set of that name."""
-    file = Path(path)
-    if file.is_file():
-        return file
-    if str(path) in DATASETS:
-        return _bundled_path(str(path))
-    if file.exists():
-        raise ValueError(f"Cannot read {path}: it is a folder or a pipe. Name a file.")
-    raise FileNotFoundError(f"No file or bundled set is called {path}.")
+def is_bundled(path: str | PathLike[str]) -> bool:
+    """Whether this is a bundled set's name, and no file's."""
+    return str(path) in DATASETS and not Path(path).is_file()
 
 
 def load_dataset(name: str) -> Table:
@@ -68,7 +61,7 @@ def load_dataset(name: str) -> Table:
     """
     if name not in DATASETS:
         raise ValueError(f"No bundled set is called {name!r}. Choose from {', '.join(DATASETS)}.")
-    frame = pd.read_csv(_bundled_path(name))
+    frame = pd.read_csv(bundled_path(name))
     columns = list(frame.columns)
     return Table(
         X=pd.DataFrame(frame.iloc[:, :-1].to_numpy(float), columns=columns[:-1]),

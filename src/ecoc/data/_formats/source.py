@@ -3,10 +3,12 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
+from ecoc._typing import Matrix
+from ecoc.data._columns import list_names
 from ecoc.data.wording import counted
 
 #: Cells parsed at a time, which bounds the memory of streaming.
@@ -15,11 +17,11 @@ BLOCK_CELLS = 1_000_000
 #: Rows looked at to find the separator, the header and the decimal mark.
 HEAD_ROWS = 200
 
+#: The column that holds weights which a format writes beside its rows, and not in a column.
+ROW_WEIGHT = "{weight}"
+
 #: How a line of one cell starts if it is a comment, or the fence around pasted text.
 COMMENTS = ("# ", "```")
-
-#: Before version 3.1, pandas reads only 17 digits of a float, and counts leading zeros among them.
-FLOATS_ARE_EXACT = tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,13 +33,24 @@ class Options:
     encoding: str | None = None
     decimal: str | None = None
     sheet: str | None = None
+    first_index: int | None = None
     known: Collection[str] = ()
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
             raise ValueError(f"--decimal must be a point or a comma, not {self.decimal!r}.")
+        if self.first_index not in (None, 0, 1):
+            raise ValueError(f"--first-index must be 0 or 1, not {self.first_index!r}.")
         if self.header is not None and not isinstance(self.header, bool):
             raise ValueError(f"header must be True, False or None, not {self.header!r}.")
+
+
+class SparseBlock(NamedTuple):
+    """CSR rows in which index j is column j, with their labels as typed and any weights."""
+
+    X: Matrix
+    y: pd.Series
+    weights: pd.Series | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,12 +72,25 @@ class Source:
     text: Collection[str] = ()
     #: The target by the custom of the format, unless another column is named as one.
     usual_target: str | None = None
+    #: The column of row weights, and the lengths of the list columns that were spread out.
+    weight: str | None = None
+    lists: dict[str, int] = field(default_factory=dict)
+    #: Columns that the file declares to be no features, and those that cannot be read: with why.
+    identifiers: dict[str, str] = field(default_factory=dict)
+    unreadable: dict[str, str] = field(default_factory=dict)
+    #: For a format of sparse rows: given the target, they are yielded without being filled out.
+    sparse_blocks: Callable[[str | None], Iterator[SparseBlock]] | None = None
     #: Whether ``verbatim`` makes a difference.
     parses_numbers: bool = False
     #: Columns that seem so from their first rows, and are best read verbatim from the start.
     labels_or_text: Collection[str] = ()
     #: Whether the last line lacks its line end, as in a file cut short.
     open_ended: bool = False
+
+    def spread(self, names: Iterable[str | int]) -> list[str | int]:
+        """Put the features that a list column holds in the place of its name."""
+        spread = {name: list_names(name, length) for name, length in self.lists.items()}
+        return [part for name in names for part in spread.get(str(name), [name])]
 
 
 def block_rows(width: int) -> int:

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from ecoc._typing import Array
+from ecoc.data._formats import Source
+from ecoc.data._formats.source import COMMENTS
 from ecoc.data.cells import is_number, is_parsed, to_numbers
-from ecoc.data.formats import Source
-from ecoc.data.formats.source import COMMENTS
 from ecoc.data.wording import counted, quoted
 
 _TOTAL = re.compile(r"(grand )?totals?:?|sum", re.IGNORECASE)
@@ -91,22 +91,35 @@ def ready_features(cells: pd.DataFrame, names: list[str]) -> pd.DataFrame | None
     return None if np.isinf(X.to_numpy()).any() else X
 
 
-def refuse_words(cells: pd.Series, is_word: Array, remedy: str = "") -> None:
+def refuse_words(cells: pd.Series, is_word: Array, unit: str = "", remedy: str = "") -> None:
     """Stop at a cell that is neither a number nor missing, in a column of numbers."""
     if is_word.any():
         words = cells[is_word]
         others = f" (and {len(words) - 1:,} more like it)" if len(words) > 1 else ""
         raise ValueError(
-            f"column {quoted(cells.name)} holds numbers, but data row {words.index[0]} has "
-            f"{quoted(words.iloc[0])}{others}. Correct or empty that cell{remedy}."
+            f"column {quoted(cells.name)} holds numbers{f' in {quoted(unit)}' if unit else ''}, "
+            f"but data row {words.index[0]} has {quoted(words.iloc[0])}{others}. "
+            f"Correct or empty that cell{remedy}."
         )
+
+
+def to_weights(cells: pd.Series, decimal: str) -> Array:
+    """Read row weights, which must all be there and not negative."""
+    weights, _ = to_numbers(cells, decimal)
+    if (is_bad := ~(weights >= 0)).any():
+        bad = cells[is_bad]
+        found = "none" if pd.isna(bad.iloc[0]) else quoted(bad.iloc[0])
+        raise ValueError(f"weights must be numbers from 0 up, but row {bad.index[0]} has {found}.")
+    if not weights.any():
+        raise ValueError("every weight is zero. At least one must be above zero.")
+    return weights
 
 
 def labelled_rows(labels: pd.Series, notes: list[str]) -> Array:
     """A mask of the rows that have a label."""
     labelled = labels.notna().to_numpy()
     if not labelled.any():
-        raise ValueError(f"no row has a label in {quoted(labels.name)}.")
+        raise ValueError(f"no row has a label in {quoted(labels.name or 'y')}.")
     if not labelled.all():
         notes.append(f"Left out {counted((~labelled).sum(), 'row')} without a label.")
     return labelled

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from ecoc.data._table import Table
 from ecoc.data.dates import date_forms
-from ecoc.data.table import Table
 from ecoc.data.wording import counted, listed, quoted
 
 _MOST_CLASSES = 200
 
 
-def describe(table: Table) -> Iterator[str]:
+def describe_table(table: Table) -> Iterator[str]:
     """Yield the lines that ``ecoc inspect`` prints."""
     sizes = table.y.value_counts().sort_index()
     for heading, fact in _facts(table, len(sizes)).items():
@@ -35,23 +35,29 @@ def _facts(table: Table, n_classes: int) -> dict[str, str]:
     official = f" (the first {table.n_train:,} are for training)" if table.n_train else ""
     facts = {
         "Format": table.format,
-        "Header": "yes" if layout.named and not layout.n_sparse else "no",
+        "Header": "yes" if layout.named and layout.columns else "no",
         "Rows": f"{n_rows}{official}",
         "Features": str(n_features),
         "Classes": str(n_classes),
         "Target": quoted(layout.target),
         "Identifiers": listed(layout.identifiers) or "none",
     }
+    if table.groups is not None:
+        facts["Groups"] = f"{table.groups.max() + 1} (by {quoted(layout.group)})"
+    if table.weights is not None:
+        facts["Weights"] = f"{table.weights.min():g} to {table.weights.max():g}"
     if layout.n_sparse:
         facts["Numeric"] = f"all, kept sparse with {counted(table.X.nnz, 'stored value')}"
         return facts | {"Missing cells": "0", "Repeated rows": _repeats(table)}
     missing = table.X.isna().sum()
     where = f" in {listed(missing.index[missing > 0])}" if missing.any() else ""
-    dates = [name for name in layout.text if len(date_forms(table.X[name])) == 1]
+    plain = [name for name in layout.text if name not in layout.free_text]
+    dates = [n for n in plain if n not in layout.categories and len(date_forms(table.X[n])) == 1]
+    others = {"Dates": dates, "Free text": layout.free_text, "Maybe groups": layout.possible_groups}
     return facts | {
         "Numeric": _columns(layout.numeric),
-        "Text": _columns([name for name in layout.text if name not in dates]),
-        **({"Dates": _columns(dates)} if dates else {}),
+        "Text": _columns([name for name in plain if name not in dates]),
+        **{heading: _columns(names) for heading, names in others.items() if names},
         "Missing cells": f"{missing.sum()}{where}",
         "Repeated rows": _repeats(table),
     }

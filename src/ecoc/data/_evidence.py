@@ -1,0 +1,78 @@
+"""How closely single columns follow the labels, measured on a bounded sample of the rows."""
+
+from collections.abc import Sequence
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ecoc._typing import Array
+from ecoc.data._profile import Column
+from ecoc.data.dates import to_days
+
+_SAMPLE_CELLS = 4_000_000
+_FEWEST_ROWS, _MOST_ROWS = 500, 20_000
+
+
+class Agreement(NamedTuple):
+    """How often rows that are neighbours in a column's order share their class.
+
+    Each figure is a kappa (Cohen, 1960): 1 if they always do, and 0 if only as often as by chance.
+    """
+
+    #: Among all neighbours.
+    overall: Array
+    #: Among neighbours of equal value; NaN if they are too few to tell.
+    among_ties: Array
+    #: The share of neighbours that are of equal value.
+    tie_share: Array
+
+
+class Sample:
+    """Labelled rows in random order, with each column as numbers: text as codes, dates as days."""
+
+    def __init__(self, columns: Sequence[Column], classes: Array) -> None:
+        size = np.clip(_SAMPLE_CELLS // max(len(columns), 1), _FEWEST_ROWS, _MOST_ROWS)
+        labelled = np.flatnonzero(classes >= 0)
+        self.rows = np.random.default_rng(0).choice(labelled, min(size, len(labelled)), False)
+        self.columns = columns
+        self.classes = pd.factorize(classes[self.rows])[0]
+        self.class_sizes = np.bincount(self.classes)
+        #: Of shape (n_columns, n_rows), with NaN for missing cells.
+        self.values = np.empty((len(columns), len(self.rows)))
+        for values, column in zip(self.values, columns, strict=True):
+            values[:] = _as_numbers(column, self.rows)
+        self.agreement = self._agreement(self.values)
+
+    def where(self, mask: Array) -> list[Column]:
+        """The columns where ``mask`` is true."""
+        return list(compress(self.columns, mask))
+
+    def _agreement(self, values: Array) -> Agreement:
+        order = np.argsort(values, axis=1, kind="stable")
+        ordered, classes = np.take_along_axis(values, order, 1), self.classes[order]
+        filled = ~np.isnan(ordered[:, 1:])
+        ties = ordered[:, 1:] == ordered[:, :-1]
+        changes = (classes[:, 1:] != classes[:, :-1]) & filled
+        by_chance = 1 - np.square(self.class_sizes / len(self.rows)).sum()
+        n_pairs, n_ties = filled.sum(axis=1), ties.sum(axis=1)
+        avoidable = np.maximum(changes.sum(axis=1) - (len(self.class_sizes) - 1), 0)
+        return Agreement(
+            overall=_kappa(avoidable, (n_pairs - len(self.class_sizes) + 1) * by_chance),
+            among_ties=_kappa((changes & ties).sum(axis=1), n_ties * by_chance),
+            tie_share=n_ties / np.maximum(n_pairs, 1),
+        )
+
+
+def _kappa(n_changes: Array, expected: Array) -> Array:
+    return np.where(expected >= 5, 1 - n_changes / np.maximum(expected, 1), np.nan)
+
+
+def _as_numbers(column: Column, rows: Array) -> Array:
+    if column.is_numeric:
+        return column.parsed[0][rows]
+    if column.date_form:
+        return to_days(column.text.iloc[rows], column.date_form)[0]
+    codes = pd.factorize(column.text.array[rows])[0]
+    return np.where(codes < 0, np.nan, codes)

@@ -1,0 +1,224 @@
+"""Data frames, arrays and their labels as a table, with the roles that a file's columns get."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ecoc._typing import Array, Matrix
+from ecoc.data._columns import spread_lists
+from ecoc.data._groups import group_numbers
+from ecoc.data._profile import Column
+from ecoc.data._roles import Names, Overrides, as_list, assign_roles
+from ecoc.data._rows import labelled_rows, refuse_words, to_weights
+from ecoc.data._table import Layout, Table
+from ecoc.data.cells import to_numbers, to_text
+from ecoc.data.wording import listed, quoted
+
+
+def as_table(
+    X: Any,
+    y: Any = None,
+    *,
+    drop: Names = (),
+    keep: Names = (),
+    group: Any = None,
+    weight: Any = None,
+    text: Names = (),
+    categories: Names = (),
+) -> Table:
+    """Give labelled rows in memory the roles, notes and refusals that ``read_table`` gives a file.
+
+    Parameters
+    ----------
+    X : DataFrame, array, sparse matrix or Table
+        Nothing is guessed about an array's columns, which are named "0", "1" and so on. A
+        ``Table`` keeps the roles it has, but for those that are named here.
+    y, group, weight : column name, or array-like of shape (n_samples,)
+        Rows without a label are left out. A ``Table`` needs no ``y``.
+    drop, keep, text, categories
+        As for ``read_table``.
+
+    Returns
+    -------
+    Table
+    """
+    from scipy import sparse
+
+    named = {"drop": drop, "keep": keep, "text": text, "categories": categories}
+    options = {role: list(map(str, as_list(names))) for role, names in named.items()}
+    if isinstance(X, Table):
+        if y is not None:
+            raise ValueError("A Table has its own labels: call fit(table), or fit(table.X, y).")
+        return _amended(X, group, weight, options)
+    if y is None:
+        raise ValueError("fit needs labels: pass y, or the name of the column that holds them.")
+    is_frame = isinstance(X, pd.DataFrame)
+    X = sparse.csr_matrix(X) if sparse.issparse(X) else _as_pandas(X)
+    (target, labels), (group, groups), (weight, weights) = (
+        _column_or_values(X, value, role)
+        for role, value in {"y": y, "group": group, "weight": weight}.items()
+    )
+    notes: list[str] = []
+    labelled = labelled_rows(labels, notes)
+    groups = None if groups is None else group_numbers(pd.factorize(groups)[0])
+    if sparse.issparse(X):
+        layout = Layout(columns=[], target=target, numeric=[], n_sparse=X.shape[1])
+        identifiers = pd.DataFrame(index=range(X.shape[0]))
+    else:
+        frame, lengths = spread_lists(X)
+        single = {"group": group, "weight": weight}
+        try:
+            layout = _layout(frame, labels, target, single, options, groups, notes, is_frame)
+        except ValueError as error:
+            raise ValueError(f"Cannot use this table: {error}") from None
+        layout = replace(layout, lists=lengths)
+        if groups is None and layout.group:
+            groups = group_numbers(pd.factorize(to_text(frame[layout.group]))[0])
+        X, identifiers = conform(frame, layout)[layout.features], frame[layout.identifiers]
+    table = Table(
+        X=X,
+        y=labels,
+        name="table",
+        format="data frame" if is_frame else "array",
+        layout=layout,
+        notes=notes,
+        groups=groups,
+        identifiers=identifiers,
+    ).take(labelled)
+    return table if weights is None else replace(table, weights=to_weights(weights[labelled], "."))
+
+
+def conform(frame: pd.DataFrame, layout: Layout) -> pd.DataFrame:
+    """Spread a frame's list columns, and read its numbers written as text, as in training."""
+    if layout.lists:
+        frame, _ = spread_lists(frame, layout.lists)
+    for name, unit in layout.units.items():
+        if name in frame:
+            numbers, is_word = to_numbers(frame[name], ".", unit)
+            refuse_words(frame[name], is_word, unit)
+            frame = frame.assign(**{name: numbers})
+    return frame
+
+
+def _as_pandas(X: Any) -> pd.DataFrame:
+    frame = pd.DataFrame(X).rename(columns=str).infer_objects()
+    if frame.columns.has_duplicates:
+        twice = frame.columns[frame.columns.duplicated()][0]
+        raise ValueError(f"Two columns are named {twice!r}. Rename one.")
+    if frame.empty:
+        raise ValueError(f"The table is empty: its shape is {frame.shape}.")
+    return frame
+
+
+def _column_or_values(X: Matrix, value: Any, role: str) -> tuple[str | None, Any]:
+    """Return the name and the Series of something given as a column's name or as values."""
+    if value is None:
+        return None, None
+    names = list(X) if isinstance(X, pd.DataFrame) else []
+    if np.isscalar(value):
+        if str(value) not in names:
+            raise ValueError(
+                f"The table has no column {quoted(value)}. It has {listed(names, 20)}."
+            )
+        return str(value), X[str(value)]
+    if np.shape(value) == (X.shape[0], 1):
+        value = value.iloc[:, 0] if isinstance(value, pd.DataFrame) else np.ravel(value)
+    if np.shape(value) != X.shape[:1]:
+        raise ValueError(
+            f"{role} has shape {np.shape(value)}, but X has {X.shape[0]} rows: one "
+            f"{'label' if role == 'y' else role} each."
+        )
+    # A column of X under the values' own name is those values, and must not be a feature.
+    name = getattr(value, "name", None)
+    name = name if isinstance(name, str) and name and (role == "y" or name in names) else None
+    return name, pd.Series(value if isinstance(value, pd.Series | list) else np.asarray(value))
+
+
+def _layout(
+    frame: pd.DataFrame,
+    labels: pd.Series,
+    target: str | None,
+    single: dict[str, Any],
+    options: dict[str, list[str]],
+    groups: Array | None,
+    notes: list[str],
+    is_frame: bool,
+) -> Layout:
+    stand_in = target or "y"
+    while target is None and stand_in in frame:
+        stand_in += "_"
+    columns = {name: _profile(name, cells) for name, cells in frame.items()}
+    columns[stand_in] = Column(stand_in, labels.astype(object), ".", declared_text=True)
+    options = options if is_frame else options | {"keep": list(frame)}
+    given = Overrides.of(list(columns), {"target": stand_in, **single}, **options)
+    layout = assign_roles(list(columns.values()), replace(given, in_python=True), notes, groups)
+    written = {name: "" for name in layout.numeric if columns[name].cells.dtype.kind not in "biuf"}
+    return replace(
+        layout,
+        columns=layout.columns if target else layout.columns[:-1],
+        target=target,
+        units=written | layout.units,
+    )
+
+
+def _profile(name: str, cells: pd.Series) -> Column:
+    if pd.api.types.is_numeric_dtype(cells.dtype):
+        return Column(
+            name, cells if isinstance(cells.dtype, np.dtype) else cells.astype(float), "."
+        )
+    is_declared = isinstance(cells.dtype, pd.CategoricalDtype) or cells.dtype.kind in "mM"
+    column = Column(name, cells, ".", declared_text=is_declared)
+    # Whole numbers held as strings were meant as codes, but "2.5" and "3 kg" are measurements.
+    if column.is_numeric and column.is_whole and not column.unit:
+        return replace(column, declared_text=True)
+    return column
+
+
+def _amended(table: Table, group: Any, weight: Any, options: dict[str, list[str]]) -> Table:
+    """Apply to a table whose roles are settled only what is named now."""
+    layout = table.layout
+    settled = {"text": layout.free_text, "categories": layout.categories, "keep": layout.features}
+    options = {
+        role: [n for n in ns if n not in settled.get(role, ())] for role, ns in options.items()
+    }
+    options["drop"] = [
+        n for n in options["drop"] if n in layout.features or n not in layout.columns
+    ]
+    group = None if np.isscalar(group) and group == layout.group else group
+    weight = None if np.isscalar(weight) and weight == layout.weight else weight
+    if group is None and weight is None and not any(options.values()):
+        return table
+    X = table.X
+    if isinstance(X, pd.DataFrame):
+        X = pd.concat([X, table.identifiers.set_axis(X.index)], axis=1)
+        X = X.astype(dict.fromkeys(layout.categories, "category"))
+        named = {n for names in options.values() for n in names}
+        options["keep"] += layout.features
+        options["text"] += [name for name in layout.free_text if name not in named]
+        options["categories"] += [name for name in layout.categories if name not in named]
+        options["drop"] += [name for name in layout.identifiers if name not in named]
+        fixed = [name for name in (group, weight) if np.isscalar(name)]
+        options = {role: [n for n in names if n not in fixed] for role, names in options.items()}
+    new = as_table(X, table.y, group=group, weight=weight, **options)
+    carried = {*layout.identifiers, *new.layout.identifiers} - {*new.layout.features}
+    if not layout.n_sparse:
+        layout = replace(
+            layout,
+            **{kind: getattr(new.layout, kind) for kind in (*_KINDS, "possible_groups")},
+            identifiers=[name for name in layout.columns if name in carried],
+            group=layout.group if group is None else new.layout.group,
+            weight=layout.weight if weight is None else new.layout.weight,
+        )
+    return replace(
+        table,
+        X=new.X,
+        layout=layout,
+        groups=table.groups if group is None else new.groups,
+        weights=table.weights if weight is None else new.weights,
+        identifiers=table.identifiers if layout.n_sparse else X[layout.identifiers],
+    )
+
+
+_KINDS = ("numeric", "text", "free_text", "categories")

@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from ecoc.codes import get_design
+import ecoc
+from ecoc.codes import Code, DataFreeDesign, Design, get_design
 
 X = np.arange(8.0).reshape(4, 2)
 Y = ["cat", "ant", "bee", "cat"]
@@ -58,3 +59,36 @@ def test_a_function_sees_the_users_rows_and_labels():
 def test_a_faulty_code_is_named(code, message):
     with pytest.raises(ValueError, match=message):
         book_of(code)
+
+
+class Returns(Design):
+    def __init__(self, function):
+        self.function = function
+
+    def design(self, task):
+        return self.function(task.y)
+
+
+@pytest.mark.parametrize(
+    ("function", "cause"),
+    [
+        (lambda y: 2 * np.eye(3) - 1, "not a Code"),
+        (lambda y: Code.of_classes(3 * np.eye(3) - 1, y), "matrix of -1, 0 and"),
+        (lambda y: Code.of_classes(2 * np.eye(2) - 1, y), "each of the 3 classes"),
+        (lambda y: Code.of_classes(2 * np.eye(3) - 1, y[1:]), "each sample"),
+    ],
+)
+def test_a_faulty_design_is_named(function, cause):
+    with pytest.raises(ValueError, match=cause):
+        ecoc.ECOCClassifier(code=Returns(function)).fit(np.eye(3), [0, 1, 2])
+
+
+def test_a_users_design_needs_only_a_matrix_and_serves_as_a_base():
+    class Identity(DataFreeDesign):
+        def _matrix(self, n_classes, rng):
+            return 2 * np.eye(n_classes) - 1
+
+    expected = ecoc.design_code("ova", 4)
+    assert (ecoc.design_code(Identity(), 4) == expected).all()
+    subspace = ecoc.codes.Subspace(base=Identity()).fit(np.eye(4), np.arange(4))
+    assert (subspace.code_book_ == expected).all()

@@ -50,8 +50,8 @@ def test_the_code_is_valid_with_tiny_classes_and_repeated_rows(design, sizes, le
     code = clone(design).design(task)
     assert code.is_valid
     assert code.matrix.dtype == np.int8
-    np.testing.assert_array_equal(code.row_classes[code.sample_rows], y)
-    assert set(code.sample_rows) == set(range(len(code.matrix)))
+    np.testing.assert_array_equal(code.codeword_classes[code.sample_codewords], y)
+    assert set(code.sample_codewords) == set(range(len(code.matrix)))
 
 
 @every_design
@@ -113,7 +113,7 @@ def test_rows_of_negligible_weight_do_not_shape_the_code(design):
         (codes.Forest(n_trees=10**9), "fewer trees"),
         (codes.Subclass(min_size=5), "min_size"),
         (codes.SubclassPairs(max_subclasses=0), "max_subclasses"),
-        (codes.ECOCOne(initial="subspace"), "initial must be a code with one row for each class"),
+        (codes.ECOCOne(initial="subspace"), "initial must be a code with one codeword"),
         (codes.Confusion(threshold=-1), "threshold"),
         (codes.Subspace(share=0), "share"),
         (codes.Genetic(budget=-1), "budget"),
@@ -159,3 +159,13 @@ def test_a_class_can_be_added(design):
     X, y = spots([(0, 0), (0, 4), (0, 2), (2, 2), (5, 5)], [1, 1, 2, 3, 0])
     model = fitted(design, SVM(), X[y > 0], y[y > 0]).add_classes(X, y)
     assert model.score(X, y) > 0.95
+
+
+def test_validation_keeps_groups_whole_and_trains_on_every_class():
+    groups = np.arange(120) // 4
+    task = make_task(np.zeros((120, 1)), groups % 3, groups=groups)
+    folds = trials.validation_folds(task, np.arange(120), 3, np.random.default_rng(0))
+    assert len(folds) == 3
+    for train, test in folds:
+        assert not set(groups[train]) & set(groups[test])
+        assert set(task.y[train]) == {0, 1, 2}

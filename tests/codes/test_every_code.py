@@ -17,7 +17,7 @@ DATA_FREE = [name for name, kind in DESIGNS.items() if issubclass(kind, DataFree
 MOST_CLASSES = {"exhaustive": 11, "ternary": 7}
 
 
-def checked_distance(matrix, row_classes, masks=None):
+def checked_distance(matrix, codeword_classes, masks=None):
     """Assert the rules of a valid code the slow way, and return its minimum distance."""
     assert matrix.dtype == np.int8
     assert set(matrix.ravel().tolist()) <= {-1, 0, 1}
@@ -26,7 +26,7 @@ def checked_distance(matrix, row_classes, masks=None):
     masks = np.ones((matrix.shape[1], 1)) if masks is None else masks
     columns = {(*sign * c, *m) for c, m in zip(matrix.T, masks, strict=True) for sign in (1, -1)}
     assert len(columns) == 2 * matrix.shape[1]
-    pairs = combinations(zip(matrix, row_classes, strict=True), 2)
+    pairs = combinations(zip(matrix, codeword_classes, strict=True), 2)
     distance = min(np.sum(u * v < 0) for (u, first), (v, second) in pairs if first != second)
     assert distance >= 1
     return distance
@@ -50,7 +50,7 @@ def test_a_fitted_design_is_valid_and_reports_itself(name, n_classes):
     design = get_design(name)
     code = design.fit_task(make_task(X, labels, Logistic(), seed=n_classes, n_jobs=1))
     distance = checked_distance(design.code_book_, design.row_classes_, code.feature_masks)
-    assert_array_equal(design.row_classes_[code.sample_rows], labels)
+    assert_array_equal(design.row_classes_[code.sample_codewords], labels)
     assert design.n_columns_ == design.code_book_.shape[1]
     assert design.min_distance_ == distance
     assert design.n_correctable_ == (distance - 1) // 2

@@ -6,7 +6,7 @@ from scipy import sparse
 from sklearn.preprocessing import StandardScaler
 
 from ecoc.codes._helpers.features import design_features
-from ecoc.engine.task import Task
+from ecoc.engine import Task
 
 X = np.random.default_rng(0).normal(size=(12, 3)) * [1, 100, 0.01] + [0, 5, -3]
 

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from scipy.cluster.hierarchy import is_valid_linkage
+from scipy.cluster.hierarchy import is_valid_linkage, single
+from scipy.spatial.distance import cdist
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import StandardScaler
@@ -15,7 +16,7 @@ from sklearn.svm import OneClassSVM
 
 from ecoc import SVM, ECOCClassifier
 from ecoc.codes import HECOC
-from ecoc.codes._helpers.sampling import class_sample
+from ecoc.engine import class_sample
 
 
 def blobs(n_classes, seed=0, size=25, n_features=4):
@@ -152,27 +153,49 @@ def test_sampling_bounds_each_ball_and_barely_moves_the_separabilities():
     assert_array_equal(sampled.linkage_, HECOC().fit(X, y).linkage_)
 
 
-@pytest.mark.parametrize("small_ball", [0, 400])
 @pytest.mark.parametrize("container", [np.array, sparse.csr_array])
-def test_the_paths_for_large_data_give_the_same_tree(monkeypatch, small_ball, container):
-    X, y = blobs(6)
-    expected = HECOC().fit(X, y).linkage_
-    monkeypatch.setattr("ecoc.codes._designs.hecoc.space._SMALL_SPACE", 0)
-    monkeypatch.setattr("ecoc.codes._designs.hecoc.balls._SMALL_BALL", small_ball)
-    assert_allclose(HECOC().fit(container(X), y).linkage_, expected, rtol=2e-3)
+def test_large_data_gives_the_tree_of_a_slow_implementation(container):
+    X, y = blobs(5, size=351)
+    design = HECOC(nu=0.1, gamma=0.03, standardize=False, max_samples=None).fit(container(X), y)
+    expected = slow_linkage(X, y, gamma=0.03, nu=0.1, measure="centres")
+    assert_allclose(design.linkage_, expected, rtol=2e-3)
 
 
-@pytest.mark.parametrize("small_space", [0, 1600])
+@pytest.mark.parametrize("size", [45, 600])
 @pytest.mark.parametrize("gamma", [1e-2, 1e-8])
-def test_wide_rows_and_kernels_too_flat_for_float32_give_the_same_tree(
-    monkeypatch, small_space, gamma
-):
-    X, y = blobs(4, n_features=40, size=45)
-    monkeypatch.setattr("ecoc.codes._designs.hecoc.space._SMALL_SPACE", small_space)
+def test_many_features_and_kernels_too_flat_for_float32_give_the_same_tree(size, gamma):
+    X, y = blobs(4, n_features=40, size=size)
     design = HECOC(nu=0.41, gamma=gamma, standardize=False, max_samples=None)
     linkage = design.fit(X, y).linkage_
     design.fit(rbf_kernel(X, gamma=gamma), y, estimator=SVM(kernel="precomputed"))
     assert_allclose(linkage, design.linkage_, rtol=2e-3)
+
+
+@given(n_classes=st.integers(2, 25), seed=st.integers(0, 10_000))
+def test_merging_by_nearest_samples_is_single_linkage(n_classes, seed):
+    X = np.random.default_rng(seed).normal(size=(n_classes, 2))
+    design = HECOC(separability=lambda a, b: cdist(a.X, b.X).min(), standardize=False)
+    assert_allclose(design.fit(X, np.arange(n_classes)).linkage_, single(X))
+
+
+def test_a_long_chain_on_few_samples_has_the_heights_of_the_definition():
+    def between_centres(first, second):
+        a, b = first.ball, second.ball
+        kernel = rbf_kernel(a.support_vectors_, b.support_vectors_, gamma=a.gamma)
+        product = (a.dual_coef_ @ kernel @ b.dual_coef_.T).item()
+        return np.sqrt(a.centre_norm_ + b.centre_norm_ - 2 * product) / (a.radius_ + b.radius_)
+
+    X, y = blobs(30, size=5, n_features=12)
+    expected = HECOC(max_samples=7, separability=between_centres).fit(X, y).linkage_
+    assert_allclose(HECOC(max_samples=7).fit(X, y).linkage_, expected, rtol=1e-3)
+
+
+@pytest.mark.parametrize("kernel", ["exponential", "laplacian", "sigmoid", rbf_kernel])
+def test_the_learners_kernel_does_not_move_the_tree(kernel):
+    X, y = blobs(5, n_features=12)
+    clf = ECOCClassifier(SVM(kernel=kernel), code=HECOC(n_neighbors=1)).fit(X, y)
+    assert_array_equal(clf.code_book_, HECOC(n_neighbors=1).fit(X, y).code_book_)
+    assert clf.score(X, y) > 0.9
 
 
 def test_text_and_missing_cells_meant_for_a_tree_learner_shape_the_design():

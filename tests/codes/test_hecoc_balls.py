@@ -5,16 +5,15 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from ecoc import SVDD
-from ecoc.codes._designs.hecoc.balls import Group
-from ecoc.codes._designs.hecoc.space import Space
+from ecoc.codes._designs.hecoc.space import FeatureSpace
 from ecoc.solver import Kernel
 
 POINTS = np.array([[0.0], [1], [3], [10]])
 
 
 def ball_of(X, kernel, weights=None, *, nu=0.5, C=None):
-    rows = np.arange(len(X))
-    return Group(Space(X, weights, rows, None, kernel, nu, C, n_threads=1), 1, rows).fitted
+    space = FeatureSpace(X, weights, kernel, nu=nu, C=C, n_threads=1)
+    return space.group(1, np.arange(len(X))).as_ball()
 
 
 @pytest.mark.parametrize("unit", [1, 1e-20])

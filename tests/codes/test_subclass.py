@@ -17,8 +17,8 @@ def code_of(design, X, y):
 def test_a_class_on_both_sides_of_another_gets_a_row_and_a_column_for_each():
     X, y = spots([-1, 0, 1], [0, 1, 0], spread=0.05)
     code = code_of(Subclass(), X, y)
-    left, middle, right = code.matrix[code.sample_rows[:3]]
-    assert code.row_classes.tolist() == [0, 0, 1]
+    left, middle, right = code.matrix[code.sample_codewords[:3]]
+    assert code.codeword_classes.tolist() == [0, 0, 1]
     assert middle.tolist() == [1, 1]
     assert sorted([left.tolist(), right.tolist()]) == [[-1, 0], [0, -1]]
 
@@ -31,9 +31,9 @@ def test_cuts_tile_each_node_and_respect_the_least_size():
     X, y = blobs(4, per_class=60, spread=1.0)
     code = code_of(Subclass(min_size=0.05, min_gain=0), X, y)
     assert len(code.matrix) > 4
-    differ = code.row_classes[:, None] != code.row_classes
+    differ = code.codeword_classes[:, None] != code.codeword_classes
     np.testing.assert_array_equal(code.opposition(), differ)
-    signs = code.matrix[code.sample_rows]
+    signs = code.matrix[code.sample_codewords]
     assert min((signs == side).sum(axis=0).min() for side in (1, -1)) >= 0.05 * len(y)
 
 
@@ -56,15 +56,15 @@ def test_a_search_tunes_the_three_thresholds():
 def test_rows_outside_the_sample_join_a_subclass_of_their_class():
     X, y = chequers()
     code = code_of(Subclass(max_samples=120), X, y)
-    np.testing.assert_array_equal(code.row_classes[code.sample_rows], y)
+    np.testing.assert_array_equal(code.codeword_classes[code.sample_codewords], y)
     assert accuracy(Subclass(max_samples=120), chequers) > 0.9
 
 
 def test_past_the_row_limit_small_subclasses_are_merged(monkeypatch):
     assert len(fitted("subclass", chequers).code_book_) > 8
-    monkeypatch.setattr(subclass, "_MAX_ROWS", 5)
+    monkeypatch.setattr(subclass, "_MAX_CODEWORDS", 5)
     X, y = chequers()
     code = code_of(Subclass(), X, y)
     assert len(code.matrix) <= 5 + 3
     assert code.is_valid
-    np.testing.assert_array_equal(code.row_classes[code.sample_rows], y)
+    np.testing.assert_array_equal(code.codeword_classes[code.sample_codewords], y)

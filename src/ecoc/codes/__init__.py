@@ -9,6 +9,7 @@ from ecoc.codes._designs.decoc import DECOC, Forest
 from ecoc.codes._designs.ecoc_one import ECOCOne
 from ecoc.codes._designs.genetic import Genetic
 from ecoc.codes._designs.hecoc import HECOC
+from ecoc.codes._designs.hecoc.space import Group
 from ecoc.codes._designs.random import Dense, Sparse
 from ecoc.codes._designs.simple import OneVsAll, OneVsOne, Ordinal
 from ecoc.codes._designs.subclass import Subclass
@@ -57,6 +58,7 @@ __all__ = [
     "Exhaustive",
     "Forest",
     "Genetic",
+    "Group",
     "Hadamard",
     "Minimal",
     "OneVsAll",

@@ -2,15 +2,18 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, Self, TypeAlias
+from typing import Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from ecoc._typing import Array
-from ecoc.codes._helpers.grafting import grafted
+from ecoc._typing import Array, Matrix
+from ecoc.codes._helpers.new_classes import with_new_classes
 from ecoc.engine import Code, Task, checked_rows, make_task
+from ecoc.learners import Learner
+
+Seed: TypeAlias = int | np.random.RandomState | None
 
 
 class Design(BaseEstimator, ABC):
@@ -20,14 +23,14 @@ class Design(BaseEstimator, ABC):
     ----------
     classes_ : ndarray of shape (n_classes,)
         The sorted labels.
-    code_book_ : ndarray of shape (n_rows, n_columns)
+    code_book_ : ndarray of shape (n_codewords, n_columns)
         Entries -1, 0 and +1, as int8.
-    row_classes_ : ndarray of shape (n_rows,)
-        The label of each row.
+    row_classes_ : ndarray of shape (n_codewords,)
+        The label of each codeword.
     n_columns_ : int
         The code's length.
     min_distance_ : int
-        The fewest columns in which two rows of different classes have opposite signs.
+        The fewest columns in which two codewords of different classes have opposite signs.
     n_correctable_ : int
         How many wrong columns the code is sure to survive.
     """
@@ -37,14 +40,21 @@ class Design(BaseEstimator, ABC):
         """Return a valid code for the task. It may set fitted attributes of its own."""
 
     def extend(self, task: Task, code: Code) -> Code:
-        """Give new classes, whose rows in `code` are all zero, their place in the code.
+        """Give new classes, whose codewords in `code` are all zero, their place in the code.
 
         The old entries must stay where they are. An old column is trained again only if a new
         class gets a sign in it.
         """
-        return grafted(task, code)
+        return with_new_classes(task, code)
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, estimator: Any = None) -> Self:
+    def fit(
+        self,
+        X: Matrix,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        estimator: BaseEstimator | Learner | None = None,
+    ) -> Self:
         """Design a code for these data, without fitting a classifier.
 
         Parameters
@@ -55,13 +65,14 @@ class Design(BaseEstimator, ABC):
         estimator : classifier, default=None
             The learner, for designs that train columns. None is ``SVM()``.
         """
-        rows = checked_rows(X, estimator)
-        self.fit_task(make_task(rows, y, estimator, sample_weight=sample_weight))
+        X = checked_rows(X, estimator)
+        self.fit_task(make_task(X, y, estimator, sample_weight=sample_weight))
         return self
 
     def fit_task(self, task: Task) -> Code:
         """Design a code, and record it in the fitted attributes."""
         code = self.design(task)
+        _check_form(code, task, type(self).__name__)
         self.record(code, task.labels)
         return code
 
@@ -69,7 +80,7 @@ class Design(BaseEstimator, ABC):
         """Make the fitted attributes describe this code."""
         self.classes_ = labels
         self.code_book_ = code.matrix
-        self.row_classes_ = labels[code.row_classes]
+        self.row_classes_ = labels[code.codeword_classes]
 
     @property
     def n_columns_(self) -> int:
@@ -84,8 +95,8 @@ class Design(BaseEstimator, ABC):
         return self._recorded_code().n_correctable
 
     def _recorded_code(self) -> Code:
-        row_classes = np.searchsorted(self.classes_, self.row_classes_)
-        return Code(self.code_book_, row_classes, np.empty(0, np.intp))
+        codeword_classes = np.searchsorted(self.classes_, self.row_classes_)
+        return Code(self.code_book_, codeword_classes, np.empty(0, np.intp))
 
 
 class DataFreeDesign(Design):
@@ -103,7 +114,8 @@ class DataFreeDesign(Design):
         return np.ascontiguousarray(matrix, dtype=np.int8)
 
     @abstractmethod
-    def _matrix(self, n_classes: int, rng: np.random.Generator) -> Array: ...
+    def _matrix(self, n_classes: int, rng: np.random.Generator) -> Array:
+        """Return a code book of -1, 0 and +1, with one codeword for each class."""
 
 
 #: A name in `DESIGNS`, a design, a code book as a matrix or a DataFrame indexed by class, or a
@@ -111,8 +123,26 @@ class DataFreeDesign(Design):
 CodeLike: TypeAlias = str | Design | ArrayLike | Callable[..., ArrayLike]
 
 
-def generator(random_state: Any, seed: int = 0) -> np.random.Generator:
+def generator(random_state: Seed, seed: int = 0) -> np.random.Generator:
     """Return the generator for a design's ``random_state``, or for `seed` if that is None."""
     if isinstance(random_state, np.random.RandomState):
         random_state = random_state.randint(2**31)
     return np.random.default_rng(seed if random_state is None else random_state)
+
+
+def _check_form(code: Code, task: Task, name: str) -> None:
+    """Refuse what a faulty design returns, since the learners' compiled loops check no index."""
+    if not isinstance(code, Code):
+        raise ValueError(
+            f"{name}.design returned {type(code).__name__}, not a Code. "
+            "Return Code.of_classes(code_book, task.y)."
+        )
+    book, classes, codewords = code.matrix, code.codeword_classes, code.sample_codewords
+    if book.ndim != 2 or not book.size or book.min() < -1 or book.max() > 1:
+        raise ValueError(f"The code book of {name} must be a matrix of -1, 0 and +1.")
+    covers = len(classes) == len(book) and set(classes.tolist()) == set(range(task.n_classes))
+    if not covers or codewords.shape != task.y.shape or codewords.max() >= len(book):
+        raise ValueError(
+            f"The code of {name} has {len(book)} codewords. It needs one or more for each of the "
+            f"{task.n_classes} classes, and must assign one to each sample."
+        )

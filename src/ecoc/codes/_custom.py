@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from ecoc._typing import Array
-from ecoc.codes._base import Design
+from ecoc.codes._base import CodeLike, Design
 from ecoc.decoding import checked_code_book
-from ecoc.engine import Code, Task
-from ecoc.engine.code import sides
+from ecoc.engine import Code, Task, sides
 
 
 class Custom(Design):
@@ -23,11 +22,11 @@ class Custom(Design):
         for classes that the data lack; they are dropped, with the columns that need them.
     """
 
-    def __init__(self, code: Any) -> None:
+    def __init__(self, code: CodeLike) -> None:
         self.code = code
 
     def design(self, task: Task) -> Code:
-        given = self.code(task.X, task.labels[task.y]) if callable(self.code) else self.code
+        given: Any = self.code(task.X, task.labels[task.y]) if callable(self.code) else self.code
         matrix = checked_code_book(given)
         if hasattr(given, "iloc"):
             matrix = _matched_by_label(matrix, given.index, task.labels)

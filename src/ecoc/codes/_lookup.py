@@ -6,7 +6,7 @@ from typing import Any
 from sklearn.base import clone
 
 from ecoc._typing import Array
-from ecoc.codes._base import DataFreeDesign, Design
+from ecoc.codes._base import CodeLike, DataFreeDesign, Design, Seed
 from ecoc.codes._custom import Custom
 from ecoc.engine import Task, check_code_size
 
@@ -16,7 +16,7 @@ DESIGNS: dict[str, type[Design]] = {}
 _ALIASES = {"ovr": "ova"}
 
 
-def get_design(code: Any) -> Design:
+def get_design(code: CodeLike) -> Design:
     """Return a new, unfitted design for a name, a design, a matrix, a DataFrame or a function."""
     if isinstance(code, Design):
         design: Design = clone(code)
@@ -33,7 +33,9 @@ def get_design(code: Any) -> Design:
     return Custom(code)
 
 
-def design_code(code: Any, n_classes: int, *, random_state: Any = None, **options: Any) -> Array:
+def design_code(
+    code: CodeLike, n_classes: int, *, random_state: Seed = None, **options: Any
+) -> Array:
     """Return the code book of a design that needs no data.
 
     Parameters
@@ -68,12 +70,12 @@ def design_code(code: Any, n_classes: int, *, random_state: Any = None, **option
     return matrix
 
 
-def class_matrix(code: Any, task: Task, option: str) -> Array:
-    """Return the matrix of a code that another design builds on, given as its `option`."""
+def base_code_book(code: CodeLike, task: Task, option: str) -> Array:
+    """Return the code book of a code that another design builds on, given as its `option`."""
     designed = get_design(code).design(task)
     if len(designed.matrix) != task.n_classes or designed.feature_masks is not None:
         raise ValueError(
-            f"{option} must be a code with one row for each class and no feature masks, such as "
+            f"{option} must be a code with one codeword per class and no feature masks, such as "
             f'"ova" or "hecoc"; got {code!r}.'
         )
     return designed.matrix

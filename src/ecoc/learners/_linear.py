@@ -1,8 +1,7 @@
 """Columns that are linear in the features, scored by one matrix product."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from scipy import sparse
@@ -36,20 +35,11 @@ class LinearColumns(ColumnModel):
             scores += self.intercept
             return scores
         scores = np.empty((X.shape[0], self.n_columns))
-        _on_threads(lambda samples: self._score_tile(X, samples, scores[samples]), tiles, n_jobs)
+        with single_threaded_blas():
+            map_on_threads(
+                lambda tile: self._score_tile(X, tile, scores[tile]), tiles, thread_count(n_jobs)
+            )
         return scores
-
-    def read(self, X: Matrix, reader: Callable[[Array, Jobs], Array], n_jobs: Jobs) -> Array:
-        """Read each tile's scores while they are in the cache."""
-        if len(tiles := self._tiles(X)) <= 1:
-            return reader(self.scores(X), n_jobs)
-
-        def read_tile(samples: slice) -> Array:
-            scores = np.empty((samples.stop - samples.start, self.n_columns))
-            self._score_tile(X, samples, scores)
-            return reader(scores, 1)
-
-        return np.concatenate(_on_threads(read_tile, tiles, n_jobs))
 
     def _score_tile(self, X: Matrix, samples: slice, scores: Array) -> None:
         if not sparse.issparse(X):
@@ -78,11 +68,6 @@ class LinearColumns(ColumnModel):
             n_iter=self.n_iter[columns],
             converged=self.converged[columns],
         )
-
-
-def _on_threads(function: Callable[[slice], Any], tiles: list[slice], n_jobs: Jobs) -> list[Any]:
-    with single_threaded_blas():
-        return map_on_threads(function, tiles, thread_count(n_jobs))
 
 
 @compiled_loop

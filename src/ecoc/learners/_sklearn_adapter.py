@@ -2,7 +2,7 @@
 
 import multiprocessing
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -140,11 +140,6 @@ class _SklearnTrainer(Trainer):
         probe = take_rows(self.X, samples[:: len(samples) // _PROBE_SAMPLES + 1])
         scale = score_scale(estimators[0], probe if seen is None else take_features(probe, seen[0]))
         return SklearnColumns.of(estimators, seen, scale)
-
-    def fit_path(
-        self, matrix: Array, sample_codewords: Array, Cs: Sequence[float]
-    ) -> list[ColumnModel]:
-        raise NotImplementedError
 
 
 def _fit_column(

@@ -15,7 +15,7 @@ _PRIMITIVE = {7: 0b1011, 15: 0b10011, 31: 0b100101, 63: 0b1000011, 127: 0b100010
 
 
 class Minimal(DataFreeDesign):
-    """The shortest code: class k's row is k in binary, in ceil(log2 K) columns."""
+    """The shortest code: class k's codeword is k in binary, in ceil(log2 K) columns."""
 
     def _matrix(self, n_classes: int, rng: np.random.Generator) -> Array:
         return 2 * _counting(n_classes)[:, ::-1] - 1
@@ -24,7 +24,7 @@ class Minimal(DataFreeDesign):
 class Hadamard(DataFreeDesign):
     """The first K rows of Sylvester's matrix of order m, the least power of two from K up.
 
-    It has m - 1 columns, and any two rows differ in m / 2 of them.
+    It has m - 1 columns, and any two codewords differ in m / 2 of them.
     """
 
     def _matrix(self, n_classes: int, rng: np.random.Generator) -> Array:

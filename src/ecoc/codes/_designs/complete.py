@@ -6,7 +6,7 @@ from ecoc._typing import Array
 from ecoc.codes._base import DataFreeDesign
 from ecoc.codes._helpers.columns import count_columns, every_column
 
-_MOST_COLUMNS = 2**20
+_MAX_COLUMNS = 2**20
 
 
 class Exhaustive(DataFreeDesign):
@@ -26,9 +26,9 @@ class Ternary(DataFreeDesign):
 
 
 def _check_length(n_classes: int, n_columns: int, name: str, alternative: str) -> None:
-    if n_columns > _MOST_COLUMNS:
+    if n_columns > _MAX_COLUMNS:
         size = f"{n_columns:,}" if n_columns < 10**30 else "over 10^30"
         raise ValueError(
             f"The {name} code for {n_classes:,} classes has {size} columns, past the limit of "
-            f'{_MOST_COLUMNS:,}. Use "{alternative}", which selects a few of them.'
+            f'{_MAX_COLUMNS:,}. Use "{alternative}", which selects a few of them.'
         )

@@ -1,17 +1,16 @@
 """Codes from a confusion matrix, after Zhou, Wang and Zhou (2012)."""
 
 from numbers import Integral, Real
-from typing import Any
 
 import numpy as np
 from sklearn.utils import check_scalar
 
 from ecoc._typing import Array
-from ecoc.codes._base import Design, generator
+from ecoc.codes._base import CodeLike, Design, Seed, generator
 from ecoc.codes._helpers.columns import pair_columns
 from ecoc.codes._helpers.sampling import design_sample
-from ecoc.codes._helpers.trials import confusions, validation_folds
-from ecoc.codes._lookup import class_matrix
+from ecoc.codes._helpers.trials import confusion_matrix, validation_folds
+from ecoc.codes._lookup import base_code_book
 from ecoc.engine import Code, Task, check_code_size
 
 
@@ -29,7 +28,7 @@ class Confusion(Design):
     max_group_size : int, default=16
         Pairs are joined in order of confusion, but never into a larger group than this.
     max_samples : int or None, default=5000
-        About how many rows the preliminary classifier uses. None is all of them.
+        About how many samples the preliminary classifier uses. None is all of them.
     random_state : int, RandomState instance or None, default=None
         For the sampling and the folds. None takes the classifier's.
 
@@ -44,11 +43,11 @@ class Confusion(Design):
     def __init__(
         self,
         *,
-        preliminary: Any = "decoc",
+        preliminary: CodeLike = "decoc",
         threshold: float = 0.02,
         max_group_size: int = 16,
         max_samples: int | None = 5000,
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
         self.preliminary = preliminary
         self.threshold = threshold
@@ -72,10 +71,10 @@ class Confusion(Design):
     def _similarity(self, task: Task) -> Array:
         rng = generator(self.random_state, task.seed)
         folds = validation_folds(task, design_sample(task, self.max_samples, rng), 3, rng)
-        code = Code.of_classes(class_matrix(self.preliminary, task, "preliminary"), task.y)
+        code = Code.of_classes(base_code_book(self.preliminary, task, "preliminary"), task.y)
         tested = np.concatenate([test for _, test in folds])
         answers = [task.predict(code, task.fit(code, train), test) for train, test in folds]
-        counts = confusions(task, tested, np.concatenate(answers), task.weights_of(tested))
+        counts = confusion_matrix(task, tested, np.concatenate(answers), task.weights_of(tested))
         totals = counts.sum(axis=1, keepdims=True)
         shares = counts / np.where(totals > 0, totals, 1)
         return np.asarray((shares + shares.T) / 2)

@@ -1,13 +1,12 @@
 """Discriminant trees, after Pujol, Radeva and Vitria (2006), and forests of them."""
 
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 from sklearn.utils import check_scalar
 
 from ecoc._typing import Array
-from ecoc.codes._base import Design, generator
+from ecoc.codes._base import Design, Seed, generator
 from ecoc.codes._helpers.information import Information
 from ecoc.engine import Code, Task, check_code_size
 
@@ -20,12 +19,12 @@ class DECOC(Design):
     Parameters
     ----------
     max_samples : int or None, default=2000
-        About how many rows the information is estimated from. None is all of them.
+        About how many samples the information is estimated from. None is all of them.
     random_state : int, RandomState instance or None, default=None
-        For the sampling of rows. None takes the classifier's.
+        For the sampling. None takes the classifier's.
     """
 
-    def __init__(self, *, max_samples: int | None = 2000, random_state: Any = None) -> None:
+    def __init__(self, *, max_samples: int | None = 2000, random_state: Seed = None) -> None:
         self.max_samples = max_samples
         self.random_state = random_state
 
@@ -44,13 +43,13 @@ class Forest(Design):
     n_trees : int, default=3
         The code has at most ``n_trees * (K - 1)`` columns.
     max_samples : int or None, default=2000
-        About how many rows the information is estimated from. None is all of them.
+        About how many samples the information is estimated from. None is all of them.
     random_state : int, RandomState instance or None, default=None
-        For the sampling of rows. None takes the classifier's.
+        For the sampling. None takes the classifier's.
     """
 
     def __init__(
-        self, *, n_trees: int = 3, max_samples: int | None = 2000, random_state: Any = None
+        self, *, n_trees: int = 3, max_samples: int | None = 2000, random_state: Seed = None
     ) -> None:
         self.n_trees = n_trees
         self.max_samples = max_samples

@@ -1,24 +1,23 @@
 """Optimising node embedding, after Pujol, Escalera and Radeva (2008)."""
 
 from numbers import Integral, Real
-from typing import Any
 
 import numpy as np
 from sklearn.utils import check_scalar
 
 from ecoc._typing import Array
-from ecoc.codes._base import Design, generator
+from ecoc.codes._base import CodeLike, Design, Seed, generator
 from ecoc.codes._helpers.columns import pair_columns
 from ecoc.codes._helpers.information import Information
 from ecoc.codes._helpers.trials import Trials
-from ecoc.codes._lookup import class_matrix
+from ecoc.codes._lookup import base_code_book
 from ecoc.engine import Code, Task
 
 
 class ECOCOne(Design):
     """Grow a code by columns that oppose its most confused pair of classes.
 
-    A seventh of the rows is held out, and errors on those and on the training rows count
+    A seventh of the samples is held out, and errors on those and on the training samples count
     equally. Each step tries the pair alone, and the pair with every other class placed by
     mutual information, and keeps the better unless the error does not fall.
 
@@ -31,9 +30,9 @@ class ECOCOne(Design):
     target_error : float, default=0.05
         The search stops at this error.
     max_samples : int or None, default=5000
-        About how many rows the search uses. None is all of them.
+        About how many samples the search uses. None is all of them.
     random_state : int, RandomState instance or None, default=None
-        For the rows sampled and held out. None takes the classifier's.
+        For the sampling and the split. None takes the classifier's.
 
     Attributes
     ----------
@@ -44,11 +43,11 @@ class ECOCOne(Design):
     def __init__(
         self,
         *,
-        initial: Any = "ova",
+        initial: CodeLike = "ova",
         max_added: int = 10,
         target_error: float = 0.05,
         max_samples: int | None = 5000,
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
         self.initial = initial
         self.max_added = max_added
@@ -62,33 +61,33 @@ class ECOCOne(Design):
         rng = generator(self.random_state, task.seed)
         trials = Trials(task, self.max_samples, rng, n_folds=7, held_out_weight=0.5)
         information = Information(task, 2000, rng)
-        code = Code.of_classes(class_matrix(self.initial, task, "initial"), task.y)
-        mistakes = trials.mistakes(code)
-        errors = [mistakes.sum()]
+        code = Code.of_classes(base_code_book(self.initial, task, "initial"), task.y)
+        confusion = trials.confusion(code)
+        errors = [confusion.sum()]
         while len(errors) <= self.max_added and errors[-1] > self.target_error:
-            longer = _extensions(code, mistakes, information)
+            longer = _extensions(code, confusion, information)
             trials.learn(longer)
-            verdicts = [(trials.mistakes(candidate), candidate) for candidate in longer]
-            best = min(verdicts, key=lambda verdict: verdict[0].sum(), default=(mistakes, code))
+            results = [(trials.confusion(candidate), candidate) for candidate in longer]
+            best = min(results, key=lambda result: result[0].sum(), default=(confusion, code))
             if best[0].sum() >= errors[-1]:
                 break
-            mistakes, code = best
-            errors.append(mistakes.sum())
+            confusion, code = best
+            errors.append(confusion.sum())
         self.errors_ = np.array(errors)
         return code
 
 
-def _extensions(code: Code, mistakes: Array, information: Information) -> list[Code]:
+def _extensions(code: Code, confusion: Array, information: Information) -> list[Code]:
     """Append each new column for the most confused pair that still lacks one."""
-    n_classes = len(mistakes)
-    mutual = np.triu(mistakes + mistakes.T).ravel()
+    n_classes = len(confusion)
+    mutual = np.triu(confusion + confusion.T).ravel()
     confused = np.flatnonzero(mutual)
     for cell in confused[np.argsort(-mutual[confused], kind="stable")]:
         first, second = divmod(int(cell), n_classes)
         alone = pair_columns(n_classes, np.array([first]), np.array([second]))
         placed = next(information.columns(np.arange(n_classes), apart=(first, second)))
         longer = [
-            Code.of_classes(np.column_stack([code.matrix, column]), code.sample_rows)
+            Code.of_classes(np.column_stack([code.matrix, column]), code.sample_codewords)
             for column in (alone.ravel(), placed)
             if not _holds(code.matrix, column)
         ]

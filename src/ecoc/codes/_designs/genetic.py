@@ -2,16 +2,15 @@
 
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
-from typing import Any
 
 import numpy as np
 from sklearn.utils import check_scalar
 
 from ecoc._typing import Array
-from ecoc.codes._base import Design, generator
+from ecoc.codes._base import CodeLike, Design, Seed, generator
 from ecoc.codes._designs.subspace import random_masks
-from ecoc.codes._helpers.trials import Trials, column_keys, side_by_side
-from ecoc.codes._lookup import class_matrix
+from ecoc.codes._helpers.trials import Trials, column_keys, concatenated
+from ecoc.codes._lookup import base_code_book
 from ecoc.engine import Code, Task
 
 _POPULATION = 8
@@ -21,7 +20,7 @@ _FEATURE_SHARE = 0.75
 
 
 class Genetic(Design):
-    """Breed codes for their accuracy on a third of the rows, which is held out.
+    """Breed codes for their accuracy on a third of the samples, which is held out.
 
     Crossover mixes two parents' columns, mutation flips an entry, and extension appends a
     column for a confused pair of classes. Every child is a valid code, and no column is
@@ -30,7 +29,7 @@ class Genetic(Design):
     Parameters
     ----------
     initial : str, design or matrix, default="minimal"
-        The first generation is this code, and copies of it with the rows shuffled.
+        The first generation is this code, and copies of it with the codewords shuffled.
     budget : int, default=200
         The most columns to train, beyond those of `initial`.
     n_generations : int, default=40
@@ -40,7 +39,7 @@ class Genetic(Design):
     select_features : bool, default=False
         Whether each column's subset of the features evolves too (after Bagheri, Gao and Escalera).
     max_samples : int or None, default=2000
-        About how many rows the search uses. None is all of them.
+        About how many samples the search uses. None is all of them.
     random_state : int, RandomState instance or None, default=None
         None takes the classifier's.
 
@@ -58,13 +57,13 @@ class Genetic(Design):
     def __init__(
         self,
         *,
-        initial: Any = "minimal",
+        initial: CodeLike = "minimal",
         budget: int = 200,
         n_generations: int = 40,
         length_penalty: float = 0.001,
         select_features: bool = False,
         max_samples: int | None = 2000,
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
         self.initial = initial
         self.budget = budget
@@ -80,10 +79,10 @@ class Genetic(Design):
         check_scalar(self.length_penalty, "length_penalty", Real, min_val=0)
         rng = generator(self.random_state, task.seed)
         trials = Trials(task, self.max_samples, rng, n_folds=3, held_out_weight=1.0)
-        founders = self._founders(task, rng)
-        limit = founders[0].n_columns + self.budget
+        initial_codes = self._initial_codes(task, rng)
+        limit = initial_codes[0].n_columns + self.budget
         # A long initial code must not spend the budget on its shuffled copies alone.
-        affordable = _within(founders, trials, founders[0].n_columns + self.budget // 4)
+        affordable = _within(initial_codes, trials, initial_codes[0].n_columns + self.budget // 4)
         population = self._survivors([], affordable, trials)
         errors = [population[0].error]
         while len(errors) <= self.n_generations and len(trials.scores) < limit:
@@ -94,16 +93,16 @@ class Genetic(Design):
         self.feature_masks_ = population[0].code.feature_masks
         return population[0].code
 
-    def _founders(self, task: Task, rng: np.random.Generator) -> list[Code]:
-        matrix = class_matrix(self.initial, task, "initial")
-        founders = []
+    def _initial_codes(self, task: Task, rng: np.random.Generator) -> list[Code]:
+        matrix = base_code_book(self.initial, task, "initial")
+        initial_codes = []
         for index in range(_POPULATION):
             masks, share = None, _FEATURE_SHARE if index else 1.0
             if self.select_features:
                 masks = random_masks(task, matrix.shape[1], share, rng)
-            rows = rng.permutation(matrix) if index else matrix
-            founders.append(_tidy(Code.of_classes(rows, task.y, masks)))
-        return founders
+            shuffled = rng.permutation(matrix) if index else matrix
+            initial_codes.append(_canonical(Code.of_classes(shuffled, task.y, masks)))
+        return initial_codes
 
     def _survivors(
         self, population: list["_Member"], codes: list[Code], trials: Trials
@@ -113,8 +112,8 @@ class Genetic(Design):
         members = {frozenset(column_keys(member.code)): member for member in population}
         for code in codes:
             if (key := frozenset(column_keys(code))) not in members:
-                mistakes = trials.mistakes(code)
-                members[key] = _Member(code, np.argwhere(mistakes), mistakes[mistakes > 0])
+                confusion = trials.confusion(code)
+                members[key] = _Member(code, np.argwhere(confusion), confusion[confusion > 0])
         return sorted(
             members.values(), key=lambda one: one.error + self.length_penalty * one.code.n_columns
         )[:_POPULATION]
@@ -123,7 +122,7 @@ class Genetic(Design):
 @dataclass(frozen=True)
 class _Member:
     code: Code
-    #: The pairs of classes that the code confuses, and the share of the rows lost to each.
+    #: The pairs of classes that the code confuses, and the share of the samples lost to each.
     pairs: Array
     losses: Array
 
@@ -159,8 +158,8 @@ def _child(population: list[_Member], rng: np.random.Generator) -> Code:
 
 
 def crossover(mother: Code, father: Code, rng: np.random.Generator) -> Code:
-    """Draw as many of the parents' columns as one has, and more until all rows are opposed."""
-    pool = side_by_side([mother, father]).without_invalid_columns()
+    """Draw as many of the parents' columns as one has, and more until all codewords are opposed."""
+    pool = concatenated([mother, father]).without_invalid_columns()
     order = rng.permutation(pool.n_columns)
     chosen = list(order[: mother.n_columns])
     first, second = np.nonzero(np.triu(pool.take(np.array(chosen)).opposition() == 0, 1))
@@ -179,10 +178,10 @@ def mutated(code: Code, pair: Array, rng: np.random.Generator) -> Code:
         masks = code.feature_masks.copy()
         # About a tenth of the features change, so that a flip matters on wide data too.
         masks[column, rng.integers(masks.shape[1], size=masks.shape[1] // 10 + 1)] ^= True
-        return _tidy(replace(code, feature_masks=masks)) if masks[column].any() else code
-    matrix, row = code.matrix.copy(), rng.choice(pair)
-    matrix[row, column] = -matrix[row, column] or rng.choice([-1, 1])
-    mutant = _tidy(replace(code, matrix=matrix))
+        return _canonical(replace(code, feature_masks=masks)) if masks[column].any() else code
+    matrix, codeword = code.matrix.copy(), rng.choice(pair)
+    matrix[codeword, column] = -matrix[codeword, column] or rng.choice([-1, 1])
+    mutant = _canonical(replace(code, matrix=matrix))
     return mutant if mutant.min_distance > 0 else code
 
 
@@ -191,10 +190,10 @@ def extended(code: Code, pair: Array, rng: np.random.Generator) -> Code:
     source = code.take(rng.integers(code.n_columns, size=1))
     column = source.matrix * np.int8(rng.integers(2))
     column[pair, 0] = rng.permutation([-1, 1])
-    return _tidy(side_by_side([code, replace(source, matrix=column)]))
+    return _canonical(concatenated([code, replace(source, matrix=column)]))
 
 
-def _tidy(code: Code) -> Code:
+def _canonical(code: Code) -> Code:
     """Make each column's first sign -1, so that it is known again, and drop invalid columns."""
     first_signs = code.matrix[(code.matrix != 0).argmax(axis=0), np.arange(code.n_columns)]
     return replace(code, matrix=code.matrix * -first_signs).without_invalid_columns()

@@ -2,20 +2,20 @@
 
 from math import ceil, log2, sqrt
 from numbers import Integral
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from ecoc._typing import Array
-from ecoc.codes._base import DataFreeDesign
+from ecoc.codes._base import DataFreeDesign, Seed
 from ecoc.codes._designs.algebraic import Minimal
-from ecoc.codes._helpers.climbing import spread_rows
 from ecoc.codes._helpers.columns import count_columns, every_column, fewest_columns
+from ecoc.codes._helpers.hill_climbing import spread_codewords
 from ecoc.engine import Code, check_code_size
 
-# Rows are further apart in a draw that happens to have few zeros, so the best of many draws is
+# Codewords are further apart in a draw that happens to have few zeros, so the best of many draws is
 # this many standard deviations short of half zeros. The search starts from as many.
-_LUCK = 3.0
+_FEWER_ZEROS = 3.0
 # With so few entries it has hardly any zeros, so more columns are drawn and the fullest kept.
 _TINY = 80
 
@@ -24,7 +24,7 @@ class _RandomDesign(DataFreeDesign):
     _zeros: ClassVar[bool]
     _columns_per_bit: ClassVar[int]
 
-    def __init__(self, *, n_columns: int | None = None, random_state: Any = None) -> None:
+    def __init__(self, *, n_columns: int | None = None, random_state: Seed = None) -> None:
         self.n_columns = n_columns
         self.random_state = random_state
 
@@ -33,11 +33,11 @@ class _RandomDesign(DataFreeDesign):
         if length == count_columns(n_classes, zeros=self._zeros):
             return every_column(n_classes, zeros=self._zeros)
         start = np.empty((n_classes, 0), dtype=np.int8)
-        matrix, distance = spread_rows(self._filled(start, length, rng))
+        matrix, distance = spread_codewords(self._filled(start, length, rng))
         if distance == 0:
-            # Too short for luck: build on a minimal code, which already tells all classes apart.
+            # Too short for chance: build on a minimal code, which already tells all classes apart.
             start = rng.permutation(Minimal().matrix(n_classes))
-            matrix, _ = spread_rows(self._filled(start, length, rng))
+            matrix, _ = spread_codewords(self._filled(start, length, rng))
         return matrix
 
     def _length(self, n_classes: int) -> int:
@@ -73,12 +73,12 @@ class _RandomDesign(DataFreeDesign):
         size = n_classes * length
         entries = rng.choice(np.array([-1, 1], dtype=np.int8), size)
         if self._zeros:
-            entries[: max(0, round((size - _LUCK * sqrt(size)) / 2))] = 0
+            entries[: max(0, round((size - _FEWER_ZEROS * sqrt(size)) / 2))] = 0
         return rng.permutation(entries).reshape(n_classes, length)
 
 
 class Dense(_RandomDesign):
-    """Random columns of -1 and +1, improved by hill climbing on the distances between rows.
+    """Random columns of -1 and +1, improved by hill climbing on the distances between codewords.
 
     Parameters
     ----------

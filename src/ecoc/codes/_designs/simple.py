@@ -1,6 +1,6 @@
 """The codes that one line of text describes: one-vs-one, one-vs-all and ordinal."""
 
-from typing import Any
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 
@@ -47,14 +47,14 @@ class Ordinal(DataFreeDesign):
         data lack, as happens in cross-validation.
     """
 
-    def __init__(self, *, order: Any = None) -> None:
+    def __init__(self, *, order: Sequence[Hashable] | Array | None = None) -> None:
         self.order = order
 
     def design(self, task: Task) -> Code:
         return Code.of_classes(self._ordered(task.labels), task.y)
 
     def matrix(self, n_classes: int, seed: int = 0) -> Array:
-        labels = np.arange(n_classes) if self.order is None else np.unique(self.order)
+        labels = np.arange(n_classes) if self.order is None else np.unique(np.asarray(self.order))
         if len(labels) != n_classes:
             raise ValueError(f"order names {len(labels)} classes, but n_classes is {n_classes}.")
         return self._ordered(labels)

@@ -1,13 +1,12 @@
 """One-vs-one between k-means subclasses, as many as validation supports."""
 
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 from sklearn.utils import check_scalar
 
 from ecoc._typing import Array, Matrix
-from ecoc.codes._base import Design, generator
+from ecoc.codes._base import Design, Seed, generator
 from ecoc.codes._designs.simple import OneVsOne
 from ecoc.codes._helpers.columns import pair_columns
 from ecoc.codes._helpers.features import design_points
@@ -16,8 +15,8 @@ from ecoc.codes._helpers.sampling import design_sample
 from ecoc.codes._helpers.trials import validation_folds
 from ecoc.engine import Code, Task, check_code_size
 
-#: A class gets at most one subclass for every so many of its rows.
-_ROWS_PER_SUBCLASS = 5
+#: A class gets at most one subclass for every so many of its samples.
+_SAMPLES_PER_SUBCLASS = 5
 #: More subclasses must lower the error by this many standard errors of the difference.
 _EVIDENCE = 1.5
 #: After this many doublings without such a gain, one with no gain at all ends the search.
@@ -30,7 +29,7 @@ class SubclassPairs(Design):
     """Split each class into k-means subclasses, and oppose all pairs from different classes.
 
     With a linear learner this gives piecewise linear boundaries. The number of subclasses is
-    doubled while that clearly lowers the error on held-out training rows. With one subclass
+    doubled while that clearly lowers the error on held-out training samples. With one subclass
     for each class, the code is one-vs-one.
 
     Parameters
@@ -40,14 +39,14 @@ class SubclassPairs(Design):
     max_columns : int, default=50000
         Classes are not split so far that the code would be longer than this.
     max_samples : int or None, default=20000
-        About how many rows validation uses. None is all of them.
+        About how many samples validation uses. None is all of them.
     random_state : int, RandomState instance or None, default=None
         For the folds and the clustering. None takes the classifier's.
 
     Attributes
     ----------
     n_subclasses_ : int
-        The number chosen. Classes with few rows have fewer.
+        The number chosen. Classes with few samples have fewer.
     validation_errors_ : ndarray of shape (n_tried, 2)
         Each number of subclasses that was tried, and its error.
     """
@@ -58,7 +57,7 @@ class SubclassPairs(Design):
         max_subclasses: int = 8,
         max_columns: int = 50_000,
         max_samples: int | None = 20_000,
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
         self.max_subclasses = max_subclasses
         self.max_columns = max_columns
@@ -116,22 +115,22 @@ class SubclassPairs(Design):
 
 
 def _subclass_counts(y: Array, n_subclasses: int) -> Array:
-    return np.asarray(np.clip(np.bincount(y) // _ROWS_PER_SUBCLASS, 1, n_subclasses))
+    return np.asarray(np.clip(np.bincount(y) // _SAMPLES_PER_SUBCLASS, 1, n_subclasses))
 
 
 def _pairs_code(
     task: Task, points: Matrix, train: Array, n_subclasses: int, rng: np.random.Generator
 ) -> Code:
-    """Cluster the samples `train`, which hold every class; the others get no row."""
-    sample_rows = np.full(len(task.y), -1)
-    row_classes: list[int] = []
+    """Cluster the samples `train`, which hold every class; the others get no codeword."""
+    sample_codewords = np.full(len(task.y), -1)
+    codeword_classes: list[int] = []
     for label, count in enumerate(_subclass_counts(task.y[train], n_subclasses)):
         members = train[task.y[train] == label]
         clusters = np.zeros(len(members), dtype=np.intp)
         if count > 1:
             clusters = kmeans(points[members], task.weights_of(members), count, rng)
-        sample_rows[members] = len(row_classes) + clusters
-        row_classes += [label] * (clusters.max() + 1)
-    classes = np.array(row_classes)
+        sample_codewords[members] = len(codeword_classes) + clusters
+        codeword_classes += [label] * (clusters.max() + 1)
+    classes = np.array(codeword_classes)
     matrix = pair_columns(len(classes), *np.nonzero(classes[:, None] < classes))
-    return Code(matrix, classes, sample_rows)
+    return Code(matrix, classes, sample_codewords)

@@ -1,14 +1,13 @@
 """Codes whose columns see differing features, after Bagheri and others (2013)."""
 
 from numbers import Integral, Real
-from typing import Any
 
 import numpy as np
 from sklearn.utils import check_scalar
 
 from ecoc._typing import Array
-from ecoc.codes._base import Design, generator
-from ecoc.codes._lookup import class_matrix
+from ecoc.codes._base import CodeLike, Design, Seed, generator
+from ecoc.codes._lookup import base_code_book
 from ecoc.engine import Code, Task, check_code_size
 
 _MAX_MASK_ENTRIES = 2**27
@@ -39,10 +38,10 @@ class Subspace(Design):
     def __init__(
         self,
         *,
-        base: Any = "sparse",
+        base: CodeLike = "sparse",
         share: float = 0.75,
         n_repeats: int = 1,
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
         self.base = base
         self.share = share
@@ -52,7 +51,7 @@ class Subspace(Design):
     def design(self, task: Task) -> Code:
         check_scalar(self.share, "share", Real, min_val=0, max_val=1, include_boundaries="right")
         check_scalar(self.n_repeats, "n_repeats", Integral, min_val=1)
-        matrix = class_matrix(self.base, task, "base")
+        matrix = base_code_book(self.base, task, "base")
         n_columns = matrix.shape[1] * self.n_repeats
         check_code_size(task.n_classes, n_columns, "fewer repeats")
         masks = random_masks(task, n_columns, self.share, generator(self.random_state, task.seed))

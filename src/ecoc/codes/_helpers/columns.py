@@ -30,9 +30,9 @@ def linkage_splits(linkage: Array) -> list[tuple[list[int], list[int]]]:
     return splits[::-1]
 
 
-def pair_columns(n_rows: int, positive: Array, negative: Array) -> Array:
-    """Return a column for each pair of rows ``positive[j]`` (+1) and ``negative[j]`` (-1)."""
-    matrix = np.zeros((n_rows, len(positive)), dtype=np.int8)
+def pair_columns(n_codewords: int, positive: Array, negative: Array) -> Array:
+    """Return a column for each pair of codewords ``positive[j]`` (+1) and ``negative[j]`` (-1)."""
+    matrix = np.zeros((n_codewords, len(positive)), dtype=np.int8)
     columns = np.arange(len(positive))
     matrix[positive, columns] = 1
     matrix[negative, columns] = -1

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from ecoc._typing import Array, Matrix
-from ecoc.engine.task import Task
+from ecoc.engine import Task
 from ecoc.learners.rows import take_rows
 
 #: A text column gives indicators for this many of its commonest values.
@@ -19,22 +19,22 @@ _LANDMARKS = 256
 def design_features(
     task: Task, samples: Array | None = None, *, standardize: bool = True
 ) -> Matrix:
-    """Return the task's rows, or those with the indices `samples`, as finite float64 features.
+    """Return the task's X, or that of some `samples`, as finite float64 features.
 
     Text becomes indicators, and a missing or infinite cell its feature's mean. Standardising
-    uses the weighted mean and variance of the returned rows, and turns constant features to
+    uses the weighted mean and variance of the returned samples, and turns constant features to
     zero. Sparse input comes back as CSR, is not centred and counts missing cells as zero.
     A precomputed kernel comes back as given, cut to `samples` both ways.
     """
-    rows = np.arange(len(task.y)) if samples is None else samples
+    chosen = np.arange(len(task.y)) if samples is None else samples
     if task.pairwise:
-        kernel = task.X if samples is None else task.X[np.ix_(rows, rows)]
+        kernel = task.X if samples is None else task.X[np.ix_(chosen, chosen)]
         return np.asarray(kernel.toarray() if sparse.issparse(kernel) else kernel, dtype=np.float64)
-    weights = np.ones(len(rows)) if task.weights is None else task.weights[rows]
+    weights = np.ones(len(chosen)) if task.weights is None else task.weights[chosen]
     shares = weights / weights.sum()
     if sparse.issparse(task.X):
-        return _sparse_features(sparse.csr_matrix(task.X)[rows], shares, standardize)
-    return _dense_features(_numbers(take_rows(task.X, rows), shares), shares, standardize)
+        return _sparse_features(sparse.csr_matrix(task.X)[chosen], shares, standardize)
+    return _dense_features(_numbers(take_rows(task.X, chosen), shares), shares, standardize)
 
 
 def design_points(task: Task, samples: Array | None = None) -> Matrix:
@@ -44,13 +44,13 @@ def design_points(task: Task, samples: Array | None = None) -> Matrix:
     """
     if not task.pairwise:
         return design_features(task, samples)
-    rows = np.arange(len(task.y)) if samples is None else samples
-    landmarks = rows[np.linspace(0, len(rows) - 1, min(len(rows), _LANDMARKS), dtype=int)]
+    chosen = np.arange(len(task.y)) if samples is None else samples
+    landmarks = chosen[np.linspace(0, len(chosen) - 1, min(len(chosen), _LANDMARKS), dtype=int)]
     values, vectors = np.linalg.eigh(design_features(task, landmarks))
     kept = values > 1e-10 * np.abs(values).max()
     if not kept.any():
-        return np.zeros((len(rows), 1))
-    return task.X[np.ix_(rows, landmarks)] @ (vectors[:, kept] / np.sqrt(values[kept]))
+        return np.zeros((len(chosen), 1))
+    return task.X[np.ix_(chosen, landmarks)] @ (vectors[:, kept] / np.sqrt(values[kept]))
 
 
 def _numbers(X: Any, shares: Array) -> Array:

@@ -66,16 +66,16 @@ def floating_search(form: Array) -> Array:
     n = len(form)
     diagonal, noise = form.diagonal().copy(), 1e-12 * np.abs(form).max()
     best_sides, records = np.zeros((n, n)), np.full(n, -np.inf)
-    side, pull = np.zeros(n, dtype=bool), np.zeros(n)  # pull is 2 * form @ side.
+    side, gradient = np.zeros(n, dtype=bool), np.zeros(n)  # That is 2 * form @ side.
     size, value = 0, 0.0
     while size < n - 1:
-        gains = np.where(side, diagonal - pull, -np.inf)
+        gains = np.where(side, diagonal - gradient, -np.inf)
         member, step = gains.argmax(), -1
         if size <= 2 or value + gains[member] <= records[size - 1] + noise:
-            gains = np.where(side, -np.inf, diagonal + pull)
+            gains = np.where(side, -np.inf, diagonal + gradient)
             member, step = gains.argmax(), 1
         side[member] ^= True
-        pull += 2 * step * form[member]
+        gradient += 2 * step * form[member]
         size, value = size + step, value + gains[member]
         if value > records[size]:
             records[size], best_sides[size] = value, side
@@ -93,19 +93,19 @@ def _block_means(points: Matrix, y: Array, weights: Array) -> Array:
     averaging = sparse.csc_array((shares, (y, np.arange(len(y)))))
     diameter = max(block.max() for _, block in _squared_distances(points)) or 1.0
     means = np.zeros((averaging.shape[0],) * 2)
-    for rows, block in _squared_distances(points):
+    for batch, block in _squared_distances(points):
         block *= -1 / diameter
-        present = slice(y[rows][0], y[rows][-1] + 1)
+        present = slice(y[batch][0], y[batch][-1] + 1)
         sums = averaging @ np.exp(block, out=block)
-        means[present] += averaging[present, rows] @ sums.T
+        means[present] += averaging[present, batch] @ sums.T
     return means
 
 
 def _squared_distances(points: Matrix) -> Iterator[tuple[slice, Array]]:
-    """Yield some rows at a time, with their distances from all points: (n_points, n_rows)."""
+    """Yield batches of points, with their distances from all: (n_points, batch size)."""
     norms = row_norms(points, squared=True)
-    for rows in gen_batches(len(norms), max(64, _BLOCK // len(norms))):
-        block = safe_sparse_dot(points, -2 * points[rows].T, dense_output=True)
-        block += norms[rows]
+    for batch in gen_batches(len(norms), max(64, _BLOCK // len(norms))):
+        block = safe_sparse_dot(points, -2 * points[batch].T, dense_output=True)
+        block += norms[batch]
         block += norms[:, None]
-        yield rows, np.maximum(block, 0, out=block)
+        yield batch, np.maximum(block, 0, out=block)

@@ -15,17 +15,17 @@ _MAX_ROUNDS = 20
 
 def kmeans(points: Matrix, weights: Array, n_clusters: int, rng: np.random.Generator) -> Array:
     """Number each point's cluster. There are fewer clusters if too few points differ."""
-    clusters = _spread_out(points, weights, n_clusters, rng)
+    clusters = _seed_clusters(points, weights, n_clusters, rng)
     for _ in range(_MAX_ROUNDS):
         previous, clusters = clusters, nearest(points, centroids(points, weights, clusters))
         if np.array_equal(previous, clusters):
             break
-    return _without_gaps(clusters)
+    return _renumbered(clusters)
 
 
 def centroids(points: Matrix, weights: Array, clusters: Array) -> Array:
     """Return the weighted mean of each cluster that has a point."""
-    clusters = _without_gaps(clusters)
+    clusters = _renumbered(clusters)
     members = (np.arange(clusters.max() + 1)[:, None] == clusters) * weights
     return np.asarray(members @ points / members.sum(axis=1, keepdims=True))
 
@@ -36,12 +36,14 @@ def nearest(points: Matrix, centres: Array) -> Array:
     return np.asarray(closeness.argmax(axis=1))
 
 
-def _without_gaps(clusters: Array) -> Array:
+def _renumbered(clusters: Array) -> Array:
     present = np.bincount(clusters) > 0
     return clusters if present.all() else (np.cumsum(present) - 1)[clusters]
 
 
-def _spread_out(points: Matrix, weights: Array, n_clusters: int, rng: np.random.Generator) -> Array:
+def _seed_clusters(
+    points: Matrix, weights: Array, n_clusters: int, rng: np.random.Generator
+) -> Array:
     """Cluster by greedy k-means++: of a few far points drawn, the most useful is the next seed."""
     norms = row_norms(points, squared=True)
     clusters, distances = np.zeros(len(weights), dtype=np.intp), np.full(len(weights), np.inf)

@@ -10,8 +10,8 @@ from ecoc.engine import Task
 
 #: These designs hold several tables with an entry for each pair of classes.
 MAX_CLASSES = 5_000
-#: However rare a class is, this many of its rows are sampled.
-_LEAST_PER_CLASS = 8
+#: However rare a class is, this many of its samples are drawn.
+_MIN_PER_CLASS = 8
 
 
 def design_sample(task: Task, max_samples: int | None, rng: np.random.Generator) -> Array:
@@ -27,21 +27,7 @@ def design_sample(task: Task, max_samples: int | None, rng: np.random.Generator)
     if max_samples is None or n_samples <= max_samples:
         return np.arange(n_samples)
     counts = np.bincount(task.y)
-    quotas = np.maximum(counts * max_samples // n_samples, _LEAST_PER_CLASS)
+    quotas = np.maximum(counts * max_samples // n_samples, _MIN_PER_CLASS)
     order = np.lexsort((rng.permutation(n_samples), task.y))
     ranks = np.arange(n_samples) - np.repeat(np.cumsum(counts) - counts, counts)
     return np.sort(order[ranks < np.repeat(quotas, counts)])
-
-
-def class_sample(y: Array, size: int | None, rng: np.random.Generator) -> Array:
-    """Return the indices of at most `size` random samples of each class, in random order.
-
-    The first `size` of them that belong to a set of classes are a fair sample of that set.
-    """
-    order = rng.permutation(len(y))
-    counts = np.bincount(y)
-    if size is None or counts.max() <= size:
-        return order
-    by_class = np.argsort(y[order].astype(np.min_scalar_type(len(counts))), kind="stable")
-    place_in_class = np.arange(len(y)) - np.repeat(np.cumsum(counts) - counts, counts)
-    return order[np.sort(by_class[place_in_class < size])]

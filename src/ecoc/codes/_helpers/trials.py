@@ -6,9 +6,9 @@ import numpy as np
 
 from ecoc._typing import Array
 from ecoc.codes._helpers.sampling import design_sample
-from ecoc.engine import Code, Task, stratified_folds
+from ecoc.engine import Code, Task, make_folds
 
-#: Once this many rows have been held out, further folds cost more than they tell.
+#: Once this many samples have been held out, further folds cost more than they tell.
 _ENOUGH_TESTED = 3_000
 #: The most scores that a search keeps: 2 GB.
 _MAX_SCORES = 2**28
@@ -17,16 +17,18 @@ _MAX_SCORES = 2**28
 def validation_folds(
     task: Task, samples: Array, n_folds: int, rng: np.random.Generator
 ) -> list[tuple[Array, Array]]:
-    """Return as many of `n_folds` stratified folds of the samples as a fair test needs."""
-    folds = stratified_folds(task.y[samples], n_folds, int(rng.integers(2**31)))
-    if not folds:  # Every class has one row, so nothing can be held out.
+    """Return as many of `n_folds` folds as a fair test needs; each trains on every class."""
+    y, groups = task.y[samples], None if task.groups is None else task.groups[samples]
+    folds = make_folds(n_folds, None, y, int(rng.integers(2**31)), groups)
+    folds = [fold for fold in folds if np.bincount(y[fold[0]], minlength=task.n_classes).all()]
+    if not folds:  # Nothing can be held out without losing a class.
         return [(samples, samples)]
     needed = -(-_ENOUGH_TESTED // len(folds[0][1]))
     return [(samples[train], samples[test]) for train, test in folds[:needed]]
 
 
-def confusions(task: Task, samples: Array, answers: Array, weights: Array) -> Array:
-    """Add up the samples' weights by true class (rows) and answer (columns)."""
+def confusion_matrix(task: Task, samples: Array, answers: Array, weights: Array) -> Array:
+    """Add up the samples' weights by true class and answer."""
     cells = task.y[samples] * task.n_classes + answers
     return np.bincount(cells, weights, task.n_classes**2).reshape(task.n_classes, -1)
 
@@ -34,8 +36,8 @@ def confusions(task: Task, samples: Array, answers: Array, weights: Array) -> Ar
 class Trials:
     """Judges class-level codes on one split of the data. No column is trained twice.
 
-    The held-out rows are one fold of `n_folds`. They count for `held_out_weight` of a verdict,
-    and the training rows for the rest.
+    The held-out samples are one fold of `n_folds`. They count for `held_out_weight` of an error,
+    and the training samples for the rest.
     """
 
     def __init__(
@@ -68,17 +70,17 @@ class Trials:
                 'Start from a shorter code, such as "hecoc", or lower max_samples.'
             )
         if new:
-            model = self.task.fit(side_by_side(codes).take(np.array([*new.values()])), self.train)
+            model = self.task.fit(concatenated(codes).take(np.array([*new.values()])), self.train)
             self.scores.update(zip(new, self.task.scores(model, self.judged).T, strict=True))
             self.scale = model.scale
 
-    def mistakes(self, code: Code) -> Array:
-        """Return the confusion matrix as shares of all rows, with zeros on its diagonal."""
+    def confusion(self, code: Code) -> Array:
+        """Return the confusion matrix as shares of all samples, with zeros on its diagonal."""
         self.learn([code])
         scores = np.column_stack([self.scores[key] for key in column_keys(code)])
         answers = self.task.classify(code, scores, self.scale)
         wrong = answers != self.task.y[self.judged]
-        return confusions(self.task, self.judged, answers, self.shares * wrong)
+        return confusion_matrix(self.task, self.judged, answers, self.shares * wrong)
 
 
 def column_keys(code: Code) -> list[bytes]:
@@ -87,8 +89,8 @@ def column_keys(code: Code) -> list[bytes]:
     return [key.tobytes() for key in np.hstack([code.matrix.T, *masks])]
 
 
-def side_by_side(codes: Sequence[Code]) -> Code:
+def concatenated(codes: Sequence[Code]) -> Code:
     """Join the columns of class-level codes, all or none of which have feature masks."""
     masks = [code.feature_masks for code in codes if code.feature_masks is not None]
     matrix = np.hstack([code.matrix for code in codes])
-    return Code.of_classes(matrix, codes[0].sample_rows, np.vstack(masks) if masks else None)
+    return Code.of_classes(matrix, codes[0].sample_codewords, np.vstack(masks) if masks else None)

@@ -1,75 +1,76 @@
 """Growing class trees from the leaves up, by merging the least separable groups."""
 
+import heapq
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
 from ecoc._typing import Array
-from ecoc.codes._designs.hecoc.balls import Group, Measure
+from ecoc.codes._designs.hecoc.separability import Separability
+from ecoc.codes._designs.hecoc.space import Group
 
-#: How unwelcome it is to merge two sets of classes, given as bit masks. Merges of the lowest
-#: penalty come first, whatever their separability.
+#: The penalty for merging two sets of classes, given as bit masks. Merges of the lowest penalty
+#: come first, whatever their separability.
 Penalty = Callable[[int, int], int]
 
 
-def separability_matrix(groups: Sequence[Group], measure: Measure) -> Array:
-    """Return the symmetric matrix of separabilities, with zeros on the diagonal."""
-    matrix = np.zeros((len(groups), len(groups)))
-    for index, row in enumerate(measure(groups, 1), start=1):
-        matrix[index, :index] = row
-    return matrix + matrix.T
+def separability_matrix(measure: Separability) -> Array:
+    """Return the leaves' symmetric matrix of separabilities, with zeros on the diagonal."""
+    matrix = np.zeros((len(measure.groups),) * 2)
+    for leaf in range(1, len(matrix)):
+        matrix[leaf, :leaf] = matrix[:leaf, leaf] = measure.from_earlier(leaf)
+    return matrix
 
 
 def merges(
-    leaves: Sequence[Group], separability: Array, measure: Measure, penalty: Penalty | None = None
+    measure: Separability,
+    matrix: Array,
+    union: Callable[[Group, Group], Group],
+    penalty: Penalty | None = None,
 ) -> Iterator[tuple[int, int, float, int]]:
-    """Yield the rows of a SciPy linkage. Each union gets a ball of its own."""
-    groups, nodes = list(leaves), list(range(len(leaves)))
-    # The groups that remain fill the leading rows and columns of both matrices.
-    values = separability.copy()
-    np.fill_diagonal(values, np.inf)
-    penalties = np.array([_penalties(groups, index, penalty) for index in range(len(groups))])
-    for node in range(len(leaves), 2 * len(leaves) - 1):
-        size = len(groups)
-        candidates = values[:size, :size]
+    """Yield the rows of a SciPy linkage, given the leaves' `separability_matrix`.
+
+    A heap holds each root's best merge with an earlier node. That can only get worse as nodes
+    are merged, so an entry is renewed only when it comes to the top.
+    """
+    groups, is_root = measure.groups, measure.is_root
+    heap: list[tuple[int, float, int, int, Array, Array | None]] = []
+
+    def add(node: int, values: Array) -> None:
+        penalties = None
         if penalty is not None:
-            current = penalties[:size, :size]
-            candidates = np.where(current == current.min(), candidates, np.inf)
-        first, second = divmod(int(candidates.argmin()), size)
-        union = groups[first].merged(groups[second])
-        left, right = sorted([nodes[first], nodes[second]])
-        yield left, right, values[first, second], union.classes.bit_count()
+            penalties, others = np.zeros(node, np.int8), np.flatnonzero(is_root[:node])
+            penalties[others] = [penalty(groups[node].classes, groups[i].classes) for i in others]
+        push(node, values, penalties)
 
-        groups[first], nodes[first] = union, node
-        _remove(second, lists=[groups, nodes], matrices=[values, penalties])
-        if others := groups[:first] + groups[first + 1 :]:
-            row = next(measure([*others, union], len(others)))
-            row = np.concatenate([row[:first], [np.inf], row[first:]])
-            values[first, : size - 1] = values[: size - 1, first] = row
-            row = _penalties(groups, first, penalty)
-            penalties[first, : size - 1] = penalties[: size - 1, first] = row
+    def push(node: int, values: Array, penalties: Array | None) -> None:
+        allowed, lowest = is_root[:node], 0
+        if penalties is not None:
+            lowest = penalties.min(where=allowed, initial=np.iinfo(np.int8).max)
+            allowed = allowed & (penalties == lowest)
+        partner = int(np.where(allowed, values, np.inf).argmin())
+        if allowed[partner]:
+            heapq.heappush(heap, (lowest, values[partner], partner, node, values, penalties))
 
-
-def _penalties(groups: Sequence[Group], index: int, penalty: Penalty | None) -> Array:
-    row = np.zeros(len(groups), dtype=np.int8)
-    if penalty is not None:
-        row[:] = [penalty(groups[index].classes, other.classes) for other in groups]
-        row[index] = np.iinfo(np.int8).max
-    return row
-
-
-def _remove(index: int, lists: list[list], matrices: list[Array]) -> None:
-    """Move the last group into the place of another, which costs less than closing the gap."""
-    last = len(lists[0]) - 1
-    for items in lists:
-        items[index] = items[last]
-        items.pop()
-    for matrix in matrices:
-        matrix[index] = matrix[last]
-        matrix[:, index] = matrix[:, last]
+    for leaf in range(1, len(matrix)):
+        add(leaf, matrix[leaf, :leaf])
+    while True:
+        _, height, partner, node, values, penalties = heapq.heappop(heap)
+        if is_root[node] and is_root[partner]:
+            size = (groups[partner].classes | groups[node].classes).bit_count()
+            yield partner, node, height, size
+            if size == len(matrix):
+                return
+            new_node, joined = len(groups), union(groups[partner], groups[node])
+            measure.merge(partner, node, joined)
+            # When a long chain gains a class, its sample seldom changes, and so neither do these.
+            unchanged = node == new_node - 1 and joined.samples is groups[node].samples
+            add(new_node, np.append(values, 0) if unchanged else measure.from_earlier(new_node))
+        elif is_root[node]:
+            push(node, values, penalties)
 
 
-def repeats(linkages: Sequence[Array]) -> Penalty:
+def repeat_penalty(linkages: Sequence[Array]) -> Penalty:
     """Penalise a merge by the columns of earlier trees that it would repeat."""
     n_classes = len(linkages[0]) + 1
     trees = [_siblings(linkage, range(n_classes)) for linkage in linkages]
@@ -79,7 +80,9 @@ def repeats(linkages: Sequence[Array]) -> Penalty:
     return lambda first, second: ((first, second) in used) + (first | second in root_sides)
 
 
-def departures(linkage: Array, classes: Sequence[int], otherwise: Penalty | None) -> Penalty:
+def rearrangement_penalty(
+    linkage: Array, classes: Sequence[int], otherwise: Penalty | None
+) -> Penalty:
     """Put last any merge that would rearrange a tree whose leaves are `classes`."""
     siblings = set(_siblings(linkage, classes))
     known = sum(1 << int(index) for index in classes)

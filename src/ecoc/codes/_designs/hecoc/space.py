@@ -1,106 +1,162 @@
-"""The rows that HECOC designs on, and their distances in the kernel's space."""
+"""The samples that HECOC designs on, and SVDD balls around groups of them."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
-from ecoc._threads import map_on_threads
 from ecoc._typing import Array, Matrix
-from ecoc.solver import Kernel
-from ecoc.solver.frame import rounding_errors
-from ecoc.solver.scoring import Vectors, as_terms, parts
+from ecoc.learners import SVDD
+from ecoc.learners.ball import Ball, small_ball
+from ecoc.solver import Kernel, KernelMatrix
 
-#: Up to this many rows in all, one matrix of gaps serves every ball.
+#: Up to this many samples in all, one matrix of distances serves every ball.
 _SMALL_SPACE = 1600
-#: Float32 serves for gaps of this many times the rounding error in a kernel value.
-_LEAST_SINGLE_GAP = 3e4
+#: Up to this many samples, a ball is solved from all the distances among them.
+_SMALL_BALL = 400
+#: Float32 kernel values can measure a squared distance of this many times their rounding error.
+_MIN_FLOAT32_DISTANCE = 3e4
 
 
-@dataclass(frozen=True, eq=False)
-class Space:
-    """The rows that a code is designed on, and how balls are fitted to them.
+class FeatureSpace:
+    """Samples in a kernel's feature space, and the options by which balls are fitted to them.
 
-    The gap between two rows is half their squared distance in the kernel's space.
+    X holds finite features in order of class, or a square kernel. A `half_distance` is half the
+    squared distance between two samples there, which is 1 - k(x, z) under the Gaussian kernel.
     """
 
-    #: Finite features in order of class, or a square kernel.
-    X: Matrix
-    weights: Array | None
-    #: When a group has more than `max_samples` rows, those of the lowest rank stand for it.
-    ranks: Array
-    max_samples: int | None
-    kernel: Kernel
-    nu: float
-    C: float | None
-    n_threads: int
+    def __init__(
+        self,
+        X: Matrix,
+        weights: Array | None,
+        kernel: Kernel,
+        *,
+        nu: float,
+        C: float | None,
+        n_threads: int,
+    ) -> None:
+        self.X, self.weights, self.kernel = X, weights, kernel
+        self.nu, self.C, self.n_threads = nu, C, n_threads
+        self.pairwise = kernel.name == "precomputed"
+        self.diagonal = kernel.diagonal(X)
+        if not self.pairwise:
+            self._matrix = KernelMatrix(kernel, X)
+            self._resolution = _MIN_FLOAT32_DISTANCE * self._matrix.errors
+        is_small = X.shape[0] <= _SMALL_SPACE
+        self._all = self._half_distances(np.arange(X.shape[0])) if is_small else None
 
-    @cached_property
-    def pairwise(self) -> bool:
-        return self.kernel.name == "precomputed"
+    def take(self, samples: Array) -> Matrix:
+        return self.X[np.ix_(samples, samples)] if self.pairwise else self.X[samples]
 
-    @cached_property
-    def diagonal(self) -> Array:
-        return self.kernel.diagonal(self.X)
+    def group(self, classes: int, samples: Array) -> "Group":
+        """Fit a ball to the sorted `samples`, which stand for the classes in this bit mask."""
+        weights = None if self.weights is None else self.weights[samples]
+        if len(samples) > _SMALL_BALL:
+            svdd = SVDD(nu=self.nu, C=self.C, kernel=self.kernel.name, gamma=self.kernel.gamma)
+            svdd.set_params(n_jobs=self.n_threads).fit(self.take(samples), sample_weight=weights)
+            support, coef = samples[svdd.support_], svdd.dual_coef_[0]
+            norm, radius, boundary = svdd.centre_norm_, svdd.radius_, svdd.boundary_
+            return Group(self, classes, samples, support, coef, norm, radius, boundary)
+        cost = self.C or 1 / (self.nu * (len(samples) if weights is None else weights.sum()))
+        bounds = cost if weights is None else cost * weights
+        if self._all is None:
+            solution = small_ball(self._half_distances(samples), np.arange(len(samples)), bounds)
+        else:
+            solution = small_ball(self._all, samples, bounds)
+        coef, mean_half_distance, radius, boundary = solution
+        norm = (float(coef @ self.diagonal[samples]) if self.pairwise else 1.0) - mean_half_distance
+        boundary += 1e-13 * float(self.diagonal[samples[0]])
+        (used,) = coef.nonzero()
+        return Group(self, classes, samples, samples[used], coef[used], norm, radius, boundary)
 
-    @cached_property
-    def all_gaps(self) -> Array | None:
-        n_rows = self.X.shape[0]
-        return self.gaps(np.arange(n_rows)) if n_rows <= _SMALL_SPACE else None
-
-    def take(self, rows: Array) -> Matrix:
-        return self.X[np.ix_(rows, rows)] if self.pairwise else self.X[rows]
-
-    def gaps(self, rows: Array) -> Array:
-        """Return the gaps among these sorted rows, as float32 with perhaps spare columns."""
+    def centre_products(self, group: "Group", samples: Array) -> Array:
+        """Return the inner products of the centre of a group's ball with these samples."""
+        support, coef = group.support, group.coef
         if self.pairwise:
-            return _gaps_of(self.take(rows)).astype(np.float32, order="C")
-        gaps = self._vectors.square(rows, self.n_threads)
-        np.subtract(1, gaps, out=gaps)
-        gaps.ravel()[:: gaps.shape[1] + 1] = 0
-        neighbours = np.sort(gaps[:, : len(rows)].diagonal(1))  # These are nearly all of one class.
-        if len(rows) == 1 or self.resolves(neighbours[len(neighbours) // 4], rows):
-            return gaps
-        return _gaussian_gaps(self.take(rows), self.kernel.gamma).astype(np.float32, order="C")
+            return np.asarray(self.X[np.ix_(samples, support)] @ coef)
+        if self._all is not None:
+            half_distances = coef.astype(np.float32) @ self._all.take(support, axis=0)
+            return np.asarray(np.subtract(1, half_distances.take(samples), dtype=np.float64))
+        if group.radius**2 > self._resolution[support].max():
+            return self._matrix.dot(samples, support, coef, self.n_threads)
+        return group.as_ball().centre().evaluate(self.X[samples], self.n_threads)[:, 0]
 
-    def resolves(self, gap: float, rows: Array) -> bool:
-        """Whether float32 kernel values can measure a gap of this size among these rows."""
-        return bool(gap > _LEAST_SINGLE_GAP * self._errors[rows].max())
-
-    def single_sums(self, support: Array, coef: Array, rows: Array) -> Array:
-        """Return ``kernel(rows, support) @ coef``, from float32 kernel values."""
-        vectors, size, sums = self._vectors, len(support), np.empty((len(rows), 1))
-        terms = as_terms(np.arange(size), np.zeros(size, np.intp), coef, size)
-
-        def fill(span: slice) -> None:
-            vectors.sums(support, terms, vectors.rows, rows[span], sums[span])
-
-        map_on_threads(fill, parts(len(rows), size * vectors.cost, self.n_threads), self.n_threads)
-        return sums[:, 0]
-
-    @cached_property
-    def _vectors(self) -> Vectors:
-        return Vectors(self.kernel, self.X, np.float32)
-
-    @cached_property
-    def _errors(self) -> Array:
-        return rounding_errors(self._vectors.formula, self._vectors.rows)
+    def _half_distances(self, samples: Array) -> Array:
+        """Return them among these sorted samples, as contiguous float32."""
+        if self.pairwise:
+            return _to_half_distances(self.take(samples)).astype(np.float32, order="C")
+        values = np.subtract(1, self._matrix.gram(samples, self.n_threads))
+        values.ravel()[:: len(samples) + 1] = 0
+        # Consecutive samples are nearly always of one class, so theirs are the typical distances.
+        too_small = values.diagonal(1) <= self._resolution[samples].max()
+        if np.count_nonzero(too_small) <= len(too_small) // 4:
+            return np.asarray(values)
+        X = self.X[samples]
+        if not sparse.issparse(X):
+            X = X - X[len(X) // 2]  # An offset would take the products' digits.
+        X = X * (2 * self.kernel.gamma) ** 0.5
+        products = X @ X.T
+        exponents = _to_half_distances(products.toarray() if sparse.issparse(X) else products)
+        return np.asarray((1 - np.exp(-exponents.clip(0))).astype(np.float32, order="C"))
 
 
-def _gaussian_gaps(X: Matrix, gamma: float) -> Array:
-    """Return one minus the kernel among the rows, in float64."""
-    if not sparse.issparse(X):
-        X = X - X[len(X) // 2]  # An offset would take the products' digits.
-    X = X * (2 * gamma) ** 0.5
-    products = X @ X.T
-    gaps = _gaps_of(products.toarray() if sparse.issparse(X) else products)
-    np.exp(np.minimum(np.negative(gaps, out=gaps), 0, out=gaps), out=gaps)
-    return np.asarray(np.subtract(1, gaps, out=gaps))
-
-
-def _gaps_of(products: Array) -> Array:
+def _to_half_distances(products: Array) -> Array:
     """Turn inner products into half the squared distances, in place."""
     halves = products.diagonal() / 2
     np.subtract(halves[:, None], products, out=products)
     return np.asarray(np.add(products, halves, out=products))
+
+
+@dataclass(eq=False)
+class Group:
+    """One or more classes, and their ball. A user's separability function is given two of these.
+
+    Attributes
+    ----------
+    X : ndarray or sparse matrix
+        The samples that stand for the group, as the design sees them. With a precomputed kernel,
+        the kernel among them.
+    weights : ndarray or None
+    ball : SVDD
+        Fitted on `X`.
+    """
+
+    space: FeatureSpace
+    #: Bit k is set if the group holds class k.
+    classes: int
+    #: Indices into the space, as are those in `support`. The rest is as in `Ball`.
+    samples: Array
+    support: Array
+    coef: Array
+    centre_norm: float
+    radius: float
+    boundary: float
+    _svdd: SVDD | None = None
+
+    @property
+    def X(self) -> Matrix:
+        return self.space.take(self.samples)
+
+    @property
+    def weights(self) -> Array | None:
+        return None if self.space.weights is None else self.space.weights[self.samples]
+
+    @property
+    def ball(self) -> SVDD:
+        if self._svdd is None:
+            self._svdd = self.as_ball().as_svdd(nu=self.space.nu, C=self.space.C)
+        return self._svdd
+
+    def as_ball(self) -> Ball:
+        """Return the ball as data that needs the space no longer."""
+        space = self.space
+        return Ball(
+            kernel=space.kernel,
+            width=len(self.samples) if space.pairwise else space.X.shape[1],
+            support=self.samples.searchsorted(self.support),
+            vectors=None if space.pairwise else space.X[self.support],
+            coef=self.coef,
+            centre_norm=self.centre_norm,
+            radius=self.radius,
+            boundary=self.boundary,
+        )

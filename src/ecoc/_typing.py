@@ -1,8 +1,9 @@
 """Type names shared by every layer."""
 
-from collections.abc import Callable
-from typing import Any, TypeAlias
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
@@ -15,3 +16,9 @@ Jobs: TypeAlias = int | str | None
 
 #: Called with (what is being done, steps finished, steps in all).
 Progress: TypeAlias = Callable[[str, int, int], None]
+
+#: None, "balanced", or a weight for each label.
+ClassWeight: TypeAlias = Mapping[Any, float] | Literal["balanced"] | None
+
+#: A ``random_state`` option.
+Seed: TypeAlias = "int | np.random.RandomState | None"

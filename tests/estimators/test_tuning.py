@@ -20,7 +20,8 @@ from support.samples import blobs
 
 from ecoc import SVM, ECOCClassifier, ECOCClassifierCV, Logistic, design_code
 from ecoc.codes import Design
-from ecoc.engine import Code
+from ecoc.engine import Code, make_task
+from ecoc.estimators import DesignedFold, best_per_decoder, cross_validated_losses
 
 X, y = blobs(4, 24, spread=0.9)
 FOLDS = StratifiedKFold(3, shuffle=True, random_state=0)
@@ -125,20 +126,54 @@ def test_a_design_that_trains_gets_each_candidate_and_only_training_rows():
             return code
 
     ECOCClassifierCV(Logistic(), Cs=[1, 2], codes=Trains(), cv=2, refit=False).fit(X, y)
-    assert seen == [(1, 48), (2, 48)] * 2
+    assert seen[1:] == [(1, 48), (2, 48)] * 2
 
 
-@pytest.mark.parametrize(("cache_size", "share"), [(100, (50, 2)), (0.1, (0.1, 4))])
-def test_gammas_side_by_side_split_the_cache_and_the_threads(cache_size, share, monkeypatch):
-    given, prepare = [], SVM.prepare
+def test_each_decoder_gets_what_its_own_search_would_choose():
+    def contrary(code_book, scores):  # It does best where the columns do worst.
+        return scores @ code_book.T
 
-    def spy(self, X, classes, weights, n_jobs):
-        given.append((self.cache_size, n_jobs))
-        return prepare(self, X, classes, weights, n_jobs)
+    def broken(code_book, scores):
+        raise RuntimeError
 
-    monkeypatch.setattr(SVM, "prepare", spy)
-    ECOCClassifierCV(SVM(cache_size=cache_size), Cs=[1], gammas=[0.1, 1], n_jobs=4).fit(X, y)
-    assert given == [share, share, (cache_size, 4)]
+    for decoders in ["likelihood", contrary], ["performance-weighted", contrary]:
+        *found, error = best_per_decoder(make_task(X, y), None, "ova", [*decoders, broken], FOLDS)
+        assert isinstance(error, RuntimeError)
+        assert found[0] != found[1]
+        for decoder, best in zip(decoders, found, strict=True):
+            alone = ECOCClassifierCV(codes=["ova"], cv=FOLDS, decoder=decoder, refit=False)
+            assert best | {"code": "ova"} == alone.fit(X, y).best_params_
+
+
+def test_the_default_grid_goes_on_past_an_edge_and_a_given_one_does_not():
+    rows = np.random.default_rng(0).uniform(size=(300, 1))
+    stripes = (rows[:, 0] * 16).astype(int) % 2
+    search = ECOCClassifierCV(cv=3).fit(rows, stripes)
+    edge = 4 / rows.var()
+    assert search.best_params_["gamma"] > 2 * edge
+    given = ECOCClassifierCV(gammas=[edge / 4, edge], cv=3).fit(rows, stripes)
+    assert set(given.cv_results_["param_gamma"]) == {edge / 4, edge}
+    assert search.best_score_ > given.best_score_ + 0.02
+
+
+@pytest.mark.parametrize("kernel", ["exponential", "laplacian", "sigmoid"])
+def test_every_kernel_with_a_width_gets_gammas_that_follow_the_data(kernel):
+    search = ECOCClassifierCV(SVM(kernel=kernel), Cs=[1], cv=2)
+    plain, magnified = (search.fit(unit * X, y).cv_results_ for unit in (1, 64))
+    assert len(set(plain["param_gamma"])) > 1
+    assert_allclose(plain["mean_test_score"], magnified["mean_test_score"], atol=0.02)
+
+
+def test_folds_fitted_together_give_the_losses_of_separate_fits():
+    task, splits = make_task(X, y, SVM(gamma=0.5, tol=1e-7)), list(KFold(3).split(X))
+    splits.append((np.flatnonzero(y != 1), np.flatnonzero(y < 2)))
+    folds = [DesignedFold.of(task, "hecoc", train) for train, _ in splits]
+    found = cross_validated_losses(task, folds, [test for _, test in splits], [1, 10])
+    for (train, test), by_C in zip(splits, found, strict=True):
+        for C, losses in zip([1, 10], by_C, strict=True):
+            alone = ECOCClassifier(SVM(C=C, gamma=0.5, tol=1e-7)).fit(X[train], y[train])
+            assert_allclose(losses[:, alone.classes_], -alone.decision_function(X[test]), atol=1e-3)
+    assert np.isinf(found[-1][..., 1]).all()
 
 
 def test_gammas_on_joblib_workers_score_the_same():
@@ -163,7 +198,7 @@ def test_the_default_grid_has_the_options_that_matter(learner, names):
 
 def test_default_gammas_follow_the_scale_of_the_data():
     results = ECOCClassifierCV(Cs=[1], cv=2).fit(1000 * X, y).cv_results_
-    assert_allclose(results["param_gamma"], np.array([1 / 16, 1 / 4, 1, 4]) / (3e6 * X.var()))
+    assert_allclose(results["param_gamma"][:4], np.array([1 / 16, 1 / 4, 1, 4]) / (3e6 * X.var()))
 
 
 @pytest.mark.parametrize("scoring", [None, "balanced_accuracy", "neg_log_loss"])
@@ -203,7 +238,7 @@ def test_progress_counts_up_to_its_total(n_jobs):
     search = ECOCClassifierCV(Cs=CS, gammas=[0.1, 1], cv=3, refit=False, n_jobs=n_jobs)
     search.fit(X, y, progress=lambda *call: calls.append(call))
     assert calls == sorted(calls)
-    assert (calls[0], calls[-1]) == (("Tuning", 0, 6), ("Tuning", 6, 6))
+    assert (calls[0], calls[-1]) == (("Tuning", 0, 2), ("Tuning", 2, 2))
 
 
 def test_without_a_refit_no_old_model_answers():

@@ -36,14 +36,19 @@ class PerformanceWeighted(Decoder):
     def _losses(self, scores: Array) -> Array:
         return self._sums(*BINARY_LOSSES["exponential"](scores))
 
-    @cached_property
-    def _sums(self) -> RowSums:
+    @property
+    def weights(self) -> Array:
+        """Each entry's weight. A codeword's add up to 1."""
         assert self.shares is not None, "fit comes first"
         signs = self.decoding_book
         accuracy = np.where(signs > 0, self.shares, 1 - self.shares) * np.abs(signs)
         informed = accuracy.sum(axis=1, keepdims=True) > 0
         weights = np.where(informed, accuracy, np.abs(signs))
-        return RowSums(signs, weights / weights.sum(axis=1, keepdims=True))
+        return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+
+    @cached_property
+    def _sums(self) -> RowSums:
+        return RowSums(self.decoding_book, self.weights)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -48,10 +48,10 @@ class InverseHamming(Hamming):
     """Minus the Hamming values times the inverse of the distances between rows."""
 
     def _losses(self, scores: Array) -> Array:
-        return super()._losses(scores) @ self._minus_inverse
+        return super()._losses(scores) @ self.minus_inverse
 
     @cached_property
-    def _minus_inverse(self) -> Array:
+    def minus_inverse(self) -> Array:
         sums = self._sums
         alike = sparse.csr_array(sums.plus @ sums.plus.T + sums.minus @ sums.minus.T).toarray()
         distances = np.add.outer(sums.counts, sums.counts) / 2 - alike
@@ -90,12 +90,12 @@ class BetaDensity(_OnSigns):
     """
 
     def _losses(self, scores: Array) -> Array:
-        table, level = self._table
+        table, level = self.table
         losses: Array = table[level + self._lead(scores).astype(np.intp)]
         return losses
 
     @cached_property
-    def _table(self) -> tuple[Array, Array]:
+    def table(self) -> tuple[Array, Array]:
         """The loss for every lead that a row can have, and where each row's lead of 0 stands."""
         counts, kind = np.unique(self._sums.counts, return_inverse=True)
         sizes = 2 * counts + 1

@@ -24,7 +24,6 @@ class RowSums:
         self._rows, self._columns = places(code_book != 0)
         self._signs = code_book[self._rows, self._columns]
         self._weights = 1.0 if weights is None else weights[self._rows, self._columns]
-        self._share = len(self._signs) / code_book.size
         #: The number of non-zero entries in each row.
         self.counts = np.bincount(self._rows, minlength=len(code_book))
 
@@ -63,7 +62,11 @@ class RowSums:
     @cached_property
     def _paths(self) -> Paths | None:
         n_rows, n_columns = self.shape
-        if self._plain_book is None or n_rows < _LEAST_ROWS_FOR_PATHS or self._is_sparse(float):
+        if (
+            self._plain_book is None
+            or n_rows < _LEAST_ROWS_FOR_PATHS
+            or self._is_sparse(float, len(self._signs))
+        ):
             return None
         return paths(self._plain_book, n_rows * n_columns // _SPARSE_SLOWDOWN)
 
@@ -78,14 +81,19 @@ class RowSums:
         # Unsigned indices spare Numba the test for a negative one.
         return starts.astype(np.uint64), sides.astype(np.uint32)
 
-    def _is_sparse(self, dtype: type) -> bool:
-        return _SPARSE_SLOWDOWN * self._share < np.dtype(dtype).itemsize / 8
+    def _is_sparse(self, dtype: type, n_entries: int) -> bool:
+        share = n_entries / (self.shape[0] * self.shape[1])
+        return _SPARSE_SLOWDOWN * share < np.dtype(dtype).itemsize / 8
 
     def _matrix(self, factors: Array, dtype: type = float) -> Matrix:
         values: Array = (factors * np.float64(self._weights)).astype(dtype)
-        matrix = sparse.csr_array((values, (self._rows, self._columns)), shape=self.shape)
-        matrix.eliminate_zeros()
-        return matrix if self._is_sparse(dtype) else matrix.toarray(order="F")
+        if self._is_sparse(dtype, int(np.count_nonzero(values))):
+            matrix = sparse.csr_array((values, (self._rows, self._columns)), shape=self.shape)
+            matrix.eliminate_zeros()
+            return matrix
+        dense = np.zeros(self.shape, dtype, order="F")
+        dense[self._rows, self._columns] = values
+        return dense
 
 
 def product(values: Array, matrix: Matrix) -> Array:

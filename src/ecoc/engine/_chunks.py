@@ -23,7 +23,10 @@ def map_chunks(
     columns: ColumnModel | None = None,
 ) -> Array:
     """Return ``decode(columns.scores(X))``. Without `columns`, X holds the scores themselves."""
-    n_samples, width = X.shape[0], max(code_book.shape)
+    n_samples, width = (
+        X.shape[0],
+        max(*code_book.shape, 0 if columns is None else columns.n_columns),
+    )
     step, tile = (max(_LEAST_SAMPLES, cells // width) for cells in (_CHUNK_CELLS, _TILE_CELLS))
     for start in range(0, n_samples or 1, step):
         chunk = X if n_samples <= step else take_rows(X, slice(start, start + step))

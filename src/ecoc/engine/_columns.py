@@ -2,31 +2,78 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 
 from ecoc._typing import Array, Jobs, Matrix
 from ecoc.learners.base import ColumnModel
+from ecoc.learners.kernel_columns import KernelColumns
 from ecoc.learners.rows import take_features
+from ecoc.solver import Expansion
 
 
-def join(models: Sequence[ColumnModel], positions: Sequence[Array] | None = None) -> ColumnModel:
+def join(
+    models: Sequence[ColumnModel],
+    positions: Sequence[Array] | None = None,
+    *,
+    same_samples: bool = False,
+) -> ColumnModel:
     """Make one model of several that one learner fitted.
 
     Their columns follow one another, unless `positions` says where each model's columns go.
+    Kernel columns whose support indexes the `same_samples` come to share their kernel values.
     """
     if len(models) == 1 and positions is None:
         return models[0]
     n_columns = sum(model.n_columns for model in models)
     order = np.arange(n_columns) if positions is None else np.argsort(np.concatenate(positions))
-    return JoinedColumns(
-        parts=list(models),
-        order=order,
-        scale=models[0].scale,
-        n_iter=np.concatenate([model.n_iter for model in models])[order],
-        converged=np.concatenate([model.converged for model in models])[order],
+    common: dict[str, Any] = {
+        "scale": models[0].scale,
+        "n_iter": np.concatenate([model.n_iter for model in models])[order],
+        "converged": np.concatenate([model.converged for model in models])[order],
+    }
+    expansions = [model.expansion for model in models if isinstance(model, KernelColumns)]
+    if same_samples and len(expansions) == len(models) and expansions[0].vectors is not None:
+        return KernelColumns(expansion=_merged(expansions, order), **common)
+    return JoinedColumns(parts=list(models), order=order, **common)
+
+
+def _merged(parts: list[Expansion], order: Array) -> Expansion:
+    """Return one expansion with the parts' outputs in that order, and each support vector once."""
+    supports = np.concatenate([part.support for part in parts])
+    _, first, places = np.unique(supports, return_index=True, return_inverse=True)
+    # The vectors keep their order, in which a column meets its own in runs.
+    first, places = np.sort(first), first.argsort().argsort()[places]
+    support = supports[first]
+    starts = np.cumsum([0, *(len(part.support) for part in parts)])
+    indices = [
+        places[start + part.coef.indices] for start, part in zip(starts, parts, strict=False)
+    ]
+    counts = np.concatenate([[0], *(np.diff(part.coef.indptr) for part in parts)])
+    coef = sparse.csc_array(
+        (
+            np.concatenate([part.coef.data for part in parts]),
+            np.concatenate(indices),
+            counts.cumsum(),
+        ),
+        shape=(len(support), len(order)),
     )
+    return replace(
+        min(parts, key=lambda part: part.single),
+        vectors=stack_rows([part.vectors for part in parts])[first],
+        support=support,
+        coef=coef[:, order],
+        intercept=np.concatenate([part.intercept for part in parts])[order],
+    )
+
+
+def stack_rows(parts: Sequence[Matrix]) -> Matrix:
+    """Stack dense or sparse samples. The result is CSR if any part is sparse."""
+    if any(map(sparse.issparse, parts)):
+        return sparse.vstack([sparse.csr_array(part) for part in parts], "csr")
+    return np.concatenate(parts)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -55,7 +55,8 @@ class DecodingStage:
 
     def with_decoder(self, decoder: DecoderLike) -> Self:
         """Swap the decoder. One that learns then needs `with_fitted_decoder`."""
-        return replace(self, decoder=get_decoder(decoder).bind(self.code_book, self.decoder.scale))
+        bound = get_decoder(decoder).bind(self.code_book, self.decoder.scale)
+        return replace(self, decoder=bound)
 
     def with_fitted_decoder(self, scores: Array, codewords: Array, weights: Array | None) -> Self:
         """Fit the decoder on samples' scores and the indices of their true codewords."""

@@ -1,9 +1,9 @@
 """Training data together with a learner: the one place where columns are fitted."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -55,15 +55,20 @@ class Task:
     #: follow them.
     sample_weights: Array | None = None
     feature_names: Array | None = None
+    #: How many columns each fit had so far, on this task or on any made from it.
+    fit_log: list[int] = field(default_factory=list, repr=False)
 
     @property
     def n_classes(self) -> int:
         return len(self.labels)
 
-    @cached_property
+    @property
     def trainer(self) -> Trainer:
-        learner = self.learner.resolve(self.X, self.sample_weights)
-        return learner.prepare(self.X, self.y, self.weights, self.n_jobs)
+        # Before Python 3.12, `cached_property` would let only one thread at a time prepare.
+        if "_trainer" not in vars(self):
+            learner = self.learner.resolve(self.X, self.sample_weights)
+            vars(self)["_trainer"] = learner.prepare(self.X, self.y, self.weights, self.n_jobs)
+        return cast(Trainer, vars(self)["_trainer"])
 
     def subset(self, samples: Array) -> Self:
         """Return a task that knows only these samples, and only their classes.
@@ -176,6 +181,7 @@ class Task:
         Cs: Sequence[float] | None = None,
         progress: Progress | None = None,
     ) -> list[ColumnModel]:
+        self.fit_log.append(code.n_columns)
         sample_codewords = code.sample_codewords
         if train is not None:
             sample_codewords = np.full_like(sample_codewords, -1)

@@ -10,6 +10,9 @@ _HOMES = {
     "ECOCClassifier": "_classifier",
     "ECOCClassifierCV": "_tuning",
     "Grid": "_grid",
+    "best_per_decoder": "_search",
+    "cross_validated_losses": "_paths",
+    "designed": "_paths",
     "with_learner": "_paths",
 }
 
@@ -18,7 +21,10 @@ if TYPE_CHECKING:
     from ecoc.estimators._decision_rule import DecisionRule as DecisionRule
     from ecoc.estimators._grid import Grid as Grid
     from ecoc.estimators._paths import DesignedFold as DesignedFold
+    from ecoc.estimators._paths import cross_validated_losses as cross_validated_losses
+    from ecoc.estimators._paths import designed as designed
     from ecoc.estimators._paths import with_learner as with_learner
+    from ecoc.estimators._search import best_per_decoder as best_per_decoder
     from ecoc.estimators._tuning import ECOCClassifierCV as ECOCClassifierCV
 else:
     __all__ = list(_HOMES)

@@ -9,10 +9,11 @@ from sklearn.utils import check_array
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from ecoc._typing import Array, Jobs, Matrix, Progress
-from ecoc.codes import Design
+from ecoc._typing import Array, ClassWeight, Jobs, Matrix, Progress, Seed
+from ecoc.codes import CodeLike, Design
 from ecoc.decoding import DecoderLike, get_decoder
 from ecoc.engine import (
+    CV,
     Calibration,
     Code,
     FittedCode,
@@ -27,7 +28,7 @@ from ecoc.engine import (
 from ecoc.estimators._adding import extend_columns
 from ecoc.estimators._base import CodeEstimator
 from ecoc.estimators._paths import designed
-from ecoc.learners import as_learner
+from ecoc.learners import LearnerLike, as_learner
 from ecoc.learners.base import ColumnModel
 
 
@@ -94,14 +95,14 @@ class ECOCClassifier(CodeEstimator):
 
     def __init__(
         self,
-        estimator: Any = None,
+        estimator: LearnerLike | None = None,
         *,
-        code: Any = "hecoc",
+        code: CodeLike = "hecoc",
         decoder: DecoderLike = "likelihood",
-        calibration_cv: Any = None,
-        class_weight: Any = None,
+        calibration_cv: CV | None = None,
+        class_weight: ClassWeight = None,
         n_jobs: Jobs = "auto",
-        random_state: Any = None,
+        random_state: Seed = None,
         verbose: bool = False,
     ) -> None:
         self.estimator = estimator

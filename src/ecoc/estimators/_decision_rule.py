@@ -88,9 +88,13 @@ class DecisionRule(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         self.estimator_ = estimator
         return self
 
-    def predict(self, X: Any) -> Array:
-        """Return each row's label of least expected cost, or `unknown_label_`."""
-        probabilities, labels = self.predict_proba(X), self.classes_
+    def predict(self, X: Any, *, probabilities: Array | None = None) -> Array:
+        """Return each row's label of least expected cost, or `unknown_label_`.
+
+        Passing the `predict_proba` of X, if it is at hand, saves computing it again.
+        """
+        probabilities = self.predict_proba(X) if probabilities is None else probabilities
+        labels = self.classes_
         cost = _checked_cost(self.cost, labels)
         answers = (-probabilities if cost is None else probabilities @ cost).argmin(axis=1)
         if self.reject is not None:
@@ -107,10 +111,7 @@ class DecisionRule(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         return self._familiarity(X, self.predict_proba(X))
 
     def rejected(self, X: Any, *, probabilities: Array | None = None) -> Array:
-        """Return a mask of the rows that `predict` answers with `unknown_label_`.
-
-        Passing the `predict_proba` of X, if it is at hand, saves computing it again.
-        """
+        """Return a mask of the rows that `predict` answers with `unknown_label_`."""
         probabilities = self.predict_proba(X) if probabilities is None else probabilities
         return self._familiarity(X, probabilities) < self.threshold_
 

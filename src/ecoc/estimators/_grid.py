@@ -1,25 +1,26 @@
-"""The values of C and gamma that a search tries, and the table of how they fared."""
+"""The values of C and gamma that a search tries."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from itertools import product
 from numbers import Real
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.utils import check_array
 
-from ecoc._typing import Array
-from ecoc.codes import get_design
 from ecoc.engine import Task
-from ecoc.learners import as_learner
+from ecoc.learners import LearnerLike, as_learner
 from ecoc.learners.binary import NUMERIC_ROWS
-from ecoc.solver import scale_gamma
+from ecoc.solver import KERNELS, scale_gamma
+
+#: (C, gamma), with None for an option that is not searched.
+Point: TypeAlias = tuple[Any, Any]
 
 _KERNEL_CS = (0.1, 1.0, 10.0, 100.0, 1000.0)
 _LINEAR_CS = (0.01, 0.1, 1.0, 10.0, 100.0)
-#: Multiples of the learner's own gamma, by kernel.
-_GAMMA_FACTORS = {"rbf": (1 / 16, 1 / 4, 1, 4), "poly": (1 / 4, 1), "sigmoid": (1 / 4, 1)}
+#: How many steps a search may go past an edge. Large values of C are slow to fit.
+_MOST_STEPS = {"C": 2, "gamma": 3}
 
 
 @dataclass(frozen=True)
@@ -29,56 +30,59 @@ class Grid:
     estimator: Any
     Cs: list[Any]
     gammas: list[Any]
-    codes: list[Any]
+    #: The options whose values are the default ones, which a search may go beyond.
+    open_ended: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, task: Task, estimator: Any, Cs: Any, gammas: Any, codes: Any) -> Self:
-        estimator = as_learner(None) if estimator is None else estimator
-        kernel = estimator.get_params().get(_parameter(estimator, "kernel"))
-        has_width = isinstance(kernel, str) and kernel in _GAMMA_FACTORS
-        if Cs is None and _parameter(estimator, "C"):
-            Cs = _KERNEL_CS if has_width else _LINEAR_CS
-        if gammas is None and has_width and (own := _own_gamma(estimator, task)):
-            gammas = [own * factor for factor in _GAMMA_FACTORS[kernel]]
-        return cls(
-            estimator,
-            _values(estimator, "C", Cs),
-            _values(estimator, "gamma", gammas),
-            _codes(codes),
-        )
+    def of(
+        cls,
+        task: Task,
+        estimator: LearnerLike | None,
+        Cs: Iterable[float] | None = None,
+        gammas: Iterable[float | str] | None = None,
+        codes: object = None,  # ALIAS
+    ) -> Self:
+        learner: Any = as_learner(None) if estimator is None else estimator
+        kernel = learner.get_params().get(_parameter(learner, "kernel"))
+        factors = KERNELS[kernel].gamma_factors if kernel in KERNELS else ()
+        open_ended = []
+        if Cs is None and _parameter(learner, "C"):
+            Cs = _KERNEL_CS if factors or callable(kernel) else _LINEAR_CS
+            open_ended.append("C")
+        if gammas is None and factors and (own := _own_gamma(learner, kernel, task)):
+            gammas = [own * factor for factor in factors]
+            open_ended.append("gamma")
+        values = _values(learner, "C", Cs), _values(learner, "gamma", gammas)
+        return cls(learner, *values, tuple(open_ended))
 
-    def learner(self, C: Any, gamma: Any) -> Any:
+    def learner(self, C: float | None = None, gamma: float | str | None = None) -> Any:
         """Return the estimator with these values set."""
         given = {name: value for name, value in (("C", C), ("gamma", gamma)) if value is not None}
         return clone(self.estimator).set_params(
             **{_parameter(self.estimator, name): value for name, value in given.items()}
         )
 
-    def results(self, scores: Array) -> dict[str, Any]:
-        """Lay out scores of shape (Cs, codes, gammas, folds) as ``GridSearchCV`` does."""
-        params = [
-            {
-                name: value
-                for name, value in zip(("C", "code", "gamma"), values, strict=True)
-                if value is not None
-            }
-            for values in product(self.Cs, self.codes, self.gammas)
-        ]
-        scores = scores.reshape(len(params), -1)
-        means = scores.mean(axis=1)
-        if np.isnan(means).all():
-            raise ValueError(
-                "The score is undefined on some fold for every candidate. Use a scoring that "
-                "suits rare classes, or fewer folds."
-            )
-        return {
-            "params": params,
-            **{f"param_{name}": [one[name] for one in params] for name in params[0]},
-            **{f"split{fold}_test_score": column for fold, column in enumerate(scores.T)},
-            "mean_test_score": means,
-            "std_test_score": scores.std(axis=1),
-            "rank_test_score": (1 + np.searchsorted(np.sort(-means), -means)).astype(np.int32),
-        }
+    def points_beyond(self, scores: Mapping[Point, float]) -> list[Point]:
+        """Return what to try next if a value on an open edge has beaten all the others."""
+        C, gamma = max(scores, key=scores.__getitem__)
+        if "gamma" in self.open_ended and (step := _step(scores, 1, self.gammas, "gamma")):
+            return [(one, gamma * step) for one in sorted({*self.Cs, C})]
+        if "C" in self.open_ended and (step := _step(scores, 0, self.Cs, "C")):
+            return [(C * step, gamma)]
+        return []
+
+
+def _step(scores: Mapping[Point, float], axis: int, given: list[float], name: str) -> float | None:
+    """Return the factor that leads past the edge on which the best value lies, if it does."""
+    best: dict[float, float] = {}
+    for point, score in scores.items():
+        best[point[axis]] = max(score, best.get(point[axis], -np.inf))
+    values = sorted(best)
+    for edge, last, inner in (values[-1], given[-1], given[-2]), (values[0], given[0], given[1]):
+        has_room = np.log(edge / last) / np.log(last / inner) < _MOST_STEPS[name] - 0.5
+        if has_room and all(best[edge] > best[other] for other in values if other != edge):
+            return last / inner
+    return None
 
 
 def _parameter(estimator: Any, name: str) -> str:
@@ -90,7 +94,7 @@ def _parameter(estimator: Any, name: str) -> str:
     return name if name in estimator.get_params(deep=False) else ""
 
 
-def _own_gamma(estimator: Any, task: Task) -> float | None:
+def _own_gamma(estimator: Any, kernel: str, task: Task) -> float | None:
     """Return the estimator's gamma as a number, unless it depends on a pipeline's output."""
     gamma = estimator.get_params().get(_parameter(estimator, "gamma"))
     if isinstance(gamma, Real):
@@ -99,7 +103,8 @@ def _own_gamma(estimator: Any, task: Task) -> float | None:
         return None
     if gamma == "auto":
         return float(1 / task.X.shape[1])
-    return scale_gamma(check_array(task.X, input_name="X", **NUMERIC_ROWS), task.sample_weights)
+    X = check_array(task.X, input_name="X", **NUMERIC_ROWS)
+    return scale_gamma(X, task.sample_weights, kernel)
 
 
 def _values(estimator: Any, name: str, given: Any) -> list[Any]:
@@ -115,12 +120,3 @@ def _values(estimator: Any, name: str, given: Any) -> list[Any]:
     if not values or not all(float(v) > 0 if isinstance(v, Real) else v in named for v in values):
         raise ValueError(f"{name}s must be a list of positive numbers; got {given!r}.")
     return [value if isinstance(value, str) else float(value) for value in values]
-
-
-def _codes(given: Any) -> list[Any]:
-    codes = list(given) if isinstance(given, list | tuple) else [given]
-    if not codes:
-        raise ValueError('codes is empty. Name at least one code, such as ["hecoc"].')
-    for code in codes:
-        get_design(code)
-    return codes

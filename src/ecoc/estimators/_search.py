@@ -1,180 +1,209 @@
-"""Score every candidate of a grid on every fold, sharing all the work that they can share."""
+"""Score the candidates of a grid on every fold, sharing all the work that they can share."""
 
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from itertools import count
-from typing import Any, NoReturn, Self
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import product
+from typing import Any, NamedTuple, Self
 
 import joblib
 import numpy as np
-from sklearn import clone, config_context, get_config
 from sklearn.utils.parallel import Parallel, delayed
 
-from ecoc._threads import map_on_threads, thread_count
-from ecoc._typing import Array, Progress
-from ecoc.engine import Code, Folds, Task
+from ecoc._typing import Array, Matrix
+from ecoc.codes import CodeLike
+from ecoc.decoding import DecoderLike, get_decoder
+from ecoc.engine import CV, Code, Task
 from ecoc.estimators._classifier import ECOCClassifier
-from ecoc.estimators._grid import Grid
-from ecoc.estimators._paths import DesignedFold, designed, with_learner
-from ecoc.learners.base import ColumnModel, Learner
-from ecoc.learners.kernel_options import check_positive
+from ecoc.estimators._grid import Grid, Point
+from ecoc.estimators._paths import DesignedFold, designed, map_held_out, with_learner
+from ecoc.learners import ColumnModel, LearnerLike
+from ecoc.learners.binary import BinaryLearner
 from ecoc.learners.rows import take_rows
-from ecoc.learners.svm import SVM
 
 #: Called with (classifier, X, y, weights or None).
-Scorer = Callable[[ECOCClassifier, Any, Array, Array | None], float]
-#: For each fold, each of the grid's codes; None where every candidate designs its own.
-_FoldCodes = list[list[Code | None]]
+Scorer = Callable[[ECOCClassifier, Matrix, Array, Array | None], float]
 
 _CALIBRATION_FOLDS = 3
 
 
-class _LearnerNeeded(Exception):
-    pass
+class Candidate(NamedTuple):
+    params: dict[str, Any]
+    #: One for each fold.
+    scores: Array
 
 
-class _NoLearner(Learner):
-    """Stands in a task to find out whether a design trains columns."""
+def best_per_decoder(
+    task: Task,
+    estimator: LearnerLike | None,
+    code: CodeLike,
+    decoders: Sequence[DecoderLike],
+    cv: CV,
+) -> list[dict[str, Any] | Exception]:
+    """Return the C and gamma that `ECOCClassifierCV` would choose under each decoder.
 
-    def prepare(self, *_: Any, **__: Any) -> NoReturn:
-        raise _LearnerNeeded
+    The decoders share all fits. One that fails gets its error in place of a result.
+    """
+    search = Search(task, Grid.of(task, estimator), [code], decoders, cv)
+    results: list[dict[str, Any] | Exception] = []
+    for index in range(len(decoders)):
+        best = max(search.run(index), key=lambda candidate: candidate.scores.mean()).params
+        results.append(search.errors.get(index, {k: v for k, v in best.items() if k != "code"}))
+    return results
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+def accuracy(classifier: ECOCClassifier, X: Matrix, y: Array, weights: Array | None) -> float:
+    """On small folds, scikit-learn's scorer would take longer than the fit."""
+    return float(np.average(classifier.predict(X) == y, weights=weights))
+
+
 class Search:
-    task: Task
-    grid: Grid
-    folds: Folds
-    decoder: Any
-    scorer: Scorer
-    #: The user's weights of the task's rows. Class weights shape a fit, but not its score.
-    score_weights: Array | None
+    """Every point that is tried is scored under all the codes and decoders, and only once."""
 
-    def run(self, progress: Progress) -> Array:
-        """Return scores of shape (Cs, codes, gammas, folds)."""
-        gammas = self.grid.gammas
-        per_gamma = len(self.folds) * len(self.grid.codes)
+    def __init__(
+        self,
+        task: Task,
+        grid: Grid,
+        codes: Sequence[CodeLike],
+        decoders: Sequence[DecoderLike],
+        cv: CV,
+        scorer: Scorer = accuracy,
+    ) -> None:
+        self.task, self.progress = replace(task, progress=None), task.progress
+        self.grid, self.codes, self.scorer = grid, codes, scorer
+        self.decoders = [get_decoder(decoder) for decoder in decoders]
+        self.folds = task.folds(cv)
+        if not self.folds:
+            raise ValueError(
+                "There is nothing to validate on: every class has one row, or cv holds no rows "
+                "out. Use ECOCClassifier, which needs no folds."
+            )
+        #: By decoder: what stopped it.
+        self.errors: dict[int, Exception] = {}
+        #: Each of shape (decoders, codes, folds).
+        self.scores: dict[Point, Array] = {}
+        self.designs = [self._designed_once(code) for code in codes]
 
-        def report(done: int) -> None:
-            progress("Tuning", done, len(gammas) * per_gamma)
+    def run(self, decoder: int = 0) -> list[Candidate]:
+        """Return the grid's candidates by C, code and gamma, then those tried past its edges."""
+        points, candidates = list(product(self.grid.Cs, self.grid.gammas)), []
+        means: dict[Point, float] = {}
+        while points:
+            self._score([point for point in points if point not in self.scores])
+            Cs, gammas = (dict.fromkeys(values) for values in zip(*points, strict=True))
+            for C, (index, code), gamma in product(Cs, enumerate(self.codes), gammas):
+                params = {"C": C, "code": code, "gamma": gamma}
+                params = {name: value for name, value in params.items() if value is not None}
+                candidates.append(Candidate(params, self.scores[C, gamma][decoder, index]))
+            for point in points:
+                by_code = self.scores[point][decoder].mean(axis=1)
+                means[point] = by_code.max(initial=-np.inf, where=~np.isnan(by_code))
+            points = self.grid.points_beyond(means)
+        return candidates
 
-        report(0)
-        codes = [list(self._codes_without_learner(train)) for train, _ in self.folds]
-        if joblib.effective_n_jobs(None) > 1 and len(gammas) > 1:
+    def _designed_once(self, code: CodeLike) -> list[DesignedFold] | None:
+        """Design on each fold, for all candidates; None if the design trains their learners."""
+        task, folds = replace(self.task, fit_log=[]), []
+        for train, _ in self.folds:
+            folds.append(DesignedFold.of(task, code, train))
+            if task.fit_log:
+                return None
+        return folds
+
+    def _score(self, points: list[Point]) -> None:
+        paths: dict[Any, list[Any]] = {}
+        for C, gamma in sorted(dict.fromkeys(points), key=lambda point: point[0] or 0):
+            paths.setdefault(gamma, []).append(C)
+        if joblib.effective_n_jobs(None) > 1 and len(paths) > 1:
             # The caller has given joblib workers, such as Dask's.
-            remote = replace(self, task=replace(self.task, n_jobs=1))
-            jobs = (delayed(remote._try)(gamma, codes) for gamma in gammas)
-            scores = []
-            for result in Parallel(return_as="generator")(jobs):
-                scores.append(result)
-                report(len(scores) * per_gamma)
-        elif (n_workers := self._gammas_at_once()) > 1:
-            scores = self._divided(n_workers)._side_by_side(n_workers, codes, report)
+            jobs = (delayed(self._score_path)(*path, 1) for path in paths.items())
+            results = Parallel(return_as="generator")(jobs)
         else:
-            done = count(1)
-            scores = [self._try(gamma, codes, lambda: report(next(done))) for gamma in gammas]
-        return np.stack(scores, axis=2)
+            results = (self._score_path(*path, self.task.n_jobs) for path in paths.items())
+        done = len({gamma for _, gamma in self.scores})
+        total = done + len(paths)
+        if self.progress and paths:
+            self.progress("Tuning", done, total)
+        for (gamma, Cs), (scores, errors) in zip(paths.items(), results, strict=True):
+            self.scores.update({(C, gamma): own for C, own in zip(Cs, scores, strict=True)})
+            self.errors |= errors
+            if self.progress:
+                self.progress("Tuning", done := done + 1, total)
 
-    def _gammas_at_once(self) -> int:
-        """Return how many gammas have a thread each, and room in the cache for a whole kernel."""
-        learner = self.grid.estimator
-        if not isinstance(learner, SVM):
-            return 1
-        check_positive(learner.cache_size, "cache_size")
-        n_kernels = int(learner.cache_size * 2**20 / (8 * len(self.task.y) ** 2))
-        return min(n_kernels, thread_count(self.task.n_jobs), len(self.grid.gammas))
-
-    def _divided(self, n_workers: int) -> Self:
-        """Return the search with one worker's share of the cache and of the threads."""
-        learner = self.grid.estimator
-        learner = clone(learner).set_params(cache_size=learner.cache_size / n_workers)
-        task = replace(self.task, n_jobs=thread_count(self.task.n_jobs) // n_workers)
-        return replace(self, task=task, grid=replace(self.grid, estimator=learner))
-
-    def _side_by_side(
-        self, n_workers: int, codes: _FoldCodes, report: Callable[[int], None]
-    ) -> list[Array]:
-        """Give each gamma a thread, so that none waits for a code's largest column to finish."""
-        steps: list[None] = []
-        stopped, config = threading.Event(), get_config()
-
-        def tick() -> None:
-            steps.append(None)
-            if stopped.is_set():
-                raise KeyboardInterrupt
-
-        def work(gamma: Any) -> Array:
-            with config_context(**config):  # Each thread has its own.
-                return self._try(gamma, codes, tick)
-
-        scores = map_on_threads(
-            work, self.grid.gammas, n_workers, stop=stopped.set, poll=lambda: report(len(steps))
+    def _score_path(self, gamma: Any, Cs: list[Any], n_jobs: Any) -> tuple[Array, dict[int, Any]]:
+        """Return scores of shape (Cs, decoders, codes, folds) at one gamma, and the errors."""
+        shared = with_learner(replace(self.task, n_jobs=n_jobs), self.grid.learner(Cs[0], gamma))
+        has_path = isinstance(shared.learner, BinaryLearner) and not shared.pairwise and all(Cs)
+        needs_only_scores = self.scorer is accuracy and not any(
+            d.learns_from for d in self.decoders
         )
-        report(len(steps))
+        scores = np.full((len(Cs), len(self.decoders), len(self.codes), len(self.folds)), np.nan)
+        for index, folds in enumerate(self.designs):
+            if folds and has_path and needs_only_scores:
+                scores[:, :, index] = self._accuracies(shared, folds, Cs)
+                continue
+            learners = [self.grid.learner(C, gamma) for C in Cs]
+            for f, (train, test) in enumerate(self.folds):
+                training = shared.subset(train)
+                path = folds[f].fit_path(shared, Cs) if folds and has_path else None
+                for c, learner in enumerate(learners):
+                    task = with_learner(training, learner)
+                    code = folds[f].code if folds else designed(task, self.codes[index])[1]
+                    columns = path[c] if path else task.fit(code)
+                    scores[c, :, index, f] = self._scores_of(task, learner, code, columns, test)
+        return scores, self.errors
+
+    def _accuracies(self, shared: Task, folds: list[DesignedFold], Cs: list[float]) -> Array:
+        """Return shape (Cs, decoders, folds), with no classifier built for any candidate."""
+
+        def classify(fold: DesignedFold, scale: float, scores: Array) -> Array:
+            classes = np.zeros((len(scores), len(self.decoders)), np.intp)
+            for index, decoder in enumerate(self.decoders):
+                with self._recording_errors(index):
+                    classes[:, index] = fold.stage(scale, decoder).classify(scores)
+            return classes
+
+        tests, results = [test for _, test in self.folds], []
+        answers = map_held_out(shared, folds, tests, Cs, classify)
+        for fold, test, classes in zip(folds, tests, answers, strict=True):
+            known = np.searchsorted(shared.labels, fold.training.labels)
+            right = known[classes] == shared.y[test, None]
+            results.append(np.average(right, axis=1, weights=self._score_weights(test)))
+        return np.stack(results, axis=-1)
+
+    def _scores_of(
+        self, task: Task, learner: LearnerLike, code: Code, columns: ColumnModel, test: Array
+    ) -> Array:
+        X, y = take_rows(self.task.X, test), self.task.labels[self.task.y[test]]
+        if not hasattr(X, "columns"):  # A data frame was turned into an array.
+            task = replace(task, feature_names=None)
+        scores = np.full(len(self.decoders), np.nan)
+        for index, decoder in enumerate(self.decoders):
+            classifier = _LazilyCalibrated(learner, decoder=decoder, n_jobs=task.n_jobs)
+            with self._recording_errors(index):
+                classifier.fit_task(task, None, code, columns)
+                scores[index] = self.scorer(classifier, X, y, self._score_weights(test))
         return scores
 
-    def _codes_without_learner(self, train: Array) -> Iterator[Code | None]:
-        """Design each code on a fold, once for all candidates; None if it needs their learners."""
-        fold = replace(self._fold(train), learner=_NoLearner())
-        for option in self.grid.codes:
-            code = None
-            with suppress(_LearnerNeeded):
-                code = designed(fold, option)[1]
-            yield code
+    def _score_weights(self, test: Array) -> Array | None:
+        """Class weights shape a fit, but not its score."""
+        return None if self.task.sample_weights is None else self.task.sample_weights[test]
 
-    def _try(self, gamma: Any, codes: _FoldCodes, tick: Callable[[], None] = lambda: None) -> Array:
-        """Return the scores at one gamma, of shape (Cs, codes, folds)."""
-        Cs = sorted(set(self.grid.Cs))
-        learners = [self.grid.learner(C, gamma) for C in Cs]
-        shared = with_learner(self.task, learners[0])
-        scores = np.empty((len(Cs), len(self.grid.codes), len(self.folds)))
-        for f, (train, test) in enumerate(self.folds):
-            fold, held_out = self._fold(train), self._held_out(train, test)
-            for k, code in enumerate(codes[f]):
-                if code is not None and self._can_share:
-                    models = shared.fit_path(_on_all_rows(code, fold, shared), Cs)
-                    fits = [(code, model) for model in models]
-                else:
-                    fits = [self._fit_alone(fold, learner, k, code) for learner in learners]
-                for c, (learner, fit) in enumerate(zip(learners, fits, strict=True)):
-                    scores[c, k, f] = self._score(fold, learner, *fit, held_out)
-                tick()
-        return scores[[Cs.index(C) for C in self.grid.Cs]]
+    @contextmanager
+    def _recording_errors(self, decoder: int) -> Iterator[None]:
+        """One decoder's failure does not stop the others."""
+        try:
+            yield
+        except Exception as error:
+            if len(self.decoders) == 1:
+                raise
+            self.errors.setdefault(decoder, error)
 
-    @property
-    def _can_share(self) -> bool:
-        built_in = isinstance(self.grid.estimator, Learner)
-        return built_in and not self.task.pairwise and None not in self.grid.Cs
-
-    def _fit_alone(
-        self, fold: Task, learner: Any, k: int, code: Code | None
-    ) -> tuple[Code, ColumnModel]:
-        task = with_learner(fold, learner)
-        code = code or designed(task, self.grid.codes[k])[1]
-        return code, task.fit(code)
-
-    def _fold(self, train: Array) -> Task:
-        return self.task.subset(train)
-
-    def _held_out(self, train: Array, test: Array) -> tuple[Any, Array, Array | None]:
-        task = self.task
-        weights = None if self.score_weights is None else self.score_weights[test]
-        return take_rows(task.X, test), task.labels[task.y[test]], weights
-
-    def _score(
-        self, fold: Task, learner: Any, code: Code, model: ColumnModel, held_out: tuple[Any, ...]
-    ) -> float:
-        candidate = _Candidate(learner, decoder=self.decoder, n_jobs=fold.n_jobs)
-        fold = replace(
-            with_learner(fold, learner),
-            feature_names=None if isinstance(fold.X, np.ndarray) else fold.feature_names,
-        )
-        return self.scorer(candidate.fit_task(fold, None, code, model), *held_out)
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"progress": None}  # Workers do not report.
 
 
-class _Candidate(ECOCClassifier):
+class _LazilyCalibrated(ECOCClassifier):
     """Calibration costs several more fits, so it waits until a scorer asks for probabilities."""
 
     def fit_task(
@@ -183,12 +212,8 @@ class _Candidate(ECOCClassifier):
         self._arguments = task, design, code, columns
         return super().fit_task(*self._arguments)
 
-    def predict_proba(self, X: Any) -> Array:
+    def predict_proba(self, X: Matrix) -> Array:
         if not hasattr(super(), "predict_proba"):
             self.calibration_cv = _CALIBRATION_FOLDS
             super().fit_task(*self._arguments)
         return super().predict_proba(X)
-
-
-def _on_all_rows(code: Code, fold: Task, whole: Task) -> Code:
-    return DesignedFold(fold, code).code_on_all_samples

@@ -1,6 +1,6 @@
 """The classifier that chooses its own C, gamma and code by cross-validation."""
 
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from inspect import signature
 from typing import Any, Self
@@ -9,15 +9,16 @@ import numpy as np
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from ecoc._typing import Array, Jobs, Progress
-from ecoc._validation import checked_weights
-from ecoc.decoding import get_decoder
-from ecoc.engine import Task
+from ecoc._typing import Array, ClassWeight, Jobs, Progress, Seed
+from ecoc.codes import CodeLike, get_design
+from ecoc.decoding import DecoderLike
+from ecoc.engine import CV, Task
 from ecoc.estimators._base import CodeEstimator
 from ecoc.estimators._classifier import ECOCClassifier
 from ecoc.estimators._grid import Grid
 from ecoc.estimators._paths import with_learner
-from ecoc.estimators._search import Scorer, Search
+from ecoc.estimators._search import Candidate, Scorer, Search, accuracy
+from ecoc.learners import LearnerLike
 
 
 def _has_probabilities(search: "ECOCClassifierCV") -> bool:
@@ -37,10 +38,10 @@ class ECOCClassifierCV(CodeEstimator):
         ``SVM()``, ``Logistic()``, or a scikit-learn classifier or pipeline. None is ``SVM()``.
     Cs : list of float, default=None
         None is the powers of ten from 0.1 to 1000 for a learner with a kernel width, and from 0.01
-        to 100 for any other that has a C.
+        to 100 for any other that has a C. While an end does best, up to two more are tried.
     gammas : list of float, default=None
-        None is the learner's own gamma times 1/16, 1/4, 1 and 4 for an rbf kernel, and times 1/4
-        and 1 for a polynomial one.
+        None is the learner's own gamma times 1/16, 1/4, 1 and 4 for an rbf kernel, and the like
+        for other kernels. While an end does best, up to three more are tried.
     codes : list, default=("hecoc",)
         Each is anything that `ECOCClassifier` takes as its ``code``.
     cv : int, splitter or iterable of splits, default=5
@@ -75,19 +76,19 @@ class ECOCClassifierCV(CodeEstimator):
 
     def __init__(
         self,
-        estimator: Any = None,
+        estimator: LearnerLike | None = None,
         *,
-        Cs: Any = None,
-        gammas: Any = None,
-        codes: Any = ("hecoc",),
-        cv: Any = 5,
-        scoring: Any = None,
+        Cs: Iterable[float] | None = None,
+        gammas: Iterable[float | str] | None = None,
+        codes: Sequence[CodeLike] = ("hecoc",),
+        cv: CV = 5,
+        scoring: str | Callable[..., float] | None = None,
         refit: bool = True,
-        decoder: Any = "likelihood",
-        calibration_cv: Any = None,
-        class_weight: Any = None,
+        decoder: DecoderLike = "likelihood",
+        calibration_cv: CV | None = None,
+        class_weight: ClassWeight = None,
         n_jobs: Jobs = "auto",
-        random_state: Any = None,
+        random_state: Seed = None,
         verbose: bool = False,
     ) -> None:
         self.estimator = estimator
@@ -117,43 +118,25 @@ class ECOCClassifierCV(CodeEstimator):
 
         The arguments are those of `ECOCClassifier.fit`. `sample_weight` also weights the scores.
         """
-        get_decoder(self.decoder)
+        codes = _checked_codes(self.codes)
         task = self.make_task(X, y, sample_weight, progress=progress, **params)
-        grid = Grid.of(task, self.estimator, self.Cs, self.gammas, self.codes)
-        scores = self._cross_validate(task, grid, sample_weight)
-        results = grid.results(scores)
+        grid = Grid.of(task, self.estimator, self.Cs, self.gammas)
+        search = Search(task, grid, codes, [self.decoder], self.cv, self._scorer(task.labels))
+        results = _results(search.run())
         index = int(results["rank_test_score"].argmin())
         if self.refit:
             self.best_estimator_ = self._refitted(task, grid, results["params"][index])
         else:
             self.__dict__.pop("best_estimator_", None)
-        self.cv_results_, self.n_splits_, self.best_index_ = results, scores.shape[-1], index
+        self.cv_results_, self.n_splits_, self.best_index_ = results, len(search.folds), index
         self.best_params_ = results["params"][index]
         self.best_score_ = float(results["mean_test_score"][index])
         self._record_input(task)
         return self
 
-    def _cross_validate(self, task: Task, grid: Grid, sample_weight: Any) -> Array:
-        if not (folds := task.folds(self.cv)):
-            raise ValueError(
-                "There is nothing to validate on: every class has one row, or cv holds no rows "
-                "out. Use ECOCClassifier, which needs no folds."
-            )
-        kept = np.ones(len(task.y), dtype=bool) if task.kept is None else task.kept
-        weights = checked_weights(sample_weight, len(kept))
-        search = Search(
-            task=replace(task, progress=None),
-            grid=grid,
-            folds=folds,
-            decoder=self.decoder,
-            scorer=self._scorer(task.labels),
-            score_weights=None if weights is None else weights[kept],
-        )
-        return search.run(task.progress or (lambda *_: None))
-
     def _scorer(self, labels: Array) -> Scorer:
         if self.scoring is None or self.scoring == "accuracy":
-            return _accuracy
+            return accuracy
         from sklearn.metrics import get_scorer, log_loss, make_scorer  # Slow to import.
 
         if self.scoring == "neg_log_loss":  # The named scorer fails on a fold that lacks a class.
@@ -192,14 +175,38 @@ class ECOCClassifierCV(CodeEstimator):
         """Score the refitted classifier by `scoring`."""
         best = self._best()
         scorer = self._scorer(self.classes_)
-        if scorer is _accuracy:  # It would not check y.
+        if scorer is accuracy:  # It would not check y.
             return float(best.score(X, y, sample_weight))
         return scorer(best, X, y, sample_weight)
 
 
-def _accuracy(classifier: ECOCClassifier, X: Any, y: Array, weights: Array | None) -> float:
-    """On small folds, scikit-learn's scorer would take longer than the fit."""
-    return float(np.average(classifier.predict(X) == y, weights=weights))
+def _checked_codes(given: Any) -> list[CodeLike]:
+    codes = list(given) if isinstance(given, list | tuple) else [given]
+    if not codes:
+        raise ValueError('codes is empty. Name at least one code, such as ["hecoc"].')
+    for code in codes:
+        get_design(code)
+    return codes
+
+
+def _results(candidates: list[Candidate]) -> dict[str, Any]:
+    """Lay out the scores as ``GridSearchCV`` does."""
+    params = [candidate.params for candidate in candidates]
+    scores = np.array([candidate.scores for candidate in candidates])
+    means = scores.mean(axis=1)
+    if np.isnan(means).all():
+        raise ValueError(
+            "The score is undefined on some fold for every candidate. Use a scoring that "
+            "suits rare classes, or fewer folds."
+        )
+    return {
+        "params": params,
+        **{f"param_{name}": [one[name] for one in params] for name in params[0]},
+        **{f"split{fold}_test_score": column for fold, column in enumerate(scores.T)},
+        "mean_test_score": means,
+        "std_test_score": scores.std(axis=1),
+        "rank_test_score": (1 + np.searchsorted(np.sort(-means), -means)).astype(np.int32),
+    }
 
 
 def _apply(scorer: Any, classifier: ECOCClassifier, X: Any, y: Any, weights: Any) -> float:

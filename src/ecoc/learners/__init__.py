@@ -3,13 +3,14 @@
 from typing import TYPE_CHECKING
 
 from ecoc._lazy import lazy_names
-from ecoc.learners.base import ColumnModel, Learner, Trainer
+from ecoc.learners.base import ColumnModel, Learner, LearnerLike, Trainer
 
 __all__ = [
     "SVDD",
     "SVM",
     "ColumnModel",
     "Learner",
+    "LearnerLike",
     "Logistic",
     "StructuredSVM",
     "Trainer",

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Protocol, Self, TypeAlias
 
 from ecoc._typing import Array, Jobs, Matrix, Progress
 
@@ -85,3 +85,15 @@ class Learner(ABC):
     @abstractmethod
     def prepare(self, X: Matrix, classes: Array, weights: Array | None, n_jobs: Jobs) -> Trainer:
         """Bind validated rows, their class indices and their positive weights."""
+
+
+class Classifier(Protocol):
+    """A scikit-learn classifier, of which each column gets a clone."""
+
+    def fit(self, X: Any, y: Any, /) -> object: ...
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]: ...
+
+
+#: What the option ``estimator`` takes.
+LearnerLike: TypeAlias = Learner | Classifier

@@ -1,5 +1,6 @@
 """Records of the decoders, the fitted code and the estimators around it."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,17 @@ from scipy import sparse
 from ecoc._typing import Array
 from ecoc.persistence._description import Node
 from ecoc.persistence._records.common import INPUTS
-from ecoc.persistence._schema import Field, check, field, fitted, options, record, require, upgrade
+from ecoc.persistence._schema import (
+    Field,
+    check,
+    field,
+    fitted,
+    options,
+    predictor,
+    record,
+    require,
+    upgrade,
+)
 
 
 def _decoder(name: str, home: str, *fields: Field) -> None:
@@ -147,6 +158,16 @@ record(
     fitted("rejection", "rejection[_] | absent", "With `reject`, what rejects."),
     is_a="model[features, classes]",
 )
+
+
+@predictor("classifier")
+def _classifier_predictor(part: Callable[[str], Any]) -> Any:
+    return part("fitted_code")
+
+
+@predictor("classifier-cv")
+def _search_predictor(part: Callable[[str], Any]) -> Any:
+    return part("best_estimator")
 
 
 @check("fitted-code")

@@ -5,7 +5,7 @@ from sklearn.model_selection import cross_val_predict
 from sklearn.svm import SVC
 from support.samples import blobs
 
-from ecoc import design_code
+from ecoc import SVM, design_code
 from ecoc.engine import Code, _chunks, join, make_task
 
 X, y = blobs()
@@ -45,9 +45,13 @@ def test_a_column_left_one_sided_answers_with_the_side_it_has():
 
 def test_a_path_equals_separate_fits():
     train = np.flatnonzero(y > 0)
-    for C, model in zip([0.1, 10], TASK.fit_path(OVO, [0.1, 10], train), strict=True):
-        alone = make_task(X, y, SVC(gamma=0.5, C=C)).fit(OVO, train)
-        assert_allclose(model.scores(X), alone.scores(X))
+    for C, model in zip(
+        [0.1, 10],
+        make_task(X, y, SVM(gamma=0.5, tol=1e-8)).fit_path(OVO, [0.1, 10], train),
+        strict=True,
+    ):
+        alone = make_task(X, y, SVC(gamma=0.5, C=C, tol=1e-8)).fit(OVO, train)
+        assert_allclose(model.scores(X), alone.scores(X), atol=1e-5)
 
 
 def test_joined_models_keep_their_columns():

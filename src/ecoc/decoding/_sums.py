@@ -91,7 +91,7 @@ class RowSums:
             matrix = sparse.csr_array((values, (self._rows, self._columns)), shape=self.shape)
             matrix.eliminate_zeros()
             return matrix
-        dense = np.zeros(self.shape, dtype, order="F")
+        dense: Array = np.zeros(self.shape, dtype, order="F")
         dense[self._rows, self._columns] = values
         return dense
 

@@ -146,7 +146,6 @@ def test_options_reach_the_classifier():
     classifier = ecoc.load("m.ecoc").classifier_
     assert (classifier.code.n_trees, classifier.estimator.assumption) == (2, "manifold")
     assert classifier.decoder == "loss-weighted:hinge"
-    assert "--no-tune" in refusal("fit", "iris", "--learner", "svm:C=3")
 
 
 @pytest.mark.parametrize(("option", "names"), [("--code", DESIGNS), ("--decoder", DECODERS)])
@@ -199,7 +198,7 @@ def test_dates_are_a_feature_unless_they_follow_the_rows():
     assert "'sown' as an identifier" in run("inspect", written(table)).out
     shuffled = written(table.sample(frac=1, random_state=0))
     assert "Dates:         1 ('sown')" in run("inspect", shuffled).out
-    assert "'sown': dates" in run("fit", shuffled, "-o", "m.ecoc", "--no-tune").out
+    assert "Column 'sown'" in run("fit", shuffled, "-o", "m.ecoc", "--no-tune").out
     later = written(pd.DataFrame({"sown": ["2024-01-09", "2024-02-20", "2030-01-01"], "size": 1.5}))
     assert list(parsed(run("predict", "m.ecoc", later).out).prediction) == ["1", "2", "2"]
 

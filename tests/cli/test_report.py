@@ -35,7 +35,7 @@ def test_the_page_holds_every_figure_and_keeps_labels_as_text(model, tmp_path):
     page = (tmp_path / "m.html").read_text(encoding="utf-8")
 
     drawn = figures(page)
-    assert len(drawn) == 5
+    assert len(drawn) == 6
     for name in ["Class tree", "Code book", "Confusion matrix"]:
         assert {"<b>x</b>", "$a$ & \\x07", "日本"} <= drawn[name]
     assert f"{model.assessment_.accuracy:.1%}" in page

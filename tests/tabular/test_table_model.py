@@ -1,18 +1,17 @@
+import copy
 import pickle
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from scipy import sparse
-from scipy.stats import binomtest
-from sklearn import metrics
 from sklearn.model_selection import cross_val_score
 from sklearn.tree import DecisionTreeClassifier
 from support.tables import fruit, points
 
-from ecoc import SVM, ECOCClassifier, ECOCClassifierCV, TableModel
-from ecoc.tabular import LEARNERS, Assessment, TableEncoder, recipe
-from ecoc.tabular import model as model_module
+from ecoc import SVM, TableModel
+from ecoc.tabular import LEARNERS
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +31,7 @@ def test_it_learns_from_numbers_and_text(model):
 def test_answers_are_ranked_and_keep_the_index(model, monkeypatch):
     new = fruit(seed=1).iloc[::-2]
     probabilities = model.predict_proba(new)
-    monkeypatch.setattr(model_module, "_BATCH_CELLS", 30)
+    monkeypatch.setattr("ecoc.tabular.encoding._encoding._BATCH_CELLS", 30)
     answers = model.answers(new, top=9)
     assert answers.index.equals(new.index)
     ranked = model.classes_[np.argsort(-probabilities)]
@@ -48,34 +47,18 @@ def test_a_value_never_seen_warns(model):
         model.predict(fruit().assign(ripe="maybe"))
 
 
-@pytest.mark.parametrize("n_rows_cross_validated", [2000, 10])
-def test_no_step_sees_a_held_out_row(monkeypatch, n_rows_cross_validated):
+def test_no_step_sees_a_held_out_row():
+    """So moving one row cannot change the answers to the rows that are held out with it."""
     X, y = points()
-    seen, trials = [], []
-
-    def spy(owner, method, record):
-        original = getattr(owner, method)
-
-        def spying(self, rows, *others, **options):
-            record(rows)
-            return original(self, rows, *others, **options)
-
-        monkeypatch.setattr(owner, method, spying)
-
-    sizes = []
-    spy(TableEncoder, "fit", lambda rows: seen.append(set(rows.index)))
-    spy(TableEncoder, "transform", lambda rows: trials.append((seen[-1], set(rows.index))))
-    for owner in ECOCClassifier, ECOCClassifierCV:
-        spy(owner, "fit", lambda rows: sizes.append((len(rows), len(seen[-1]))))
-    monkeypatch.setattr(recipe, "_CROSS_VALIDATED_ROWS", n_rows_cross_validated)
-    fitted = TableModel(learner="logistic").fit(X, y)
-
-    tests = [(known, rows) for known, rows in trials if rows != known]
-    assert all(known.isdisjoint(rows) for known, rows in tests)
-    assert sum(len(rows) for _, rows in tests) == fitted.assessment_.n_rows
-    assert fitted.assessment_.n_rows == (40 if n_rows_cross_validated > 40 else 8)
-    assert all(given == known for given, known in sizes)
-    assert sizes[-1] == (40, 40)
+    moved = X + 5 * (np.arange(40) == 0)[:, None]
+    before, after = (
+        TableModel().fit(rows, y).held_out_answers().set_index("row").sort_index()
+        for rows in (X, moved)
+    )
+    is_same = np.isclose(before["probability"], after["probability"], rtol=0, atol=1e-6)
+    is_beside = (before["fold"] == before["fold"][1]).to_numpy()
+    assert is_same[is_beside][1:].all()
+    assert not is_same[~is_beside].all()
 
 
 def test_copies_of_noise_score_no_better_than_chance():
@@ -88,14 +71,11 @@ def test_copies_of_noise_score_no_better_than_chance():
     assert "270 rows equal to an earlier one" in fitted.notes_[0]
 
 
-def test_tuning_finds_a_narrow_kernel_on_a_sample(monkeypatch):
-    X = np.random.default_rng(0).uniform(0, 4, size=(900, 2))
+def test_tuning_finds_a_narrow_kernel():
+    X = np.random.default_rng(0).uniform(0, 4, size=(400, 2))
     y = X.astype(int).sum(axis=1) % 2
-    monkeypatch.setattr(recipe, "_CROSS_VALIDATED_ROWS", 10)
-    monkeypatch.setattr(recipe, "_TUNING_ROWS", 300)
-    tuned, plain = (TableModel(tune=tune).fit(X, y) for tune in (True, False))
-    assert tuned.assessment_.accuracy > plain.assessment_.accuracy + 0.15
-    assert tuned.classifier_.n_samples_fit_ == 900
+    tuned, plain = TableModel(), TableModel(learner="svm:kernel=rbf", tune=False)
+    assert tuned.fit(X, y).assessment_.accuracy > plain.fit(X, y).assessment_.accuracy + 0.15
 
 
 def test_neither_a_row_number_nor_the_target_becomes_a_feature():
@@ -164,6 +144,10 @@ def test_it_works_in_scikit_learn_tools():
         ({}, ["a"] * 60, "every row has the label 'a'"),
         ({}, [None] * 60, "no row has a label"),
         ({"reject": 5}, "kind", "between 0 and 1"),
+        ({"metric": "best"}, "kind", "Choose from auto"),
+        ({"class_weight": {"fig": 2}}, "kind", "names 'fig'"),
+        ({"class_weight": {"pear": -1}}, "kind", "must be positive"),
+        ({"learner": "own.py:make"}, "kind", "Pass the classifier itself"),
         ({"learner": "svn"}, "kind", "Choose from svm"),
     ],
 )
@@ -178,14 +162,71 @@ def test_a_measurement_for_a_target_is_refused_at_once():
         TableModel().fit(values[:, :1], values[:, 1])
 
 
-def test_the_figures_agree_with_scikit_learn_and_scipy():
-    true, answered = np.random.default_rng(0).choice(3, size=(2, 200), p=[0.6, 0.3, 0.1])
-    found = Assessment(
-        confusion=metrics.confusion_matrix(true, answered, labels=range(4)), method=""
-    )
-    assert found.accuracy == metrics.accuracy_score(true, answered)
-    assert found.balanced_accuracy == pytest.approx(metrics.balanced_accuracy_score(true, answered))
-    wilson = binomtest(int((true == answered).sum()), 200).proportion_ci(method="wilson")
-    assert found.interval == pytest.approx(tuple(wilson))
-    mistakes = pd.DataFrame({"t": true, "a": answered})[true != answered].value_counts()
-    assert [pair[2] for pair in found.confused_pairs(3)] == mistakes[:3].tolist()
+def test_options_that_the_user_set_are_not_tuned():
+    X, y = points(60)
+    for learner in "svm:kernel=rbf,C=3.5", SVM(C=3.5):
+        assert TableModel(learner=learner, metric="none").fit(X, y).settings_["C"] == "3.5"
+
+
+def test_names_and_importances_are_the_tables_own(model):
+    assert model.feature_names_in_.tolist() == ["weight", "ripe", "width"]
+    assert model.importances_.sum() == pytest.approx(1)
+    assert model.importances_.index[-1] == "width"
+    assert model.importances_.is_monotonic_decreasing
+    unnamed = TableModel(tune=False).fit(*points())
+    assert (unnamed.n_features_in_, hasattr(unnamed, "feature_names_in_")) == (5, False)
+
+
+def test_the_importances_of_a_wide_sparse_table():
+    y = np.arange(90) % 3
+    X = sparse.hstack([sparse.random(90, 1500, 0.005, random_state=0), np.eye(3)[y]])
+    fitted = TableModel(learner="logistic", tune=False).fit(X, y)
+    assert set(fitted.importances_.index[:3]) == {"1500", "1501", "1502"}
+
+
+def test_every_kind_of_frame_is_matched_by_name(model):
+    new = fruit(seed=1).iloc[:, ::-1]
+    expected, columns = model.predict_proba(new), new.to_dict("list")
+    for rows in pl.DataFrame(columns), columns, new.to_dict("records"):
+        np.testing.assert_allclose(model.predict_proba(rows), expected)
+    assert model.predict(new.iloc[0].to_dict()).tolist() == [new["kind"][0]]
+    fitted = TableModel(tune=False).fit(pl.DataFrame(fruit().to_dict("list")), "kind")
+    np.testing.assert_allclose(fitted.predict_proba(new), expected, atol=1e-6)
+
+
+def test_weights_decide_between_labels_and_only_their_ratios_count():
+    X, y = points(80, n_classes=2)
+    both, labels = np.vstack([X, X + 0.01]), np.concatenate([y, 1 - y])
+    weights = np.repeat([1, 20], 80)
+    fitted, scaled = (TableModel(tune=False).fit(both, labels, weights * k) for k in (1, 2**-12))
+    assert fitted.score(X, 1 - y) > 0.75
+    assert fitted.assessment_.accuracy > 0.6
+    np.testing.assert_allclose(fitted.predict_proba(X), scaled.predict_proba(X), atol=1e-4)
+
+
+def test_a_weight_of_zero_leaves_the_row_out(model):
+    table = pd.concat([fruit().assign(w=1), fruit(9, ("fig",), seed=1).assign(w=0, id="n")])
+    table["id"] = range(len(table))
+    fitted = TableModel(tune=False).fit(table, "kind", "w")
+    assert fitted.classes_.tolist() == model.classes_.tolist()
+    assert fitted.layout_.features == model.layout_.features
+
+
+def test_a_neglected_class_is_named_and_class_weights_mend_it():
+    rng = np.random.default_rng(0)
+    y = np.where(np.arange(400) < 30, "rare", "usual")
+    X = rng.normal(size=(400, 2)) + (y == "rare")[:, None] * 0.7
+    plain = TableModel(tune=False).fit(X, y)
+    assert "'rare'" in plain.notes_[-1]
+    assert "--balanced" in plain.notes_[-1]
+    for class_weight in "balanced", {"rare": 12}:
+        weighted = TableModel(tune=False, class_weight=class_weight).fit(X, y)
+        assert weighted.assessment_.balanced_accuracy > plain.assessment_.balanced_accuracy + 0.08
+        assert not any("--balanced" in note for note in weighted.notes_)
+
+
+def test_a_failed_fit_leaves_the_old_model(model):
+    twin = copy.copy(model)
+    with pytest.raises(ValueError, match="two classes"):
+        twin.fit(fruit(labels=("fig",)), "kind")
+    assert twin.classes_ is model.classes_

@@ -20,7 +20,9 @@ COMMANDS: list[str] = [
     "inspect",
     "fit",
     "predict",
+    "evaluate",
     "report",
+    "update",
     "compare",
 ]
 

@@ -1,13 +1,28 @@
 """``ecoc fit``: from a labelled file to a saved model."""
 
-import re
-from collections.abc import Iterator
-from typing import Annotated, Any
+import warnings
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
 from ecoc._output import check_output
-from ecoc.cli.reading import Decimal, Drop, Encoding, Header, Keep, Sep, Sheet, Target
+from ecoc.cli._models import Json, save_and_describe
+from ecoc.cli.reading import (
+    Category,
+    Decimal,
+    Drop,
+    Encoding,
+    Group,
+    Header,
+    Keep,
+    Sep,
+    Sheet,
+    Target,
+    Text,
+    Weight,
+)
 from ecoc.cli.terminal import note, progress_bar, say
 
 
@@ -23,12 +38,23 @@ def fit(
         str, typer.Option(metavar="NAME", help="Such as ovo, ova, dense or hecoc:n_trees=5.")
     ] = "hecoc",
     learner: Annotated[
-        str, typer.Option(metavar="NAME", help="svm, poly-svm, linear-svm, logistic or structured.")
+        str,
+        typer.Option(
+            metavar="NAME",
+            help="svm, poly-svm, linear-svm, logistic or structured. Parameters given as in "
+            "svm:kernel=rbf,C=3 are not tuned.",
+        ),
     ] = "svm",
     decoder: Annotated[
         str, typer.Option(metavar="NAME", help="Such as vote, hamming or loss-weighted:hinge.")
     ] = "likelihood",
-    tune: Annotated[bool, typer.Option(help="Choose C and gamma by cross-validation.")] = True,
+    metric: Annotated[
+        str, typer.Option(metavar="KIND", help="The distance to learn: none, diagonal or full.")
+    ] = "auto",
+    tune: Annotated[bool, typer.Option(help="Choose the other settings by validation.")] = True,
+    balanced: Annotated[
+        bool, typer.Option("--balanced", help="Give every class the same say, however small.")
+    ] = False,
     reject: Annotated[
         float | None,
         typer.Option(
@@ -38,7 +64,19 @@ def fit(
     seed: Annotated[
         int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="Seeds every random choice.")
     ] = 0,
+    held_out: Annotated[
+        str | None,
+        typer.Option(metavar="FILE.csv", help="Write each row's held-out answer, suspects first."),
+    ] = None,
+    as_json: Json = False,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Fit a large table on a Dask cluster.")
+    ] = None,
     target: Target = None,
+    group: Group = None,
+    weight: Weight = None,
+    text: Text = None,
+    category: Category = None,
     drop: Drop = None,
     keep: Keep = None,
     header: Header = None,
@@ -48,64 +86,50 @@ def fit(
     sheet: Sheet = None,
 ) -> None:
     """Tune a model on a labelled file, measure it on held-out rows, and save it."""
+    for path in filter(None, (output, held_out)):
+        check_output(path, file)
+    if held_out is not None:
+        if Path(held_out).suffix.lower() not in (".csv", ".txt", ""):
+            raise ValueError(f"The held-out answers are plain CSV, not {held_out}. Use .csv.")
+        if output is not None and Path(held_out).resolve() == Path(output).resolve():
+            raise ValueError(f"-o and --held-out both name {output}. Give each its own file.")
+
+    from ecoc import TableModel, read_table
+    from ecoc.persistence import check_savable
+    from ecoc.tabular import GroupWarning, make_learner
+    from ecoc.tabular.specs import Spec, code_from_spec, decoder_from_spec
+
+    def is_name(spec: str) -> bool:
+        parsed = Spec.parse(spec)
+        return parsed.name == spec and parsed.path is None
+
+    model = TableModel(
+        code=code if is_name(code) else code_from_spec(code),
+        learner=learner if Spec.parse(learner).path is None else make_learner(learner),
+        decoder=decoder if is_name(decoder) else decoder_from_spec(decoder),
+        metric=metric,
+        tune=tune,
+        class_weight="balanced" if balanced else None,
+        reject=reject,
+        random_state=seed,
+    )
     if output is not None:
-        check_output(output, file)
-    if tune and re.search(r"\b(C|gamma)=", learner):
-        raise ValueError("Tuning would replace the C and gamma in --learner. Add --no-tune.")
-
-    from ecoc import TableModel, read_table, save
-
-    chosen = {"code": _option("code", code), "learner": _option("learner", learner)}
-    model = TableModel(**chosen, decoder=decoder, tune=tune, reject=reject, random_state=seed)
-    with progress_bar() as progress:
+        check_savable(make_learner(learner))
+    cluster = nullcontext() if scheduler is None else _on_cluster(scheduler)
+    with cluster, progress_bar() as progress, warnings.catch_warnings():
+        warnings.simplefilter("ignore", GroupWarning)  # Both figures are printed.
         progress("Reading", 0, 1)
         form = {"header": header, "sep": sep, "encoding": encoding, "decimal": decimal}
-        table = read_table(file, target, drop=drop, keep=keep, sheet=sheet, **form)
+        roles = {"drop": drop, "keep": keep, "text": text, "categories": category}
+        table = read_table(file, target, group=group, weight=weight, sheet=sheet, **roles, **form)
         # A wrong guess is best seen before a long fit.
         for line in table.notes:
-            say(line)
-        model.fit(table, progress=progress)
-    # Saving comes first, so that a closed pipe cannot cost the model.
-    if output is not None:
-        save(model, output)
-    for line in [*model.notes_[len(table.notes) :], *_summary(model)]:
-        say(line)
-    if output is None:
-        note("The model was not saved: name a file with -o MODEL.")
-    else:
-        say(f"Saved {output}")
+            (note if as_json else say)(line)
+        model.fit(table, hold_out_all=held_out is not None, progress=progress)
+    save_and_describe(model, output, as_json, held_out, n_notes_shown=len(table.notes))
 
 
-def _option(kind: str, text: str) -> Any:
-    """Return a plain name as it is, and build what is written as ``name:option=value``."""
-    if ":" not in text:
-        return text
-    from ecoc.evaluation import specs
+def _on_cluster(address: str) -> AbstractContextManager[None]:
+    from ecoc.evaluation.cluster import on_cluster
 
-    return specs.code_from_spec(text) if kind == "code" else specs.learner_from_spec(text)
-
-
-def _summary(model: Any) -> Iterator[str]:
-    from ecoc.data.wording import counted
-
-    labels, found = model.classes_, model.assessment_
-    rows = counted(int(model.class_counts_.sum()), "row")
-    features = counted(model.encoder_.n_features_in_, "feature")
-    yield f"Trained on {rows}, {features} and {len(labels):,} classes."
-    yield "Settings: " + ", ".join(f"{name} {value}" for name, value in model.settings_.items())
-    if found is None:
-        yield "Held-out accuracy: unknown, as no class has a row to spare."
-        return
-    low, high = found.interval
-    yield f"Held-out accuracy: {found.accuracy:.4f} (95% interval {low:.3f} to {high:.3f})"
-    yield f"Balanced accuracy: {found.balanced_accuracy:.4f}"
-    baseline = found.confusion.sum(axis=1).max() / found.n_rows
-    yield (
-        f"Measured on {counted(found.n_rows, 'row')} by {found.method}; "
-        f"always answering the largest class scores {baseline:.4f}."
-    )
-    if pairs := found.confused_pairs():
-        yield "Most confused:"
-    for true, answered, count in pairs:
-        tested = counted(int(found.confusion[true].sum()), "row")
-        yield f"  {labels[true]} taken for {labels[answered]}: {count:,} of {tested}"
+    return on_cluster(address)

@@ -6,6 +6,7 @@ from typing import Any
 # Names resolve on first use, so that text output does not wait for matplotlib.
 _HOMES = {
     "model_page": "model_html",
+    "plot_calibration": "plots",
     "plot_code_book": "plots",
     "plot_column_accuracy": "plots",
     "plot_confusion": "plots",

@@ -8,15 +8,21 @@ from matplotlib.figure import Figure
 from scipy.cluster.hierarchy import leaves_list
 
 from ecoc._typing import Array
+from ecoc.engine import Code
 from ecoc.report import plots
+from ecoc.report.model_text import rows_in_words
 from ecoc.report.page import embedded, render_page
+from ecoc.tabular import Assessment, TableModel
+from ecoc.tabular.fitted import CodeSummary
 
 #: The length of the lists of confused pairs and of weak columns.
 _N_WORST = 10
 _N_NAMES_A_SIDE = 6
 
 
-def model_page(model: Any, *, title: str = "ECOC model") -> str:
+def model_page(
+    model: Any, *, title: str = "ECOC model", assessment: Assessment | None = None
+) -> str:
     """Return one self-contained HTML page on a fitted model.
 
     Parameters
@@ -25,54 +31,73 @@ def model_page(model: Any, *, title: str = "ECOC model") -> str:
         A `TableModel` holds the data for every section. A classifier's page has those sections
         for which it holds the data.
     title : str, default="ECOC model"
+    assessment : Assessment, default=None
+        What `TableModel.evaluate` returned, to show in place of the held-out figures.
     """
-    classifier = getattr(model, "classifier_", getattr(model, "best_estimator_", model))
-    if not hasattr(classifier, "code_"):
+    if isinstance(model, TableModel) and hasattr(model, "classes_"):
+        code, tree = model.code_summary_, model
+        follows_tree = str(model.settings_["code"]).lower().startswith("hecoc")
+    elif hasattr(classifier := getattr(model, "best_estimator_", model), "code_"):
+        code, tree, follows_tree = CodeSummary.of(classifier), classifier.code_, True
+    else:
         raise ValueError(
             f"This {type(model).__name__} has no code to report on. Pass a fitted TableModel, "
             "ECOCClassifier or ECOCClassifierCV."
         )
-    hierarchy = model if hasattr(model, "linkage_") else classifier.code_
-    assessment = getattr(model, "assessment_", None)
-    accuracy = getattr(model, "column_accuracy_", getattr(classifier, "column_accuracy_", None))
-    if accuracy is not None and np.isnan(accuracy).all():
-        accuracy = None
+    found = assessment or getattr(model, "assessment_", None)
     return render_page(
         "model.html",
         title=title,
-        labels=classifier.classes_,
-        design=classifier.code_,
+        n_classes=len(model.classes_),
         settings=getattr(model, "settings_", {}),
-        notes=getattr(model, "notes_", []),
-        assessment=assessment,
-        confused=assessment.confused_pairs(_N_WORST) if assessment else [],
-        weakest=[] if accuracy is None else _weakest_columns(classifier, accuracy),
-        figures=_figures(classifier, hierarchy, assessment, accuracy),
+        notes=getattr(model, "notes_", []) if assessment is None else assessment.notes,
+        importances=getattr(model, "importances_", None),
+        assessment=found,
+        is_held_out=assessment is None,
+        rows_in_words=rows_in_words,
+        confused=found.confused_pairs(_N_WORST) if found else [],
+        follows_tree=follows_tree,
+        code=code and Code(code.book, _codeword_classes(code, model.classes_), np.empty(0, int)),
+        code_length=code and code.book.shape[1],
+        weakest=_weakest_columns(code) if code else [],
+        figures=_figures(model.classes_, tree, code, found),
     )
 
 
-def _figures(classifier: Any, hierarchy: Any, assessment: Any, accuracy: Any) -> dict[str, str]:
+def _codeword_classes(code: CodeSummary, labels: Array) -> Array:
+    return np.searchsorted(labels, code.row_classes)
+
+
+def _figures(
+    labels: Array, tree: Any, code: CodeSummary | None, found: Assessment | None
+) -> dict[str, str]:
     """Draw what there are data for, with the classes in the tree's order throughout."""
-    labels, book = classifier.classes_, classifier.code_book_
-    side, width = plots.side_inches(len(labels)), plots.side_inches(book.shape[1])
-    figures, order = {}, np.arange(len(labels))
-    if hasattr(hierarchy, "linkage_"):
-        order = leaves_list(hierarchy.linkage_)
-        figures["tree"] = _drawn(plots.plot_tree, (0.8 * side, side), hierarchy.linkage_, labels)
+    figures, order, side = {}, np.arange(len(labels)), plots.side_inches(len(labels))
+    if getattr(tree, "linkage_", None) is not None:
+        order = leaves_list(tree.linkage_)
+        figures["tree"] = _drawn(plots.plot_tree, (0.8 * side, side), tree.linkage_, labels)
         figures["separability"] = _drawn(
-            plots.plot_separability, (side, side), hierarchy.separability_, labels, order=order
+            plots.plot_separability, (side, side), tree.separability_, labels, order=order
         )
-    if assessment is not None:
+    if found is not None:
+        ranks = dict(zip(labels[order].tolist(), range(len(labels)), strict=True))
+        places = np.argsort(
+            [ranks.get(x, len(ranks)) for x in found.labels.tolist()], kind="stable"
+        )
+        size = (plots.side_inches(len(places)),) * 2
         figures["confusion"] = _drawn(
-            plots.plot_confusion, (side, side), assessment.confusion, labels, order=order
+            plots.plot_confusion, size, found.confusion, found.labels, order=places
         )
-    if accuracy is not None:
-        figures["accuracy"] = _drawn(plots.plot_column_accuracy, (width, 2.2), accuracy)
-    rows = np.argsort(
-        order.argsort()[np.searchsorted(labels, classifier.row_classes_)], kind="stable"
-    )
-    size = (width, plots.side_inches(len(book)))
-    figures["code"] = _drawn(plots.plot_code_book, size, book, classifier.row_classes_, order=rows)
+        if found.calibration is not None:
+            figures["calibration"] = _drawn(plots.plot_calibration, (3.6, 3.6), found.calibration)
+    if code is not None:
+        width, height = map(plots.side_inches, code.book.shape[::-1])
+        rows = np.argsort(order.argsort()[_codeword_classes(code, labels)], kind="stable")
+        figures["code"] = _drawn(
+            plots.plot_code_book, (width, height), code.book, code.row_classes, order=rows
+        )
+        if not np.isnan(accuracy := code.column_accuracy).all():
+            figures["accuracy"] = _drawn(plots.plot_column_accuracy, (width, 2.2), accuracy)
     return figures
 
 
@@ -83,14 +108,15 @@ def _drawn(plot: Callable[..., Any], size: tuple[float, float], *data: Any, **op
     return embedded(figure)
 
 
-def _weakest_columns(classifier: Any, accuracy: Array) -> list[tuple[int, float, str, str]]:
+def _weakest_columns(code: CodeSummary) -> list[tuple[int, float, str, str]]:
     """Return each weak column's number, its accuracy and the classes on its two sides."""
 
     def side(column: int, sign: int) -> str:
-        names = np.unique(classifier.row_classes_[classifier.code_book_[:, column] == sign])
+        names = np.unique(code.row_classes[code.book[:, column] == sign])
         more = len(names) - _N_NAMES_A_SIDE
         return ", ".join(map(str, names[:_N_NAMES_A_SIDE])) + (f" and {more} more" * (more > 0))
 
+    accuracy = code.column_accuracy
     columns = [
         column for column in np.argsort(accuracy, kind="stable")[:_N_WORST] if accuracy[column] < 1
     ]

@@ -179,6 +179,30 @@ def plot_column_accuracy(accuracy: ArrayLike, *, ax: Axes | None = None) -> Axes
     return ax
 
 
+def plot_calibration(calibration: ArrayLike, *, ax: Axes | None = None) -> Axes:
+    """Draw how often answers were right against the probability that they were given.
+
+    Parameters
+    ----------
+    calibration : array-like of shape (n_bins, 3)
+        Each bin's rows, mean probability and accuracy, such as ``Assessment.calibration``.
+    ax : matplotlib.axes.Axes, optional
+    """
+    counts, probability, accuracy = np.asarray(calibration, dtype=float).T
+    ax = ax or _new_axes(3, 3.5)
+    ax.plot([0, 1], [0, 1], color="#9aa5b1", linestyle="--", linewidth=1)
+    # Where the accuracy of so many rows would mostly fall, were the probabilities right.
+    chance = 2 * np.sqrt(probability * (1 - probability) / counts)
+    ax.vlines(probability, probability - chance, probability + chance, "#d9dee4", linewidth=6)
+    areas = 12 + 220 * counts / counts.sum()
+    ax.scatter(probability, accuracy, areas, color=_BLUE, clip_on=False, zorder=3)
+    ax.set(xlim=(0, 1), ylim=(0, 1), xlabel="probability of the answer", ylabel="answers right")
+    for axis in ax.xaxis, ax.yaxis:
+        axis.set_major_formatter(PercentFormatter(1))
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
 def _new_axes(width: float, height: float) -> Axes:
     from matplotlib import pyplot
 

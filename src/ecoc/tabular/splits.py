@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import connected_components
 
 from ecoc._typing import Array, Matrix
 from ecoc.data.wording import counted
-from ecoc.engine._grouped_folds import N_FOLDS, grouped_folds
+from ecoc.engine import grouped_folds
 
 __all__ = [
     "N_FOLDS",
@@ -19,6 +19,7 @@ __all__ = [
     "stratified_sample",
 ]
 
+N_FOLDS = 5
 #: What a sample keeps of each class, if the class has so many rows.
 _LEAST_OF_A_CLASS = 20
 _HASHED_CELLS = 2**20

@@ -1,36 +1,93 @@
 """Records of `TableModel` and its assessment."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ecoc.persistence._schema import check, field, fitted, options, record, require
+from ecoc.persistence._description import Node
+from ecoc.persistence._schema import (
+    check,
+    field,
+    fitted,
+    options,
+    predictor,
+    record,
+    require,
+    upgrade,
+)
 
+record(
+    "mistake",
+    "ecoc.tabular.assessment:Mistake",
+    "A held-out row that was answered wrongly.",
+    field("row", "str", "Its identifier or number."),
+    field("true", "int", "Its class, as an index into the assessment's labels."),
+    field("predicted", "int", "The class that was answered."),
+    field("probability", "float", "The probability of that answer."),
+)
 record(
     "assessment",
     "ecoc.tabular.assessment:Assessment",
     "The answers on held-out rows.",
     field("confusion", "int[classes, classes]", "Rows counted by true and answered class."),
     field("method", "str", "How the rows were held out."),
-    is_a="assessment[classes]",
+    field("labels", "label[classes]", "The classes."),
+    field("weighted_confusion", "float[classes, classes] | None | absent", "The rows' weights."),
+    field("n_groups", "int | None | absent", "How many groups or distinct rows there were."),
+    field("effective_size", "positive | None | absent", "As many independent rows."),
+    field("log_loss", "float | None | absent", "The mean negative log-likelihood."),
+    field("calibration", "float[_, 3] | None | absent", "Rows, probability and accuracy by bin."),
+    field("mistakes", "list[mistake] | absent", "The most confidently wrong rows."),
+    field("scope", "str | None | absent", "The rows that the figures hold for."),
+    field("new_values", "assessment | None | absent", "The figures for a column's new values."),
+)
+record(
+    "code-summary",
+    "ecoc.tabular.fitted:CodeSummary",
+    "The code that the report draws.",
+    field("book", "sign[codewords, columns]", "The code book."),
+    field("row_classes", "label[codewords]", "The label of each codeword."),
+    field("column_accuracy", "real[columns]", "Out of fold; NaN if unknown."),
+)
+record(
+    "row-sketch",
+    "ecoc.tabular._overlap:RowSketch",
+    "What tells whether later rows were trained on.",
+    field("smallest", "array[_]", "The smallest 64-bit hashes of the training rows."),
 )
 record(
     "table-model",
     "ecoc.tabular.model:TableModel",
     "`TableModel`.",
-    options("code learner decoder tune keep random_state", reject="float | None", n_jobs="jobs"),
+    options("code learner decoder metric tune class_weight text categories keep drop random_state"),
+    options(reject="float | None", n_jobs="jobs"),
+    # Groups given row by row would make the file grow with the table.
+    replace(
+        options("group")[0], get=lambda model: model.group if np.isscalar(model.group) else None
+    ),
     fitted("classes", "label[classes]", "The sorted labels."),
     fitted("class_counts", "int[classes]", "The training rows of each."),
     fitted("layout", "table-layout", "The training file's columns."),
     fitted("encoder", "table-encoder", "From cells to features."),
     fitted("classifier", "model[features, classes]", "From features to probabilities."),
     fitted("rule", "decision-rule[features, classes] | None", "What rejects unknown rows."),
-    fitted("assessment", "assessment[classes] | None", "The held-out answers."),
-    fitted("separability", "real[classes, classes]", "How far apart each two classes are."),
-    fitted("linkage", "real[classes - 1, 4]", "The class tree, in SciPy's linkage form."),
-    fitted("notes", "list[str]", "What fitting had to say."),
-    fitted("settings", "dict[str, any] | absent", "The options in use, in words."),
+    fitted("assessment", "assessment | None", "The held-out answers."),
+    fitted("importances", "series | None", "Each column's share."),
+    fitted("separability", "real[classes, classes] | None", "How far apart each two classes are."),
+    fitted("linkage", "real[classes - 1, 4] | None", "The class tree, in SciPy's linkage form."),
+    fitted("code_summary", "code-summary | None", "A typical code.", attr="_code_summary"),
+    fitted("notes", "list[str]", "What the last fit or update had to say."),
+    fitted("settings", "dict[str, any]", "The options in use, in words."),
+    fitted("weight_unit", "positive", "The weight that counts as one row.", attr="_weight_unit"),
+    fitted("sketch", "row-sketch | None", "Hashes of training rows.", attr="_sketch"),
 )
+
+
+@check("row-sketch")
+def _check_sketch(sketch: Any) -> None:
+    require(sketch.smallest.dtype == np.uint64 and sketch.smallest.size, "the rows' hashes")
 
 
 @check("table-model")
@@ -39,7 +96,53 @@ def _check_table_model(model: Any) -> None:
     require(np.array_equal(model.classes_, classifier.classes_), "the labels")
     require(model.encoder_.n_outputs_ == classifier.n_features_in_, "the encoder and classifier")
     require(model.encoder_.features_ == model.layout_.features, "the encoder and the columns")
+    if model._code_summary is not None:
+        require(np.isin(model._code_summary.row_classes, model.classes_).all(), "the codewords")
+    if model.linkage_ is None:
+        return
     # SciPy walks the tree in compiled code: each node must be merged once, after it is made.
     merged, made = model.linkage_[:, :2], n_classes + np.arange(n_classes - 1)
     is_tree = np.array_equal(np.sort(merged, axis=None), np.arange(2 * n_classes - 2))
     require(is_tree and (merged.max(axis=1) < made).all(), "the tree's nodes")
+
+
+@predictor("table-model")
+def _table_predictor(part: Callable[[str], Any]) -> object:
+    from ecoc.tabular._predictor import LoadedPredictor
+
+    encoder = part("encoder")
+    return LoadedPredictor(
+        classes_=part("classes"),
+        layout_=part("layout"),
+        encoding=getattr(encoder, "encoding_", encoder),
+        classifier_=part("classifier"),
+        rule_=part("rule"),
+    )
+
+
+@upgrade(1, "table-model")
+def _table_model_1(model: Node) -> Node:
+    if "classifier" not in model:  # An option of another estimator.
+        return model
+    if model["assessment"] is not None:
+        model["assessment"]["labels"] = model["classes"]
+    model.update(importances=None, sketch=None, weight_unit=1.0)
+    model.update(settings=_settings_1(model), code_summary=None)
+    return model
+
+
+def _settings_1(model: Node) -> dict[str, Any]:
+    """Format 1 left these to be read from the options and the tuned learner."""
+
+    def in_words(option: Any) -> str:
+        if isinstance(option, Node):
+            return option.type.rpartition(":")[2]
+        if isinstance(option, float):
+            return f"{option:.4g}"
+        return str(option) if isinstance(option, str | int) else "given"
+
+    learner = model["classifier"]["estimator"]
+    tuned = ["C", "gamma"] if learner.get("kernel") in ("rbf", "poly") else ["C"]
+    settings: dict[str, Any] = {n: in_words(model[n]) for n in ("code", "decoder", "learner")}
+    settings |= {name: in_words(learner[name]) for name in tuned if name in learner}
+    return settings if model["reject"] is None else settings | {"reject": model["reject"]}

@@ -1,0 +1,105 @@
+"""The steps of `TableModel.fit` around the recipe: roles before it, figures and notes after."""
+
+import warnings
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from ecoc._typing import Progress
+from ecoc.data import Table, as_table
+from ecoc.data.wording import listed, quoted
+from ecoc.tabular._held_out import Answered, completed, with_new_values
+from ecoc.tabular._importances import column_importances
+from ecoc.tabular._later_rows import row_names
+from ecoc.tabular._options import checked_class_weight, recipe_of, settings_in_words
+from ecoc.tabular._overlap import RowSketch
+from ecoc.tabular.assessment import Assessment, GroupWarning
+from ecoc.tabular.encoding import as_frame, as_rows
+from ecoc.tabular.splits import row_hashes
+from ecoc.tabular.training import TrainingRows, without_weightless
+
+if TYPE_CHECKING:
+    from ecoc.tabular.model import TableModel
+
+#: How far balanced accuracy must trail accuracy for class weights to be suggested.
+_NEGLECT = 0.15
+
+
+def fitted_state(
+    model: "TableModel",
+    X: Any,
+    y: Any,
+    sample_weight: ArrayLike | str | None,
+    hold_out_all: bool,
+    progress: Progress | None,
+) -> dict[str, Any]:
+    """Return the fitted attributes by name, leaving the model as it is."""
+    recipe, report = recipe_of(model), progress or (lambda *_: None)
+    roles = {name: getattr(model, name) for name in ("drop", "keep", "text", "categories", "group")}
+    if not isinstance(X, Table) and isinstance(X := as_rows(X), pd.DataFrame):
+        X = as_frame(X)
+    table = as_table(X, y, weight=sample_weight, **roles)
+    notes = list(table.notes)
+    table = without_weightless(table, notes)
+    rows, layout = TrainingRows.of(table, recipe.seed, notes), table.layout
+    recipe = replace(
+        recipe,
+        class_weight=checked_class_weight(model.class_weight, rows.labels),
+        text=tuple(layout.free_text),
+        categories=tuple(layout.categories),
+    )
+    fitted = recipe.fit(rows, progress)
+    notes += fitted.encoder.notes_
+
+    assessment = answers = None
+    if fitted.held_out is not None:
+        answered, refit = Answered.of(fitted.held_out, rows), partial(recipe.refit, fitted)
+        assessment = answered.assessment(rows, row_names(table), fitted.held_out.method)
+        assessment = with_new_values(assessment, refit, table, rows, recipe.seed, report)
+        notes += _neglected_classes(assessment, is_weighted=model.class_weight is not None)
+        if hold_out_all:
+            answered = completed(answered, refit, rows, recipe.seed, report)
+        answers = answered.frame(table, rows.labels)
+        if (new := assessment.new_values) is not None:
+            warnings.warn(
+                f"The accuracy is {assessment.accuracy:.3f} for {assessment.scope}, but "
+                f"{new.accuracy:.3f} for new ones (assessment_.new_values). If later rows will "
+                "have new ones, name the column in group=.",
+                GroupWarning,
+                stacklevel=3,
+            )
+    return {
+        "classes_": rows.labels,
+        "class_counts_": np.bincount(rows.classes),
+        "layout_": rows.with_telltales(layout),
+        "encoder_": fitted.encoder,
+        "classifier_": fitted.classifier,
+        "rule_": fitted.rule,
+        "assessment_": assessment,
+        "importances_": column_importances(fitted, rows, layout, recipe.seed),
+        "separability_": fitted.separability,
+        "linkage_": fitted.linkage,
+        "_code_summary": fitted.code,
+        "settings_": settings_in_words(model, fitted.settings),
+        "notes_": notes,
+        "_weight_unit": 1.0 if table.weights is None else float(table.weights.mean()),
+        "_sketch": RowSketch.of(row_hashes(rows.X)),
+        "_held_out": answers,
+    }
+
+
+def _neglected_classes(found: Assessment, *, is_weighted: bool) -> list[str]:
+    never = found.labels[found.confusion.any(axis=1) & ~found.confusion.any(axis=0)]
+    if len(never):
+        note = f"Never answered {listed(never)} for a held-out row."
+    elif found.balanced_accuracy < found.accuracy - _NEGLECT and not is_weighted:
+        worst = quoted(found.by_class["recall"].idxmin())
+        note = f"The smaller classes are often missed, {worst} most of all."
+    else:
+        return []
+    advice = ' If every class matters alike, fit with --balanced (class_weight="balanced").'
+    return [note if is_weighted else note + advice]

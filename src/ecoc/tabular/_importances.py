@@ -1,0 +1,63 @@
+"""Which of a table's own columns matter to a model."""
+
+import re
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ecoc._typing import Array, Matrix
+from ecoc.data import Layout
+from ecoc.tabular.encoding import Tally
+from ecoc.tabular.fitted import FittedRecipe, ProbabilisticClassifier
+from ecoc.tabular.training import TrainingRows
+
+#: Rows to predict in all while shuffling, and the fewest and most for each column.
+_BUDGET, _FEWEST_ROWS, _MOST_ROWS = 30_000, 30, 500
+_ELEMENT = re.compile(r"\[\d+\]$")
+
+
+def column_importances(
+    fitted: FittedRecipe, rows: TrainingRows, layout: Layout, seed: int
+) -> pd.Series:
+    """Return each column's share, largest first. The elements of a list column count as one."""
+    sources = sparse.csc_matrix(fitted.encoder.encoding_.sources)
+    if fitted.importances is not None:
+        values = fitted.importances @ sources
+    else:
+        rng, n_columns = np.random.default_rng(seed), sources.shape[1]
+        is_wide = n_columns * _FEWEST_ROWS > _BUDGET
+        size = _BUDGET // 10 if is_wide else min(_BUDGET // n_columns, _MOST_ROWS)
+        sample = rows.take(rng.permutation(len(rows.classes))[:size])
+        X = fitted.encoder.encoding_.transform(sample.X, tally=Tally())
+        if is_wide:
+            values = _between_class_variances(X, sample.classes) @ sources
+        else:
+            values = _shuffling_effects(fitted.classifier, X, sources)
+    first = layout.first_index or 0
+    names = layout.features or list(map(str, range(first, first + len(values))))
+    names = [stem if (stem := _ELEMENT.sub("", name)) in layout.lists else name for name in names]
+    shares = pd.Series(values if values.sum() > 0 else 1.0, names)
+    shares = shares.groupby(level=0, sort=False).sum().sort_values(ascending=False, kind="stable")
+    return (shares / shares.sum()).rename("importance")
+
+
+def _shuffling_effects(classifier: ProbabilisticClassifier, X: Matrix, sources: Matrix) -> Array:
+    """Return how far the probabilities move when each row takes another row's value of a column."""
+    before, effects = classifier.predict_proba(X), np.zeros(sources.shape[1])
+    change = X[np.roll(np.arange(X.shape[0]), 1)] - X
+    for column in range(len(effects)):
+        outputs = sparse.diags((sources[:, [column]].toarray().ravel() > 0).astype(X.dtype))
+        effects[column] = np.square(classifier.predict_proba(X + change @ outputs) - before).sum()
+    return effects
+
+
+def _between_class_variances(X: Matrix, classes: Array) -> Array:
+    members = sparse.csr_matrix(
+        (np.ones(len(classes)), (pd.factorize(classes)[0], range(len(classes))))
+    )
+    sums = sparse.csr_matrix(members @ X)
+    between = sums.power(2).T @ (1 / members.getnnz(axis=1)) - np.ravel(
+        sums.sum(axis=0)
+    ) ** 2 / len(classes)
+    return np.asarray(np.maximum(between, 0))

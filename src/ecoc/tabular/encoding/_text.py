@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from sklearn.feature_extraction.text import CountVectorizer
 
 #: scikit-learn's analysers, each with its shortest and longest n-gram.
-_NGRAMS = {"word": (1, 2), "char_wb": (2, 5)}
+_NGRAMS = {"word": (1, 2), "char_wb": (2, 4)}
 #: Each analyser keeps the terms that the most rows have.
 MAX_TERMS = 100_000
 _LONGEST_NGRAM = 10
@@ -47,7 +47,9 @@ class Vocabulary:
         units, uses = _units(texts, analyzer)
         counts = _summed(uses, vectorizer.fit_transform(units))
         n_rows_with = np.bincount(counts.indices, minlength=counts.shape[1])
-        kept = np.sort(np.argsort(-n_rows_with, kind="stable")[:MAX_TERMS])
+        # A term of one row links it to no other.
+        n_kept = min(np.count_nonzero(n_rows_with > 1) or MAX_TERMS, MAX_TERMS)
+        kept = np.sort(np.argsort(-n_rows_with, kind="stable")[:n_kept])
         counts = counts[:, kept]
         vocabulary = cls(
             analyzer=analyzer,

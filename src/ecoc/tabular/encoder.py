@@ -9,9 +9,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ecoc._typing import Matrix
-from ecoc.tabular.encoding import Tally, as_frame, learn_encoding
-
-__all__ = ["TableEncoder", "as_frame"]
+from ecoc.tabular.encoding import Tally, learn_encoding
 
 
 class TableEncoder(TransformerMixin, BaseEstimator):
@@ -40,8 +38,6 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         The columns that `transform` needs; empty for a sparse matrix.
     n_features_in_, n_outputs_ : int
     """
-
-    dates_ = text_ = ()
 
     def __init__(
         self,

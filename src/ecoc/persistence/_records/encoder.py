@@ -1,5 +1,6 @@
 """Records of the encoding of a table's cells."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from ecoc.persistence._schema import (
     field,
     fitted,
     options,
+    predictor,
     record,
     upgrade,
 )
@@ -115,6 +117,11 @@ record(
     fitted("notes", "list[str]", "What fitting had to say."),
     is_a="transformer[inputs, outputs]",
 )
+
+
+@predictor("table-encoder")
+def _encoding_alone(part: Callable[[str], Any]) -> object:
+    return part("encoding")
 
 
 @check_sizes("table-encoder")

@@ -1,3 +1,0 @@
-from ecoc.tabular.encoding import Spellings, Tally
-
-__all__ = ["Spellings", "Tally"]

@@ -6,7 +6,7 @@ import re
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -15,6 +15,10 @@ FilePath = str | os.PathLike[str]
 # Control characters, line separators, and the overrides that reverse the text after them.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
+#: Where a spreadsheet that expects semicolons or tabs would start a cell with a formula.
+_INNER_FORMULA = re.compile(r"""(?<=[;\t\n])(?=[ "]*[=+\-@])(?![+-]?[\d.]*(?:[;\t\n]|$))""")
+_NEEDS_QUOTES = re.compile(r'[,;"\t\n]')
+_DESCRIPTOR = re.compile(r"/(?:dev|proc/self)/fd/(\d+)")
 _HARMLESS = re.compile(r"\s*[+-](\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?\s*|[+-]+")
 
 
@@ -26,8 +30,11 @@ def atomic_write(path: FilePath, *, text: bool = False) -> Iterator[IO[Any]]:
     """
     mode, options = ("", {"encoding": "utf-8", "newline": ""}) if text else ("b", {})
     check_output(path)
-    if os.path.exists(path) and not os.path.isfile(path):  # A pipe or a device cannot be replaced.
-        with open(path, "w" + mode, **options) as file:  # type: ignore[call-overload]
+    descriptor = _descriptor_of(path)
+    # Neither a pipe, a device nor what the shell has opened can be replaced.
+    if descriptor is not None or (os.path.exists(path) and not os.path.isfile(path)):
+        stream = path if descriptor is None else os.dup(descriptor)
+        with open(stream, "w" + mode, **options) as file:  # type: ignore[call-overload]
             yield file
         return
     target = Path(os.path.realpath(path))
@@ -44,6 +51,17 @@ def atomic_write(path: FilePath, *, text: bool = False) -> Iterator[IO[Any]]:
         draft.unlink(missing_ok=True)
 
 
+def _descriptor_of(path: FilePath) -> int | None:
+    """The open descriptor that `path` stands for, as /dev/stdout does. It may be appending."""
+    if named := _DESCRIPTOR.fullmatch(os.fspath(path)):
+        return int(named[1])
+    for descriptor in 1, 2:
+        with suppress(OSError):
+            if os.path.samestat(os.stat(path), os.fstat(descriptor)):
+                return descriptor
+    return None
+
+
 def check_output(path: FilePath, *inputs: FilePath) -> None:
     """Refuse, before any work is done, an output that is an input or that cannot be written."""
     target = Path(path)
@@ -57,11 +75,23 @@ def check_output(path: FilePath, *inputs: FilePath) -> None:
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), os.fspath(path))
 
 
-def spreadsheet_safe(cell: Any) -> Any:
-    """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    if isinstance(cell, str) and _FORMULA.match(cell) and not _HARMLESS.fullmatch(cell):
-        return "'" + cell
-    return cell
+def spreadsheet_safe(cell: object, *, whole: bool = False) -> object:
+    """Put an apostrophe before text that a spreadsheet would run as a formula.
+
+    Unless the cell is sure to stay `whole`, that includes what follows a semicolon or a tab.
+    """
+    if not isinstance(cell, str):
+        return cell
+    text = cell if whole else _INNER_FORMULA.sub("'", cell)
+    return "'" + text if _FORMULA.match(text) and not _HARMLESS.fullmatch(text) else text
+
+
+def csv_cell(value: object, *, is_first: bool = False) -> str:
+    """Spell a cell of CSV that stays text in a spreadsheet, whichever separator that expects."""
+    text = str(value).replace("\r\n", "\n").replace("\r", "\n")
+    # To a reader that expects semicolons, only the quote that opens a line is one.
+    text = str(spreadsheet_safe(text, whole=is_first))
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
 def printable(value: object) -> str:

@@ -1,13 +1,17 @@
+import io
+import queue
+import re
 import subprocess
 import sys
 import warnings
+from unittest import mock
 
 import pytest
 from support.commands import refusal, run
 
 import ecoc
+from ecoc.cli import main, terminal
 from ecoc.cli.app import COMMANDS
-from ecoc.cli.startup import postpone_import
 from ecoc.cli.terminal import progress_bar
 
 
@@ -72,20 +76,33 @@ def test_the_bar_is_drawn_only_on_a_terminal(monkeypatch, capsys):
         assert ("[b]Tuning" in capsys.readouterr().err) == is_terminal
 
 
-def test_fit_and_predict_leave_the_slowest_imports_out(tmp_path):
-    model = tmp_path / "iris.ecoc"
-    for arguments in ["fit", "iris", "-o", model], ["predict", model, "iris"]:
-        command = [sys.executable, "-X", "importtime", "-m", "ecoc", *arguments]
-        done = subprocess.run(command, capture_output=True, text=True, check=True)
-        assert "scipy.stats." not in done.stderr
-        assert "sklearn.metrics" not in done.stderr
+def test_the_time_left_follows_the_pace_of_the_steps(monkeypatch):
+    now = [0.0]
+    monkeypatch.setattr(terminal, "time", mock.Mock(monotonic=lambda: now[0]))
+    work, found = terminal._Work(), []
+    for now[0], done, total in (5, 0, 10), (25, 2, 10), (30, 2, 10), (999, 2, 10), (1000, 0, 4):
+        work.update("Fitting", done, total)
+        found.append(work.time_left())
+    assert found == ["", "about 0:01:20 left", "about 0:01:15 left", "about 0:01:11 left", ""]
 
 
-def test_a_postponed_module_works_when_it_is_used(monkeypatch):
-    monkeypatch.delitem(sys.modules, "colorsys", raising=False)
-    postpone_import("colorsys")
-    import colorsys
+def test_a_long_piped_command_writes_plain_lines(monkeypatch):
+    lines = queue.Queue()
+    monkeypatch.setattr(terminal, "_FIRST_LINE", 0.01)
+    monkeypatch.setattr(terminal, "note", lines.put)
+    with progress_bar() as progress:
+        progress("Fitting", 0, 9)
+        progress("Fitting", 3, 9)
+        while "3 of 9" not in (line := lines.get(timeout=60)):
+            pass
+    assert re.fullmatch(r"Fitting: 3 of 9, [\d:]+ so far, about [\d:]+ left", line)
 
-    assert not hasattr(colorsys, "__file__")
-    assert colorsys.rgb_to_hsv(1, 0, 0) == (0, 1, 1)
-    assert hasattr(sys.modules["colorsys"], "__file__")
+
+def test_text_that_the_terminal_cannot_show_is_escaped(monkeypatch, tmp_path):
+    (tmp_path / "данные.csv").write_text("a,class\n1.5,да\n2.5,нет\n", "utf-8")
+    out = io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True)
+    monkeypatch.setattr(sys, "stdout", out)
+    assert main(["inspect", str(tmp_path / "данные.csv")]) == 0
+    terminal.console().print("я")
+    assert rb"\u0434\u0430" in out.buffer.getvalue()
+    assert rb"\u044f" in out.buffer.getvalue()

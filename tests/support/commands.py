@@ -3,6 +3,7 @@
 import io
 from contextlib import redirect_stderr, redirect_stdout
 from typing import NamedTuple
+from unittest import mock
 
 from ecoc.cli import main
 
@@ -13,9 +14,12 @@ class Outcome(NamedTuple):
     err: str
 
 
-def run(*arguments) -> Outcome:
+def run(*arguments, stdin=b"") -> Outcome:
     out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in range(2))
-    with redirect_stdout(out), redirect_stderr(err):
+    # A slow machine must not add lines of progress to what the tests compare.
+    never = mock.patch("ecoc.cli.terminal._FIRST_LINE", 3600)
+    piped = mock.patch("sys.stdin", io.TextIOWrapper(io.BytesIO(stdin), "utf-8"))
+    with redirect_stdout(out), redirect_stderr(err), never, piped:
         status = main([str(argument) for argument in arguments])
     return Outcome(status, out.buffer.getvalue().decode(), err.buffer.getvalue().decode())
 

@@ -1,17 +1,19 @@
 """The table of commands, and how any of them ends."""
 
+import atexit
+import gc
+import io
 import os
 import sys
 import warnings
 from collections.abc import Sequence
 from functools import partial
 from importlib import import_module
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from ecoc import __version__
-from ecoc.cli.startup import postpone_import, spare_the_collector
 from ecoc.cli.terminal import note
 
 #: In the order of ``ecoc --help``. Each is the function of that name in the module of that name.
@@ -30,9 +32,10 @@ COMMANDS: list[str] = [
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. With ECOC_DEBUG set, errors are raised."""
     if arguments is None:
-        spare_the_collector()
-        if sys.argv[1:2] in (["fit"], ["predict"]):
-            postpone_import("scipy.stats")  # scikit-learn imports it, but they do not use it.
+        _spare_the_collector()
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):  # It may lack the letters of users' text.
+            stream.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings():
             warnings.showwarning = partial(_show_warning_once, set())
@@ -46,6 +49,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         note("Error: " + " ".join(_explain(error).split()))
         return 1
     return 0
+
+
+def _spare_the_collector() -> None:
+    """Searching the imported libraries' objects for cycles takes a quarter of a short command."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 def _build_app() -> typer.Typer:
@@ -87,7 +96,7 @@ def _explain(error: Exception) -> str:
     return f"{type(error).__name__}: {error} (set ECOC_DEBUG=1 to see where)"
 
 
-def _show_warning_once(shown: set[str], message: Warning | str, *_: Any, **__: Any) -> None:
+def _show_warning_once(shown: set[str], message: Warning | str, *_: object, **__: object) -> None:
     if str(message) not in shown:
         shown.add(str(message))
         note(f"Warning: {message}")

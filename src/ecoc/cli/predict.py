@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from ecoc._output import atomic_write, check_output, printable
-from ecoc.cli.reading import Decimal, Encoding, Header, Sep, Sheet
+from ecoc.cli.reading import Decimal, Encoding, FirstIndex, Header, Sep, Sheet
 from ecoc.cli.terminal import note
 
 _NOT_CSV = (".xlsx", ".xls", ".ods", ".parquet", ".json", ".tsv", ".gz", ".zip")
@@ -16,8 +16,13 @@ _NOT_CSV = (".xlsx", ".xls", ".ods", ".parquet", ".json", ".tsv", ".gz", ".zip")
 def predict(
     model: Annotated[str, typer.Argument(metavar="MODEL", help="A model saved by `ecoc fit`.")],
     file: Annotated[
-        str, typer.Argument(metavar="FILE", help="Rows with the model's columns; labels optional.")
-    ],
+        str,
+        typer.Argument(
+            metavar="[FILE]",
+            help="Rows with the model's columns; labels optional. By default, standard input.",
+            show_default=False,
+        ),
+    ] = "-",
     output: Annotated[
         str | None,
         typer.Option("--output", "-o", metavar="OUT.csv", help="By default, standard output."),
@@ -28,34 +33,30 @@ def predict(
     encoding: Encoding = None,
     decimal: Decimal = None,
     sheet: Sheet = None,
+    first_index: FirstIndex = None,
 ) -> None:
     """Write a prediction and its probability for each row of a file."""
+    output = None if output == "-" else output
     if output is not None:
         check_output(output, model, file)
         if output.lower().endswith(_NOT_CSV):
             raise ValueError(f"The answers are plain CSV, but the output is {output}. Use .csv.")
 
     from ecoc.data import read_chunks
-    from ecoc.persistence import load
-    from ecoc.tabular import TableModel
+    from ecoc.persistence import load_predictor
     from ecoc.tabular.scoring import Scoring, write_csv
 
-    loaded = load(model)
-    if not isinstance(loaded, TableModel):
-        raise ValueError(
-            f"{model} holds a bare {type(loaded).__name__}, which cannot read tables. "
-            "Use it through ecoc.load, or name a model made by `ecoc fit` or TableModel."
-        )
+    scoring = Scoring(load_predictor(model), top, name=model)
     chunks = read_chunks(
         file,
-        loaded.layout_,
+        scoring.layout,
         header=header,
         sep=sep,
         encoding=encoding,
         decimal=decimal,
         sheet=sheet,
+        first_index=first_index,
     )
-    scoring = Scoring(loaded, top)
     answers = scoring.answers(chunks)
     if output is not None:
         with atomic_write(output, text=True) as out:

@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 import sys
+import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from ecoc._output import printable
@@ -14,10 +18,13 @@ if TYPE_CHECKING:
 
     from ecoc._typing import Progress
 
+#: Seconds before the first plain line of progress, and the most between two. The wait doubles.
+_FIRST_LINE, _LONGEST_SILENCE = 10.0, 60.0
+
 
 def say(line: str = "") -> None:
     """Print one line of a command's result."""
-    print(_encodable(printable(line), sys.stdout.encoding or "utf-8"), flush=True)
+    print(printable(line), flush=True)
 
 
 def note(line: str) -> None:
@@ -32,32 +39,87 @@ def console(*, stderr: bool = False) -> Console:
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
+@dataclass
+class _Work:
+    """What a ``Progress`` callback was last told, and the time left that follows from it."""
+
+    activity: str = "Starting"
+    done: int = 0
+    total: int = 0
+    #: When the present count of steps began, how far it stood then, and when it last rose.
+    started: float = field(default_factory=lambda: time.monotonic())
+    done_at_start: int = 0
+    stepped: float = 0.0
+
+    def update(self, activity: str, done: int, total: int) -> None:
+        if done < self.done or total != self.total:
+            self.started, self.done_at_start = time.monotonic(), done
+        if done != self.done:
+            self.stepped = time.monotonic()
+        self.activity, self.done, self.total = printable(activity), done, total
+
+    def time_left(self) -> str:
+        """Such as "about 0:01:20 left", or nothing until a step has shown the pace."""
+        n_timed, n_left = self.done - self.done_at_start, self.total - self.done
+        if n_timed <= 0 or n_left <= 0:
+            return ""
+        pace = (self.stepped - self.started) / n_timed
+        # The step under way counts down, but one that runs over is not taken to be finished.
+        seconds = pace * n_left - min(time.monotonic() - self.stepped, 0.9 * pace)
+        return f"about {_clock(max(seconds, 1))} left"
+
+
+def _clock(seconds: float) -> str:
+    return str(timedelta(seconds=round(seconds)))
+
+
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
-    """Serve the ``Progress`` callback with one bar on standard error, if that is a terminal."""
-    from rich import progress
-
-    screen = console(stderr=True)
-    with progress.Progress(
-        progress.SpinnerColumn(),
-        progress.TextColumn("{task.description}", markup=False),
-        progress.BarColumn(),
-        progress.TaskProgressColumn(),
-        progress.TimeElapsedColumn(),
-        console=screen,
-        transient=True,
-        redirect_stdout=sys.stdout.isatty(),
-        disable=not screen.is_terminal,
-    ) as bar:
-        line = bar.add_task("Starting", total=None)
-
-        def show(activity: str, done: int, total: int) -> None:
-            # Rich stops the clock of a finished task, and another stage may yet follow.
-            share = min(done / max(total, 1), 0.999)
-            bar.update(line, description=printable(activity), completed=share, total=1)
-
-        yield show
+    """Serve the ``Progress`` callback on standard error: a bar on a terminal, else plain lines."""
+    work = _Work()
+    with (_bar if sys.stderr.isatty() and not console(stderr=True).is_dumb_terminal else _lines)(
+        work
+    ):
+        yield work.update
 
 
-def _encodable(text: str, encoding: str) -> str:
-    return text.encode(encoding, "backslashreplace").decode(encoding)
+@contextmanager
+def _bar(work: _Work) -> Iterator[None]:
+    from rich.live import Live
+    from rich.progress_bar import ProgressBar
+    from rich.spinner import Spinner
+    from rich.table import Table
+
+    spinner, began = Spinner("line"), time.monotonic()
+
+    def drawn() -> Table:
+        share, line = work.done / max(work.total, 1), Table.grid(padding=(0, 1))
+        times = f"{share:4.0%} {_clock(time.monotonic() - began)} {work.time_left()}"
+        line.add_row(spinner, work.activity, ProgressBar(1, share, width=30), times)
+        return line
+
+    screen, is_shared = console(stderr=True), sys.stdout.isatty()
+    with Live(console=screen, get_renderable=drawn, transient=True, redirect_stdout=is_shared):
+        yield
+
+
+@contextmanager
+def _lines(work: _Work) -> Iterator[None]:
+    """Write from a thread, since one step can take minutes."""
+    finished, began = threading.Event(), time.monotonic()
+
+    def write_now_and_then() -> None:
+        wait = _FIRST_LINE
+        while not finished.wait(wait):
+            count = f"{work.done:,} of {work.total:,}" if work.total > 1 else ""
+            facts = count, f"{_clock(time.monotonic() - began)} so far", work.time_left()
+            note(f"{work.activity}: {', '.join(filter(None, facts))}")
+            wait = min(2 * wait, _LONGEST_SILENCE)
+
+    writer = threading.Thread(target=write_now_and_then, daemon=True)
+    writer.start()
+    try:
+        yield
+    finally:
+        finished.set()
+        writer.join()

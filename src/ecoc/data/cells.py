@@ -169,6 +169,14 @@ def as_text(value: Any) -> str:
     return unicodedata.normalize("NFC", str(value)).strip()
 
 
+def as_number(text: str) -> str:
+    """One spelling for a number, be it +1, 1 or 1.0. Other text stays as it is."""
+    try:
+        return text if _INTEGER.fullmatch(text) else as_text(float(text))
+    except ValueError:
+        return text
+
+
 def to_text(column: pd.Series, blanks: Collection[str] = BLANKS) -> pd.Series:
     """Return a column as strings, NaN where null or blank."""
     codes, values = _distinct(column)

@@ -12,7 +12,7 @@ from ecoc._typing import Matrix
 from ecoc.data._formats.source import SparseBlock
 from ecoc.data._formats.text import TextFile
 from ecoc.data._limits import MAX_SPARSE_FEATURES, check_limit
-from ecoc.data.cells import as_text, to_text
+from ecoc.data.cells import as_number, to_text
 
 _PAIR = re.compile(r"(?:0|[1-9]\d*|qid):[-+.\d][^,;|:]*$")
 _FIRST = re.compile(r"[^,;|]+|[\d,]+")
@@ -68,16 +68,8 @@ def _parse(lines: list[str], labels: list[str]) -> SparseBlock:
         raise ValueError("it holds NaN or infinity, which LIBSVM files cannot. Use CSV.")
     if any("," in label for label in set(labels)):
         raise ValueError("it has several labels to a row. Each row must have one class.")
-    numbers = {label: _as_number(label) for label in set(labels)}
+    numbers = {label: as_number(label) for label in set(labels)}  # To LIBSVM, +1 is 1.
     return SparseBlock(X, to_text(pd.Series([numbers[label] for label in labels], dtype=object)))
-
-
-def _as_number(label: str) -> str:
-    """One spelling for a number, since +1, 1 and 1.0 are one class to LIBSVM."""
-    try:
-        return label if re.fullmatch(r"-?[1-9]\d*", label) else as_text(float(label))
-    except ValueError:
-        return label
 
 
 def _plain_pairs(lines: list[str]) -> Matrix | None:

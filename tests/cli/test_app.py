@@ -1,4 +1,5 @@
 import io
+import logging
 import queue
 import re
 import subprocess
@@ -74,6 +75,14 @@ def test_the_bar_is_drawn_only_on_a_terminal(monkeypatch, capsys):
         with progress_bar() as progress:
             progress("[b]Tuning", 1, 2)
         assert ("[b]Tuning" in capsys.readouterr().err) == is_terminal
+
+
+def test_a_terminal_hears_that_a_first_run_is_compiling(monkeypatch, capsys):
+    for is_terminal in False, True:
+        monkeypatch.setattr(sys.stderr, "isatty", lambda answer=is_terminal: answer)
+        with terminal.compiling_announced():
+            logging.getLogger("ecoc.compile").info("Compiling.")
+        assert capsys.readouterr().err == "Compiling.\n" * is_terminal
 
 
 def test_the_time_left_follows_the_pace_of_the_steps(monkeypatch):

@@ -14,7 +14,7 @@ from typing import Annotated
 import typer
 
 from ecoc import __version__
-from ecoc.cli.terminal import note
+from ecoc.cli.terminal import compiling_announced, note
 
 #: In the order of ``ecoc --help``. Each is the function of that name in the module of that name.
 COMMANDS: list[str] = [
@@ -37,7 +37,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):  # It may lack the letters of users' text.
             stream.reconfigure(errors="backslashreplace")
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), compiling_announced():
             warnings.showwarning = partial(_show_warning_once, set())
             # Typer itself ends quietly on Ctrl-C (status 130) and on a closed pipe.
             _build_app()(args=arguments, prog_name="ecoc")
@@ -91,7 +91,9 @@ def _explain(error: Exception) -> str:
         return f"{error.filename}: {error.strerror}."
     if isinstance(error, MemoryError):
         return f"Out of memory. Use fewer rows or a shorter code. {error}"
-    if isinstance(error, ValueError | TypeError | OSError | ImportError):
+    if type(error) is RuntimeError or isinstance(
+        error, ValueError | TypeError | OSError | ImportError
+    ):
         return str(error)
     return f"{type(error).__name__}: {error} (set ECOC_DEBUG=1 to see where)"
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import sys
 import threading
 import time
@@ -37,6 +38,25 @@ def console(*, stderr: bool = False) -> Console:
     from rich.console import Console
 
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+@contextmanager
+def compiling_announced() -> Iterator[None]:
+    """Tell someone at a terminal why a first run is slow."""
+
+    class Announcer(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            note(record.getMessage())  # Unlike a stream handler's, this goes above a bar.
+
+    logger, handler = logging.getLogger("ecoc.compile"), Announcer()
+    level = logger.level
+    logger.setLevel(logging.INFO if sys.stderr.isatty() else level)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
 
 
 @dataclass

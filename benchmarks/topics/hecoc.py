@@ -3,7 +3,7 @@
 import copy
 from functools import partial
 
-from benchmarks.data import split
+from benchmarks.data import blobs, split
 from benchmarks.harness import Case, classifier
 from benchmarks.topics.svm import WORKLOADS
 from ecoc import SVM, ECOCClassifier
@@ -49,6 +49,10 @@ CASES = [
             group="HECOC design",
         )
         for name, load, C, gamma in WORKLOADS[:4]
+    ),
+    *(
+        Case(f"design, {n:,} samples of {k:,} classes", partial(blobs, n, 20, k), design)
+        for n, k in ((300, 3), (1500, 10), (3000, 30), (30_000, 2000))
     ),
     *(
         Case(

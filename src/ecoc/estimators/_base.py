@@ -17,6 +17,7 @@ from sklearn.utils.metadata_routing import (
 )
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from ecoc._skl2onnx import OnnxConvertible
 from ecoc._threads import thread_count
 from ecoc._typing import Array, Jobs, Matrix, Progress
 from ecoc.engine import Task, checked_rows, make_task
@@ -25,7 +26,7 @@ from ecoc.learners.base import Learner
 from ecoc.learners.rows import take_features
 
 
-class CodeEstimator(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
+class CodeEstimator(OnnxConvertible, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     """Subclasses store the options annotated here, and call `make_task` in fit and `_rows` after.
 
     They set no fitted attribute until nothing can fail, so a failed fit changes nothing.

@@ -11,6 +11,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags, _safe_indexing, check_array, get_tags, indexable
 from sklearn.utils.validation import check_is_fitted
 
+from ecoc._skl2onnx import OnnxConvertible
 from ecoc._typing import Array, Matrix
 from ecoc.engine import Folds, Rejection, checked_labels, fit_rejection, is_pairwise, make_folds
 from ecoc.estimators._classifier import ECOCClassifier
@@ -18,7 +19,7 @@ from ecoc.estimators._paths import designed
 from ecoc.learners.rows import take_features, take_params, take_rows
 
 
-class DecisionRule(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
+class DecisionRule(OnnxConvertible, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     """Turn a classifier's probabilities into answers, given costs or a share of rows to reject.
 
     Parameters

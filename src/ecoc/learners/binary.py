@@ -8,6 +8,7 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from ecoc._skl2onnx import OnnxConvertible
 from ecoc._typing import Array, Jobs, Matrix
 from ecoc._validation import checked_weights
 from ecoc.learners.base import Learner
@@ -18,7 +19,7 @@ NUMERIC_ROWS: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float64, np
 _ONE_COLUMN = np.array([[-1], [1]], dtype=np.int8)
 
 
-class BinaryLearner(ClassifierMixin, BaseEstimator, Learner):
+class BinaryLearner(OnnxConvertible, ClassifierMixin, BaseEstimator, Learner):
     """Subclasses store their options, ``n_jobs`` among them, and implement `prepare`."""
 
     n_jobs: Jobs

@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from ecoc._skl2onnx import OnnxConvertible
 from ecoc._threads import quiet_blas, thread_count
 from ecoc._typing import Array, Jobs, Matrix
 from ecoc._validation import checked_weights
@@ -23,7 +24,7 @@ from ecoc.solver import Expansion, Programs, SharedKernel, Solution, squared_nor
 from ecoc.solver.frame import Frame
 
 
-class SVDD(KernelOptions, OutlierMixin, BaseEstimator):
+class SVDD(OnnxConvertible, KernelOptions, OutlierMixin, BaseEstimator):
     """The ball of Tax and Duin (2004), for every kernel, with optional negative examples.
 
     Parameters

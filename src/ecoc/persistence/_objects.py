@@ -24,7 +24,7 @@ def describe(model: object) -> Any:
     def visit(value: Any) -> Any:
         if type(value) in SCALARS:
             return value
-        if record := _record_of(type(value)):
+        if record := _record_of(value):
             if id(value) not in done:
                 fields = {name: visit(part) for name, part in _fields_of(value, record).items()}
                 done[id(value)] = value, Node(record.name, **fields)
@@ -67,8 +67,18 @@ def _stand_in(value: Any) -> Any:
     )
 
 
+def record_name(part: object) -> str | None:
+    record = _record_of(part)
+    return None if record is None else record.name
+
+
+def _record_of(value: object) -> Record | None:
+    kind: type = type(value)
+    return _record_of_class(kind)
+
+
 @cache
-def _record_of(kind: type) -> Record | None:
+def _record_of_class(kind: type) -> Record | None:
     """Return the record of exactly this class; a user's subclass of it has none."""
     # Comparing names first spares importing the classes of all the other records.
     alike = (record for record in RECORDS.values() if record.home.endswith(f":{kind.__name__}"))
@@ -95,7 +105,8 @@ def build_predictor(description: Any) -> Any:
 
 def _built(node: Node) -> Any:
     record = RECORDS[node.type]
-    arguments, state = {}, {}
+    arguments: dict[str, Any] = {}
+    state: dict[str, Any] = {}
     for name, value in node.items():
         field = record.fields[name]
         (state if field.role == "fitted" else arguments)[field.attr] = value

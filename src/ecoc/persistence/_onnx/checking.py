@@ -1,0 +1,129 @@
+"""Running an exported graph beside its model, on made-up rows or on the user's."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import onnxruntime
+import pandas as pd
+from scipy import sparse
+
+from ecoc._typing import Array
+from ecoc.data import Table, conform
+from ecoc.persistence._description import Node, map_nodes
+from ecoc.persistence._objects import describe
+from ecoc.persistence._onnx.tables import Input, is_table_model
+from ecoc.persistence._onnx.whole_model import label_array
+from ecoc.tabular.encoding import as_frame
+
+TOLERANCE = 1e-4
+_N_ROWS = 100
+#: Rounding can put a rare row on the other side of a tie, of a threshold or of a region's border.
+_ROWS_PER_BORDER_CASE = 100
+
+
+@dataclass(frozen=True)
+class Agreement:
+    n_rows: int
+    #: In a probability or, relative to the row's largest, in a score.
+    largest_difference: float
+
+
+def checked(content: bytes, model: Any, inputs: list[Input], X: object) -> Agreement:
+    """Raise ValueError unless the graph answers as the model does."""
+    rows = _made_up(model, inputs[0].width) if X is None else _given(model, X, inputs)
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 4
+    session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+    labels, values = session.run(None, {one.name: _feed(one, rows) for one in inputs})[:2]
+    has_probabilities = session.get_outputs()[1].name == "probabilities"
+    with warnings.catch_warnings(action="ignore"):  # Of unseen values and of missing names.
+        expected = (model.predict_proba if has_probabilities else model.decision_function)(rows)
+        expected_labels = model.predict(rows).tolist()
+    expected, values = (np.reshape(part, (len(labels), -1)) for part in (expected, values))
+    differences = abs(values - expected).max(axis=1)
+    if not has_probabilities:
+        differences /= 10 * np.maximum(abs(expected).max(axis=1), 1)
+    if labels.dtype == object:
+        is_same = labels == np.array([str(label) for label in expected_labels], object)
+    else:
+        is_same = labels == label_array(expected_labels)
+    n_wrong = np.count_nonzero(~(is_same & (differences <= TOLERANCE)))
+    if n_wrong > -(-len(labels) // _ROWS_PER_BORDER_CASE) * (len(labels) > 1):
+        raise ValueError(
+            f"The ONNX graph answers {n_wrong} of {len(labels)} trial rows otherwise than the "
+            f"model, by up to {differences.max():.2g}, so it was not written. Serve this model "
+            "with ecoc.load, and report the fault."
+        )
+    return Agreement(len(labels), float(differences.max()))
+
+
+def _feed(one: Input, rows: pd.DataFrame | Array) -> Array:
+    if one.columns is None:
+        return np.asarray(rows, np.float64)
+    cells = pd.DataFrame(rows)[one.columns]
+    if one.is_text:
+        return cells.astype("string").fillna("").to_numpy(object)
+    return cells.apply(pd.to_numeric).to_numpy(np.float64, na_value=np.nan)
+
+
+def _given(model: Any, X: Any, inputs: list[Input]) -> pd.DataFrame | Array:
+    X = X.X if isinstance(X, Table) else X
+    X = X.toarray() if sparse.issparse(X) else X
+    if inputs[0].columns is None:
+        model.predict(X)  # It refuses rows of another shape, or columns in another order.
+        return np.asarray(X, np.float64)
+    if isinstance(X, np.ndarray):
+        return pd.DataFrame(X, columns=model.encoder_.encoding_.features)
+    return conform(as_frame(X), model.layout_)
+
+
+def _made_up(model: Any, width: int) -> pd.DataFrame | Array:
+    rng = np.random.default_rng(0)
+    if not is_table_model(model):
+        return _near_support_vectors(model, width, rng)
+    encoding = model.encoder_.encoding_
+    if encoding.sparse_scaling is not None:
+        factors = encoding.sparse_scaling.factors
+        counts = rng.poisson(min(1, 30 / len(factors)), (_N_ROWS, len(factors))).astype(float)
+        rows = counts if encoding.sparse_scaling.are_counts else counts / (factors + (factors == 0))
+        return pd.DataFrame(rows, columns=encoding.features) if encoding.features else rows
+    scaling, columns = encoding.scaling, {}
+    spreads = np.where(np.isfinite(scaling.scale), scaling.scale, 1)
+    for name, centre, spread in zip(encoding.measured, scaling.centre, spreads, strict=False):
+        columns[name] = _with_some(centre + spread * rng.normal(size=_N_ROWS), [np.nan], rng)
+    for column in encoding.categories:
+        values = np.array(column.categories, object)[
+            rng.integers(len(column.categories), size=_N_ROWS)
+        ]
+        columns[column.name] = _with_some(values, ["", "never seen", f" {values[0]} "], rng)
+    for date in encoding.dates.columns:
+        seconds = rng.uniform(date.first, date.last, _N_ROWS) * 86400
+        moments = np.datetime_as_string(seconds.astype(np.int64).astype("M8[s]")).tolist()
+        texts = [text[11:] if date.form == "clock" else text for text in moments]
+        columns[date.name] = _with_some(np.array(texts, object), [""], rng)
+    return pd.DataFrame(columns)
+
+
+def _with_some(values: Array, others: list[Any], rng: np.random.Generator) -> Array:
+    for other in others:
+        values[rng.choice(len(values), len(values) // 20)] = other
+    return values
+
+
+def _near_support_vectors(model: Any, width: int, rng: np.random.Generator) -> Array:
+    """Far from all of them a kernel is zero, and a wrong graph might pass."""
+    rows = [rng.normal(size=(_N_ROWS // 4, width))]
+
+    def collect(node: Node) -> Node:
+        vectors = node.get("vectors") if node.type == "expansion" else None
+        if vectors is not None and vectors.shape[0] and vectors.shape[1] == width:
+            pairs = vectors[rng.integers(vectors.shape[0], size=2 * _N_ROWS)]
+            pairs = pairs.toarray() if sparse.issparse(pairs) else pairs
+            rows.append(0.8 * pairs[:_N_ROWS] + 0.2 * pairs[_N_ROWS:])
+        return node
+
+    map_nodes(collect, describe(model))
+    everything = np.concatenate(rows)
+    return everything[rng.integers(len(everything), size=_N_ROWS)]

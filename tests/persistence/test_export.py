@@ -1,0 +1,243 @@
+import json
+
+import numpy as np
+import onnx
+import onnxruntime
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn.exceptions import NotFittedError
+from sklearn.tree import DecisionTreeClassifier
+from support.commands import run
+from support.specimens import specimens
+from support.tables import points
+
+import ecoc
+from ecoc.decoding import DECODERS
+from ecoc.solver import KERNELS
+
+X, y = points(120, 5)
+NEW = points(200, 5, seed=1)[0] * 1.3
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "model.onnx"
+
+
+def served(path, rows):
+    """Feed a graph as the guide says to, and return its outputs by name."""
+    session = onnxruntime.InferenceSession(path)
+    feed = {}
+    for one in session.get_inputs():
+        if one.name == "X":
+            feed["X"] = np.asarray(rows, float)
+        elif one.type == "tensor(string)":
+            feed[one.name] = rows[[one.name]].astype("string").fillna("").to_numpy(object)
+        else:
+            feed[one.name] = rows[[one.name]].to_numpy(float)
+    names = [one.name for one in session.get_outputs()]
+    return dict(zip(names, session.run(None, feed), strict=True))
+
+
+def assert_exports(model, rows, path):
+    ecoc.export_onnx(model, path)
+    found = served(path, rows)
+    assert [*map(str, found["label"])] == [*map(str, model.predict(rows))]
+    if hasattr(model, "predict_proba"):
+        np.testing.assert_allclose(found["probabilities"], model.predict_proba(rows), atol=1e-4)
+    else:
+        np.testing.assert_allclose(found["scores"], model.decision_function(rows), 1e-3, 1e-3)
+    return found
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", specimens())
+def test_every_kind_of_model_is_served_as_it_predicts(name, path):
+    model, rows = specimens()[name]()
+    if not hasattr(model, "predict") or (
+        getattr(model, "layout_", None) and model.layout_.free_text
+    ):
+        pytest.skip("It is refused.")
+    assert_exports(model, rows.toarray() if sparse.issparse(rows) else rows, path)
+
+
+@pytest.mark.parametrize("code", ["ovo", "sparse", "subclass-pairs"])
+def test_every_decoder_with_and_without_calibration(code, path):
+    labels = y % 3 if code == "subclass-pairs" else y
+    for calibration_cv in None, 2:
+        model = ecoc.ECOCClassifier(ecoc.SVM(kernel="linear"), code=code)
+        model.set_params(calibration_cv=calibration_cv).fit(X, labels)
+        for decoder in DECODERS if code == "ovo" else ["likelihood", "vote", "kl", "qp"]:
+            assert_exports(model.with_decoder(decoder, X, labels), NEW[:40], path)
+
+
+@pytest.mark.parametrize("kernel", sorted(set(KERNELS) - {"precomputed"}))
+def test_every_kernel(kernel, path):
+    learner = ecoc.SVM(kernel=kernel, coef0=-0.5)
+    assert_exports(ecoc.ECOCClassifier(learner, calibration_cv=2).fit(X, y), NEW, path)
+    if kernel != "sigmoid":
+        assert_exports(ecoc.SVDD(kernel=kernel).fit(X), NEW, path)
+
+
+def test_features_far_from_zero_keep_their_digits(path):
+    offset = [1e9, 0, 0, 0, 0]
+    model = ecoc.ECOCClassifier(ecoc.SVM(gamma=0.2), calibration_cv=2).fit(X + offset, y)
+    assert_exports(model, NEW + offset, path)
+
+
+def test_sparse_support_vectors_and_many_classes_make_a_small_file(path):
+    rows = sparse.random(400, 600, density=0.02, format="csr", random_state=0)
+    model = ecoc.ECOCClassifier(code="ovo").fit(rows, np.arange(400) % 50)
+    ecoc.export_onnx(model, path)
+    expected = model.decision_function(rows[:50])
+    np.testing.assert_allclose(served(path, rows[:50].toarray())["scores"], expected, 1e-3, 1e-3)
+    assert path.stat().st_size < 400 * (600 + 1225) * 8 / 10
+
+
+def test_costs_and_rejection(path):
+    cost = pd.DataFrame(np.random.default_rng(0).random((5, 5)), index=[4, 3, 2, 1, 0])
+    rule = ecoc.DecisionRule(ecoc.ECOCClassifier(calibration_cv=2), cost=cost, reject=0.2)
+    found = assert_exports(rule.fit(X, y), NEW, path)
+    assert found["rejected"].tolist() == rule.rejected(NEW).tolist()
+    assert 0.2 < found["rejected"].mean() < 0.9
+
+
+def test_any_number_of_rows_goes_through_in_one_call(path):
+    model = ecoc.ECOCClassifier(calibration_cv=2).fit(X, y)
+    assert_exports(model, np.tile(NEW, (30, 1)), path)
+    assert served(path, NEW[:1])["probabilities"].shape == (1, 5)
+    assert served(path, NEW[:0])["probabilities"].shape == (0, 5)
+
+
+def orders(n_rows, seed):
+    rng = np.random.default_rng(seed)
+    kind = rng.integers(3, size=n_rows)
+    placed = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(10**8, size=n_rows), "s")
+    sent = placed + pd.to_timedelta(kind + rng.integers(3, size=n_rows), "D")
+    colours = np.array(["Dark blue", "écru", "CM", "Cm", "7", None])
+    table = {
+        "weight": np.where(rng.random(n_rows) < 0.1, np.nan, kind + rng.normal(size=n_rows)),
+        "constant": 1.0,
+        "~0": rng.normal(size=n_rows),
+        "colour": colours[(2 * kind + rng.integers(3, size=n_rows)) % 6],
+        "shop": [f"s{number}" for number in 25 * kind + rng.integers(35, size=n_rows)],
+        "placed": placed.strftime("%Y-%m-%d %H:%M:%S"),
+        "sent": sent.strftime("%Y-%m-%d"),
+        "call": [f"{hour}:30" for hour in 3 * kind + rng.integers(8, 14, size=n_rows)],
+    }
+    return pd.DataFrame(table), np.array(["air", "rail", "sea"])[kind]
+
+
+@pytest.fixture(scope="module")
+def table_model():
+    return ecoc.TableModel(tune=False, reject=0.1).fit(*orders(300, seed=0))
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_table_with_missing_unseen_and_respelled_cells(table_model, path):
+    rows, _ = orders(60, seed=1)
+    spellings = ["DARK  BLUE ", "dark blue.", "ÉCRU", "cm", " Cm", "7.0", "pink", "", " ", "青"]
+    rows.loc[:9, "colour"] = spellings
+    rows.loc[10:11, "shop"] = ["S30", "s999"]
+    rows.loc[12:14, "weight"] = [np.inf, 1e300, -1e9]
+    rows.loc[15:16, "constant"] = [np.nan, 1e308]
+    moments = ["2021-03-04T05:06Z", "2021-03-04T23:06:07.9-08:00", "2021-03-04 01:00+05:30"]
+    rows.loc[17:22, "placed"] = [*moments, "2024-02-29", "2031-01-01", None]
+    rows.loc[23, ["sent", "call"]] = None
+    assert_exports(table_model, rows, path)
+
+
+def test_the_graph_is_valid_and_has_only_standard_operators(table_model, path):
+    ecoc.export_onnx(table_model, path)
+    graph = onnx.load(path)
+    onnx.checker.check_model(graph, full_check=True)
+    assert {opset.domain for opset in graph.opset_import} == {"", "ai.onnx.ml"}
+    assert {one.name for one in graph.graph.input} == set(orders(1, 0)[0])
+    assert json.loads(graph.metadata_props[0].value) == ["air", "rail", "sea"]
+
+
+@pytest.mark.parametrize(("date", "message"), [("03/04/2021", "written as"), ("2021-02-30", "day")])
+def test_a_date_that_the_graph_cannot_read_stops_it(date, message, table_model, path):
+    ecoc.export_onnx(table_model, path)
+    with pytest.raises(Exception, match=f"column 'sent' .*{message}"):
+        served(path, orders(3, seed=1)[0].assign(sent=date))
+
+
+def test_lists_are_one_input_and_a_column_may_be_named_like_an_output(path):
+    table = pd.DataFrame({"vector": list(X[:, 1:]), "label": X[:, 0]})
+    model = ecoc.TableModel(tune=False).fit(table, y)
+    ecoc.export_onnx(model, path, table)
+    feed = {"vector": X[:, 1:].copy(), "label_": X[:, :1].copy()}
+    [found] = onnxruntime.InferenceSession(path).run(["probabilities"], feed)
+    np.testing.assert_allclose(found, model.predict_proba(table), atol=1e-4)
+
+
+def _text_model():
+    words = np.array(
+        [
+            "the",
+            "parcel",
+            "came",
+            "late",
+            "and",
+            "wet",
+            "but",
+            "was",
+            "cheap",
+            "enough",
+            "for",
+            "me",
+        ]
+    )
+    notes = [" ".join(np.random.default_rng(row).choice(words, 8)) for row in range(len(y))]
+    return ecoc.TableModel(tune=False, text=["note"]).fit(pd.DataFrame({"note": notes}), y)
+
+
+def _day_first_model():
+    table, kinds = orders(60, seed=0)
+    day = pd.to_datetime(table["sent"]).dt.strftime("%d/%m/%Y")
+    return ecoc.TableModel(tune=False).fit(table[["weight"]].assign(day=day), kinds)
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (_text_model, "free text of 'note'.*--drop"),
+        (_day_first_model, "column 'day'.*2024-01-31"),
+        (lambda: ecoc.ECOCClassifier(DecisionTreeClassifier()).fit(X, y), "built-in learner"),
+        (lambda: ecoc.ECOCClassifier(decoder=lambda m, s: -s @ m.T).fit(X, y), "built-in decoder"),
+        (lambda: ecoc.SVM(kernel=lambda a, b: a @ b.T).fit(X, y > 1), "Python function"),
+        (lambda: DecisionTreeClassifier().fit(X, y), "DecisionTreeClassifier.*skl2onnx"),
+    ],
+)
+def test_what_cannot_be_expressed_is_refused_by_name(make, message, path):
+    path.write_text("old")
+    with pytest.raises(ValueError, match=message):
+        ecoc.export_onnx(make(), path)
+    assert path.read_text() == "old"
+
+
+def test_a_graph_that_disagrees_is_not_written(path, monkeypatch):
+    model = ecoc.ECOCClassifier(calibration_cv=2).fit(X, y)
+    right = model.predict_proba
+    monkeypatch.setattr(model, "predict_proba", lambda rows: right(rows) + 2e-4)
+    with pytest.raises(ValueError, match="trial rows"):
+        ecoc.export_onnx(model, path)
+    assert not path.exists()
+
+
+def test_export_needs_a_fitted_model_first(path):
+    for unfitted in ecoc.ECOCClassifier(), ecoc.TableModel():
+        with pytest.raises(NotFittedError):
+            ecoc.export_onnx(unfitted, path)
+    with pytest.raises(TypeError, match="model and then a path"):
+        ecoc.export_onnx(path, ecoc.SVM())
+
+
+def test_the_command(table_model, tmp_path):
+    ecoc.save(table_model, tmp_path / "orders.ecoc")
+    assert "Wrote" in run("export", tmp_path / "orders.ecoc").out
+    rows, _ = orders(20, seed=2)
+    expected = table_model.predict(rows).tolist()
+    assert served(tmp_path / "orders.onnx", rows)["label"].tolist() == expected

@@ -41,3 +41,10 @@ def test_a_pipeline_that_holds_our_estimator_converts(model, labels, dtype):
 def test_an_opset_that_is_too_old_is_named():
     with pytest.raises(ValueError, match="target_opset of 18"):
         converted(ecoc.SVM().fit(X, y > 0), X, target_opset=15)
+
+
+def test_the_usual_option_for_classifiers_is_accepted():
+    pipeline = make_pipeline(StandardScaler(), ecoc.Logistic()).fit(X, y > 0)
+    for options in {"zipmap": False}, {id(pipeline[-1]): {"zipmap": False}}:
+        _, probabilities = converted(pipeline, X, options=options)
+        np.testing.assert_allclose(probabilities, pipeline.predict_proba(X), atol=1e-4)

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from onnx import helper
+from skl2onnx import get_model_alias, update_registered_converter
 from skl2onnx.common import data_types
 from sklearn.base import is_classifier
 
@@ -22,24 +22,37 @@ _LABEL_TYPES = {
 
 
 def declare_outputs(model: Any, scope: Any, inputs: list[Any]) -> list[Any]:
-    if model in features:
-        return [scope.declare_local_variable("variable")]
-    names = "label", "probabilities" if hasattr(model, "predict_proba") else "scores"
-    return [scope.declare_local_variable(name) for name in names]
+    # Only a registered converter may be given options, and many scripts pass this one.
+    kind, options = type(model), {"zipmap": [False]}
+    alias = f"Ecoc{kind.__name__}"
+    update_registered_converter(kind, alias, set_shapes, convert, parser=_parse, options=options)
+    return [scope.declare_local_variable(*output) for output in _outputs(model, inputs).items()]
+
+
+def _parse(scope: Any, model: Any, inputs: list[Any], custom_parsers: Any = None) -> list[Any]:
+    operator = scope.declare_local_operator(get_model_alias(type(model)), model)
+    operator.inputs = inputs
+    operator.outputs.extend(declare_outputs(model, scope, inputs))
+    return list(operator.outputs)
 
 
 def set_shapes(operator: Any) -> None:
-    model, n_rows = operator.raw_operator, operator.inputs[0].get_first_dimension()
-    is_double = _dtype(operator) is np.float64
+    types = _outputs(operator.raw_operator, operator.inputs).values()
+    for output, kind in zip(operator.outputs, types, strict=True):
+        output.type = kind
+
+
+def _outputs(model: Any, inputs: list[Any]) -> dict[str, Any]:
+    is_double = _dtype(inputs) is np.float64
     numbers = data_types.DoubleTensorType if is_double else data_types.FloatTensorType
     if model in features:
-        operator.outputs[0].type = numbers([n_rows, len(model.get_feature_names_out())])
-        return
+        return {"variable": numbers([None, len(model.get_feature_names_out())])}
     found = answers(model, Graph("").placeholder())
+    label = _LABEL_TYPES[label_array(found.labels).dtype.kind]([None])
     n_classes = len(model.classes_) if is_classifier(model) else 2
-    is_matrix = found.probabilities is not None or n_classes > 2
-    operator.outputs[0].type = _LABEL_TYPES[label_array(found.labels).dtype.kind]([n_rows])
-    operator.outputs[1].type = numbers([n_rows, n_classes] if is_matrix else [n_rows])
+    if found.probabilities is not None:
+        return {"label": label, "probabilities": numbers([None, n_classes])}
+    return {"label": label, "scores": numbers([None, n_classes] if n_classes > 2 else [None])}
 
 
 def convert(scope: Any, operator: Any, container: Any) -> None:
@@ -51,28 +64,22 @@ def convert(scope: Any, operator: Any, container: Any) -> None:
     )
     results: list[Tensor]
     if model in features:
-        results = [features(model, x).astype(_dtype(operator))]
+        results = [features(model, x).astype(_dtype(operator.inputs))]
     else:
         found = answers_in_chunks(lambda part: answers(model, part), [x])
         values = found.probabilities or found.scores
         assert values is not None
         labels = graph.take(label_array(found.labels), found.indices)
-        results = [labels, values.astype(_dtype(operator))]
+        results = [labels, values.astype(_dtype(operator.inputs))]
     names = [output.full_name for output in operator.outputs]
     for result, name in zip(results, names, strict=True):
         graph.steps.append(Step("Identity", [result.name], [name], {}))
     for node in Writer(hoist=False).nodes(graph.steps, names):
-        attributes = {one.name: helper.get_attribute_value(one) for one in node.attribute}
-        container.add_node(
-            node.op_type,
-            list(node.input),
-            list(node.output),
-            op_version=_LEAST_OPSET,
-            name=scope.get_unique_operator_name(node.op_type),
-            **attributes,
-        )
+        name = scope.get_unique_operator_name(node.op_type)
+        container.add_node(node.op_type, [*node.input], [*node.output], "", _LEAST_OPSET, name)
+        container.nodes[-1].attribute.extend(node.attribute)  # `add_node` refuses some of them.
 
 
-def _dtype(operator: Any) -> type:
-    is_double = isinstance(operator.inputs[0].type, data_types.DoubleTensorType)
+def _dtype(inputs: list[Any]) -> type:
+    is_double = isinstance(inputs[0].type, data_types.DoubleTensorType)
     return np.float64 if is_double else np.float32

@@ -1,5 +1,9 @@
-"""``ecoc inspect``: what was understood of a file."""
+"""``ecoc inspect``: what was understood of a file, or what a model holds."""
 
+import zipfile
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -23,7 +27,8 @@ from ecoc.cli.terminal import say
 
 def inspect(
     file: Annotated[
-        str, typer.Argument(metavar="FILE", help="A labelled table, or a bundled set's name.")
+        str,
+        typer.Argument(metavar="FILE", help="A labelled table, a bundled set's name, or a model."),
     ],
     target: Target = None,
     drop: Drop = None,
@@ -38,7 +43,12 @@ def inspect(
     decimal: Decimal = None,
     sheet: Sheet = None,
 ) -> None:
-    """Show how a file is read: its columns, its classes and every guess."""
+    """Show how a table is read, with every guess, or describe a saved model."""
+    if _is_model(file):
+        for line in _describe_model(file):
+            say(line)
+        return
+
     from ecoc.data import describe_table, read_table
 
     table = read_table(
@@ -58,3 +68,44 @@ def inspect(
     )
     for line in describe_table(table):
         say(line)
+
+
+def _is_model(file: str) -> bool:
+    """Workbooks are archives too, so look inside. A damaged model is known by its name."""
+    if not Path(file).is_file():
+        return False
+    if file.endswith(".ecoc"):
+        return True
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(file) as archive:
+        return "model.json" in archive.namelist()
+    return False
+
+
+def _describe_model(file: str) -> Iterator[str]:
+    import pandas as pd
+
+    from ecoc import TableModel, load
+    from ecoc.data import describe_layout
+    from ecoc.data.wording import counted, listed
+    from ecoc.report.model_text import model_lines
+    from ecoc.tabular.scoring import table_model_in
+
+    model = load(file)
+    inner = table_model_in(model)
+    yield f"{file} holds a {type(model).__name__}, in {Path(file).stat().st_size / 1e6:,.2f} MB."
+    if model is not inner:
+        yield " ".join(repr(model).split())
+    if isinstance(inner, TableModel) and hasattr(inner, "classes_"):
+        if model is not inner:
+            yield "The figures below are those of the table model inside, without the rule."
+        yield from model_lines(inner)
+        yield ""
+        sizes = pd.Series(inner.class_counts_, inner.classes_)
+        yield from describe_layout(inner.layout_, sizes, inner.notes_)
+    elif hasattr(model, "n_features_in_"):
+        names = listed(getattr(model, "feature_names_in_", ()), 20) or "without names"
+        yield f"It takes {counted(model.n_features_in_, 'feature')}: {names}."
+        if hasattr(model, "classes_"):
+            yield f"It has {len(model.classes_):,} classes: {listed(model.classes_, 20)}."
+    else:
+        yield "It is not fitted."

@@ -7,7 +7,7 @@ from ecoc.data._bundled import DATASETS, load_dataset
 from ecoc.data._frames import as_table, conform
 from ecoc.data._reading import read_table
 from ecoc.data._streaming import read_chunks, read_like
-from ecoc.data._summary import describe_table
+from ecoc.data._summary import describe_layout, describe_table
 from ecoc.data._table import Chunk, Layout, Table
 
 __all__ = [
@@ -17,6 +17,7 @@ __all__ = [
     "Table",
     "as_table",
     "conform",
+    "describe_layout",
     "describe_table",
     "load_dataset",
     "read_chunks",

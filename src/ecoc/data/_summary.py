@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from ecoc.data._table import Table
+from ecoc.data._table import Layout, Table
 from ecoc.data.dates import date_forms
 from ecoc.data.wording import counted, listed, quoted
 
@@ -14,7 +14,16 @@ _MOST_CLASSES = 200
 def describe_table(table: Table) -> Iterator[str]:
     """Yield the lines that ``ecoc inspect`` prints."""
     sizes = table.y.value_counts().sort_index()
-    for heading, fact in _facts(table, len(sizes)).items():
+    yield from _lines(_facts(table, len(sizes)), sizes, table.notes)
+
+
+def describe_layout(layout: Layout, sizes: pd.Series, notes: list[str]) -> Iterator[str]:
+    """Yield the like for the table that a model was trained on, given its classes' sizes."""
+    yield from _lines(_roles(layout, dates=[]), sizes, notes)
+
+
+def _lines(facts: dict[str, str], sizes: pd.Series, notes: list[str]) -> Iterator[str]:
+    for heading, fact in facts.items():
         yield f"{heading + ':':<15}{fact}"
     yield ""
     yield "Class sizes"
@@ -23,10 +32,10 @@ def describe_table(table: Table) -> Iterator[str]:
     yield from (f"  {size:>{width},}  {label}" for label, size in shown.items())
     if len(shown) < len(sizes):
         yield f"  and {len(sizes) - len(shown):,} classes that are no larger"
-    if table.notes:
+    if notes:
         yield ""
         yield "Notes"
-        yield from (f"  {note}" for note in table.notes)
+        yield from (f"  {note}" for note in notes)
 
 
 def _facts(table: Table, n_classes: int) -> dict[str, str]:
@@ -39,27 +48,33 @@ def _facts(table: Table, n_classes: int) -> dict[str, str]:
         "Rows": f"{n_rows}{official}",
         "Features": str(n_features),
         "Classes": str(n_classes),
-        "Target": quoted(layout.target),
-        "Identifiers": listed(layout.identifiers) or "none",
     }
     if table.groups is not None:
-        facts["Groups"] = f"{table.groups.max() + 1} (by {quoted(layout.group)})"
+        facts["Groups"] = str(table.groups.max() + 1)
     if table.weights is not None:
         facts["Weights"] = f"{table.weights.min():g} to {table.weights.max():g}"
+    plain = (name for name in layout.text if name not in [*layout.free_text, *layout.categories])
+    facts |= _roles(layout, [name for name in plain if len(date_forms(table.X[name])) == 1])
     if layout.n_sparse:
-        facts["Numeric"] = f"all, kept sparse with {counted(table.X.nnz, 'stored value')}"
+        facts["Numeric"] += f" with {counted(table.X.nnz, 'stored value')}"
         return facts | {"Missing cells": "0", "Repeated rows": _repeats(table)}
     missing = table.X.isna().sum()
     where = f" in {listed(missing.index[missing > 0])}" if missing.any() else ""
-    plain = [name for name in layout.text if name not in layout.free_text]
-    dates = [n for n in plain if n not in layout.categories and len(date_forms(table.X[n])) == 1]
+    return facts | {"Missing cells": f"{missing.sum()}{where}", "Repeated rows": _repeats(table)}
+
+
+def _roles(layout: Layout, dates: list[str]) -> dict[str, str]:
+    single = {"Target": layout.target, "Group": layout.group, "Weight": layout.weight}
+    facts = {heading: quoted(name) for heading, name in single.items() if name}
+    facts["Identifiers"] = listed(n for n in layout.identifiers if n != layout.group) or "none"
+    if layout.n_sparse:
+        return facts | {"Numeric": f"all {layout.n_sparse:,}, kept sparse"}
+    special = {*dates, *layout.free_text}
     others = {"Dates": dates, "Free text": layout.free_text, "Maybe groups": layout.possible_groups}
     return facts | {
         "Numeric": _columns(layout.numeric),
-        "Text": _columns([name for name in plain if name not in dates]),
+        "Text": _columns([name for name in layout.text if name not in special]),
         **{heading: _columns(names) for heading, names in others.items() if names},
-        "Missing cells": f"{missing.sum()}{where}",
-        "Repeated rows": _repeats(table),
     }
 
 

@@ -11,6 +11,7 @@ from ecoc._typing import Array, Matrix
 from ecoc.data import Chunk, Layout
 from ecoc.data.cells import as_number, as_text, is_missing, is_number
 from ecoc.data.wording import counted, quoted
+from ecoc.tabular._predictor import TablePredictor
 from ecoc.tabular.encoding import Spellings, Tally
 
 _DECIMALS = 4
@@ -18,10 +19,9 @@ _DECIMALS = 4
 _MOST_NAMED, _LAG = 3, 0.1
 
 
-def table_model_in(model: Any) -> Any:
+def table_model_in(model: object) -> TablePredictor | None:
     """Return the table model that `model` is or that a decision rule wraps, or None."""
-    # A frozen estimator passes on attributes, so only those of the object itself count.
-    while model is not None and "layout_" not in getattr(model, "__dict__", ()):
+    while model is not None and not isinstance(model, TablePredictor):
         model = getattr(model, "estimator_", getattr(model, "estimator", None))
     return model
 
@@ -49,7 +49,6 @@ class Scoring:
         self._labels = Spellings([as_text(label) for label in self._classes])
         self._tally = Tally()
         self._file_notes: list[str] = []
-        self._unknown_label: object = None
         self._n_rows = self._n_rejected = 0
         #: The labelled rows of each class and those answered rightly. Last come unknown classes.
         self._counts, self._n_right = np.zeros((2, len(self._classes) + 1), int)
@@ -57,7 +56,7 @@ class Scoring:
     def answers(self, chunks: Iterable[Chunk]) -> Iterator[pd.DataFrame]:
         """Yield each chunk's identifiers and answers, side by side."""
         for chunk in chunks:
-            if self._model is self._table_model:
+            if isinstance(self._model, TablePredictor):
                 answers = self._model.answers(chunk.X, top=self._top, tally=self._tally)
             else:
                 answers = self._estimator_answers(chunk.X)
@@ -96,9 +95,7 @@ class Scoring:
         self._file_notes += chunk.notes
         answered = self._class_indices(predictions)
         self._n_rows += len(answered)
-        if len(rejected := predictions[answered < 0]):
-            self._n_rejected += len(rejected)
-            self._unknown_label = rejected.iloc[0]
+        self._n_rejected += int((answered < 0).sum())
         if chunk.y is not None:
             labels = self._as_in_training(chunk.y)
             labelled = labels.notna().to_numpy()
@@ -118,9 +115,10 @@ class Scoring:
     def notes(self) -> list[str]:
         """Return what a user should hear about the rows so far, with the accuracy last."""
         lines = [*dict.fromkeys(self._file_notes), *self._tally.notes()]
-        if self._n_rejected:
+        rule = getattr(self._model, "rule_", self._model)
+        if (unknown := getattr(rule, "unknown_label_", None)) is not None:
             rows = counted(self._n_rows, "row")
-            lines.append(f"Answered {self._unknown_label} for {self._n_rejected:,} of {rows}.")
+            lines.append(f"Answered {unknown} for {self._n_rejected:,} of {rows}.")
         if n_labelled := int(self._counts.sum()):
             n_right = int(self._n_right.sum())
             lines += self._class_notes(n_right / n_labelled) if n_right < n_labelled else []

@@ -18,7 +18,7 @@ from ecoc.data._formats.text import TextFile
 
 #: The commonest spellings of a missing number, for pandas to recognise at full speed.
 _MARKERS = ["", "?", "NA", "NaN"]
-#: pandas has a cost per column and block, so past this width blocks grow, up to four times.
+#: pandas has a cost per column and block, so past this width blocks grow, up to ten times.
 _WIDE = 200
 #: The name of one more column, which catches cells past the last.
 _SPARE = ""
@@ -66,7 +66,7 @@ class Body:
                     decimal=self.decimal,
                     skipinitialspace=True,
                     low_memory=False,
-                    chunksize=block_rows(min(width, max(_WIDE, width // 4))),
+                    chunksize=block_rows(min(width, max(_WIDE, width // 10))),
                 ):
                     # pandas pads short rows silently, so count cells if a row might be one.
                     surplus, last = block.pop(_SPARE), block[self.names[self.least - 1]]

@@ -1,1 +1,0 @@
-from ecoc.data._profile import Column as Column

@@ -2,14 +2,12 @@
 
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from numbers import Integral
 from typing import Any, TypeVar
-
-import joblib
-from threadpoolctl import ThreadpoolController
 
 from ecoc._typing import Jobs
 
@@ -28,17 +26,21 @@ def thread_count(n_jobs: Jobs) -> int:
     if n_jobs == "auto":
         # joblib tells its worker processes their share of the cores through this variable.
         share = os.environ.get("OMP_NUM_THREADS", "")
-        return max(1, min(_cores(), int(share))) if share.isdecimal() else _cores()
+        return max(1, min(core_count(), int(share))) if share.isdecimal() else core_count()
     if n_jobs is None:
-        return min(_cores(), joblib.effective_n_jobs(None))
+        import joblib
+
+        return min(core_count(), joblib.effective_n_jobs(None))
     if not isinstance(n_jobs, Integral) or n_jobs == 0:
         raise ValueError(f'n_jobs must be "auto", None or a non-zero integer; got {n_jobs!r}.')
     count = int(n_jobs)
-    return count if count > 0 else max(1, _cores() + 1 + count)
+    return count if count > 0 else max(1, core_count() + 1 + count)
 
 
 @cache
-def _cores() -> int:
+def core_count() -> int:
+    import joblib  # It is slow to import, and a short prediction needs no threads.
+
     return int(joblib.cpu_count())
 
 
@@ -62,7 +64,7 @@ def map_on_threads(
         return [function(item) for item in items]
 
     results: list[Any] = [None] * len(items)
-    pending = iter(range(len(items)))
+    pending = deque(range(len(items)))  # Unlike an iterator, it is safe to share without a GIL.
     errors: list[BaseException] = []
 
     def give_up(error: BaseException) -> None:
@@ -71,8 +73,10 @@ def map_on_threads(
             stop()
 
     def work() -> None:
-        for index in pending:
-            if errors:
+        while not errors:
+            try:
+                index = pending.popleft()
+            except IndexError:
                 return
             results[index] = function(items[index])
 
@@ -127,6 +131,8 @@ class _BlasGuard:
 
 @cache
 def _blas_libraries() -> list[Any]:
+    from threadpoolctl import ThreadpoolController
+
     return list(ThreadpoolController().select(user_api="blas").lib_controllers)
 
 

@@ -142,9 +142,17 @@ def test_a_precomputed_kernel_needs_a_varying_diagonal_for_new_rows():
         ({"nu": 1.5}, {}, "nu must be"),
         ({"C": -1}, {}, "C must be"),
         ({}, {"negative": [0, 2]}, "boolean mask"),
-        ({}, {"negative": [True] * 4}, "Every row is negative"),
+        ({}, {"negative": [True] * 4}, "Every sample is negative"),
     ],
 )
 def test_bad_input_names_its_cause(options, fit_options, message):
     with pytest.raises(ValueError, match=message):
         SVDD(**options).fit(LINE, **fit_options)
+
+
+@pytest.mark.parametrize("n_new", [5, 45])
+def test_a_precomputed_ball_asks_for_the_diagonal_of_any_number_of_new_samples(n_new):
+    X = np.random.default_rng(0).normal(size=(75, 3))
+    ball = SVDD(kernel="precomputed").fit(X[:30] @ X[:30].T)
+    with pytest.raises(ValueError, match="diagonal="):
+        ball.predict(np.vstack([X[:30], X[30:]])[:n_new] @ X[:30].T)

@@ -6,13 +6,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
+from scipy.spatial.distance import cdist
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from support.kernels import gram, kkt_violation, overlapping
 
-from ecoc import SVM, ECOCClassifier, design_code, load_dataset
+from ecoc import SVM, ECOCClassifier, Logistic, design_code, load_dataset
 
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
 
@@ -227,6 +228,70 @@ def test_a_tolerance_under_float64s_reach_still_gives_the_answer():
 @pytest.mark.parametrize("kernel", ["rbf", "poly", "linear"])
 def test_identical_rows_go_to_the_heavier_side(X, kernel):
     assert list(SVM(kernel=kernel).fit(X, [0, 1, 1, 1]).predict(X)) == [1] * 4
+
+
+def test_support_indexes_x_when_some_weights_are_zero():
+    X, y = overlapping(200)
+    weights = np.arange(200) % 3
+    svm = SVM(gamma=0.2).fit(X, y, weights)
+    assert np.all(weights[svm.support_] > 0)
+    rebuilt = gram(X, X[svm.support_], gamma=0.2) @ svm.dual_coef_[0] + svm.intercept_
+    assert svm.decision_function(X) == pytest.approx(rebuilt, abs=1e-4)
+
+
+@pytest.mark.parametrize("learner", [SVM, Logistic])
+def test_a_failed_refit_leaves_the_old_model_whole(learner):
+    X, y = overlapping(100)
+    model = learner().fit(X, y)
+    expected = model.predict(X)
+    with pytest.raises(ValueError, match="C must be"):
+        model.set_params(C=-1).fit(X[:, :2], np.array(["a", "b"])[y])
+    assert np.array_equal(model.predict(X), expected)
+
+
+@pytest.mark.parametrize("kernel", ["poly", "sigmoid"])
+def test_a_kernel_that_overflows_in_prediction_is_an_error(kernel):
+    X, y = overlapping(100)
+    svm = SVM(kernel=kernel, gamma=3).fit(X, y)
+    with pytest.raises(ValueError, match="overflows"):
+        svm.predict(np.array([[1e308, 0, 0, 0, 0]]))
+
+
+def test_a_precomputed_kernel_with_a_zero_diagonal_is_solved_to_tolerance():
+    X, y = overlapping(300, 2)
+    K = -cdist(*[np.round(X, 1)] * 2)
+    svm = SVM(kernel="precomputed", C=1e6).fit(K, y)
+    coefs = np.zeros(len(y))
+    coefs[svm.support_] = svm.dual_coef_[0]
+    assert kkt_violation(K, 2 * y - 1, coefs, 1e6) <= 1.5e-3
+
+
+def test_class_weights_leave_gamma_scale_alone():
+    X, y = overlapping(300, n_classes=3)
+    X[y == 2] *= 20
+    clf = ECOCClassifier(SVM(), class_weight={0: 1, 1: 1, 2: 50}).fit(X, y)
+    assert clf.model_.expansion.kernel.gamma == pytest.approx(1 / (5 * X.var()))
+
+
+def test_many_linear_columns_on_wide_sparse_samples_keep_support_vectors_not_weights():
+    X = sparse.hstack(
+        [sparse.random(400, 30_000, 0.002, random_state=0), 1e3 + overlapping(400, 1)[0]], "csr"
+    )
+    y = np.arange(400) % 20
+    clf = ECOCClassifier(SVM(kernel="linear"), code="ovo").fit(X, y)
+    assert len(pickle.dumps(clf)) < 2**21  # The weights would take 45 MB.
+    signs = clf.code_book_[y, 7]
+    theirs = SVC(kernel="linear", tol=1e-6).fit(X[signs != 0], signs[signs != 0])
+    assert clf.column_scores(X)[:, 7] == pytest.approx(theirs.decision_function(X), abs=2e-2)
+
+
+def test_a_start_of_more_coefficients_than_a_working_set_holds_reaches_the_optimum():
+    X, y = overlapping(2000, 2, seed=3)
+    trainer = SVM(gamma=0.5, cache_size=0.5).prepare(X + 3 * np.sin(9 * X), y, None, 2)
+    book = np.array([[-1], [1]])
+    warm = trainer.fit_path(book, y, [0.3, 1.0])[1]
+    assert len(warm.expansion.support) > 1000
+    assert warm.scores(X) == pytest.approx(trainer.fit(book, y).scores(X), abs=1e-2)
 
 
 @pytest.mark.parametrize(

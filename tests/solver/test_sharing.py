@@ -12,12 +12,13 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from joblib import Parallel, cpu_count, delayed
+from scipy import sparse
 from support.kernels import overlapping
 from threadpoolctl import threadpool_info
 
 from ecoc import SVM, ECOCClassifier, design_code
 from ecoc._threads import thread_count
-from ecoc.solver import batches
+from ecoc.solver import _solve
 
 
 def scores(n_features=8, code="ova", n_jobs=2, **options):
@@ -41,9 +42,9 @@ def test_any_cache_and_thread_count_agree_to_tolerance(n_features, cache_size, n
     assert other == pytest.approx(scores(n_features), abs=1e-2)
 
 
-def test_programs_in_many_batches_give_the_same_model(monkeypatch):
+def test_problems_in_many_batches_give_the_same_model(monkeypatch):
     expected = scores(code="ovo")
-    monkeypatch.setattr(batches, "_BATCH_ROWS", 2000)
+    monkeypatch.setattr(_solve, "_BATCH_SAMPLES", 2000)
     assert np.array_equal(scores(code="ovo"), expected)
 
 
@@ -55,6 +56,15 @@ def test_one_trainer_serves_codes_with_and_without_zeros_in_any_order(n_features
         book = design_code(name, n_classes=5)
         alone = SVM().prepare(X, y, None, 2).fit(book, y).scores(X, 1)
         assert trainer.fit(book, y).scores(X, 1) == pytest.approx(alone, abs=1e-2)
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "linear"])
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_threads_that_share_one_problem_give_exactly_the_same_model(kernel, form):
+    X, y = overlapping(5000, 30)
+    X = form(X * (np.random.default_rng(0).random(X.shape) < 0.1))
+    alone, shared = (SVM(kernel=kernel, n_jobs=n_jobs).fit(X, y) for n_jobs in (1, 4))
+    assert np.array_equal(alone.decision_function(X), shared.decision_function(X))
 
 
 def test_memory_stays_within_the_cache_size():

@@ -17,3 +17,15 @@ def aligned(size: int, dtype: DTypeLike) -> Array:
     memory = np.empty(size + VECTOR_BYTES, dtype)
     first = -addressof(c_char.from_buffer(memory.data)) % VECTOR_BYTES // memory.itemsize
     return memory[first : first + size]
+
+
+def aligned_rows(n_rows: int, length: int, dtype: DTypeLike) -> Array:
+    """An uninitialised matrix whose rows hold at least `length` values, a multiple of PADDING.
+
+    The rows lie an odd number of vectors apart, so they do not compete for the same cache sets.
+    """
+    return aligned(n_rows * (length | PADDING), dtype).reshape(n_rows, length | PADDING)
+
+
+def padded_length(count: int) -> int:
+    return max(1, -(-count // PADDING)) * PADDING

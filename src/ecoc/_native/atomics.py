@@ -5,10 +5,11 @@ from typing import Any
 from numba import types
 from numba.extending import intrinsic
 
+from ecoc._native.spans import first_element
+
 
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    array = context.make_array(signature.args[0])(context, builder, values[0])
-    return builder.gep(array.data, [values[1]])
+    return builder.gep(first_element(context, builder, signature.args[0], values[0]), [values[1]])
 
 
 def _update(operation: str, array: Any) -> Any:

@@ -2,7 +2,7 @@
 
 Loops written with these always vectorise, and round alike wherever a value falls in a batch. That
 is what makes a fit repeatable whichever thread filled the kernel cache. Indices count elements
-from the start of a contiguous array and are not checked. A scalar may stand for a vector.
+from the start of a span or contiguous array, and are not checked. A scalar may stand for a vector.
 """
 
 import math
@@ -15,8 +15,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from ecoc._native.arrays import PADDING as PADDING
-from ecoc._native.arrays import VECTOR_BYTES
+from ecoc._native.arrays import PADDING, VECTOR_BYTES
+from ecoc._native.spans import Span, first_element
 
 _INT32 = ir.IntType(32)
 
@@ -49,8 +49,8 @@ class _Emitter:
         self.type = context.get_value_type(vector)
 
     def operand(self, value: Any, numba_type: Any) -> Any:
-        if isinstance(numba_type, types.Array):
-            return self.context.make_array(numba_type)(self.context, self.builder, value).data
+        if isinstance(numba_type, types.Array | Span):
+            return first_element(self.context, self.builder, numba_type, value)
         return value if isinstance(numba_type, Vector) else self.broadcast(value, numba_type)
 
     def broadcast(self, value: Any, numba_type: Any) -> Any:
@@ -210,6 +210,40 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
+def copy_transposed(_: Any, matrix: Any, row: Any, column: Any) -> Any:
+    """Copy the square of PADDING rows from [row, column] of a span to [column, row], transposed."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data, _, stride = cgutils.unpack_tuple(builder, values[0], 3)
+        side = 256 // matrix.dtype.bitwidth  # Squares of this side fit in AVX2's registers.
+        kind = ir.VectorType(context.get_value_type(matrix.dtype), side)
+
+        def address(row: Any, column: Any, down: int) -> Any:
+            offset = builder.mul(builder.add(row, row.type(down)), stride)
+            offset = builder.add(offset, column)
+            return builder.bitcast(builder.gep(data, [offset]), kind.as_pointer())
+
+        def interleave(a: Any, b: Any, half: int) -> Any:
+            order = [half * side // 2 + lane // 2 + lane % 2 * side for lane in range(side)]
+            return builder.shuffle_vector(a, b, ir.VectorType(_INT32, side)(order))
+
+        n_squares = cgutils.intp_t(PADDING // side)
+        with cgutils.loop_nest(builder, [n_squares] * 2, cgutils.intp_t) as squares:
+            top, left = (
+                builder.add(corner, builder.mul(square, square.type(side)))
+                for corner, square in zip(values[1:], squares, strict=True)
+            )
+            rows = [builder.load(address(top, left, k), align=4) for k in range(side)]
+            for _ in range(side.bit_length() - 1):  # log2(side) perfect shuffles transpose it.
+                pairs = zip(rows[: side // 2], rows[side // 2 :], strict=True)
+                rows = [interleave(a, b, half) for a, b in pairs for half in (0, 1)]
+            for k, values_row in enumerate(rows):
+                builder.store(values_row, address(left, top, k), align=4)
+
+    return types.void(matrix, types.intp, types.intp), generate
+
+
+@intrinsic
 def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c."""
     return _lanewise(_Emitter.fma, a, b, c)
@@ -228,7 +262,7 @@ def scalar_fma(_: Any, a: Any, b: Any, c: Any) -> Any:
 
 
 @intrinsic
-def add_squared_difference(_: Any, a: Any, b: Any, c: Any) -> Any:
+def add_l2(_: Any, a: Any, b: Any, c: Any) -> Any:
     """(a - b)^2 + c."""
 
     def emit(emitter: _Emitter, a: Any, b: Any, c: Any) -> Any:
@@ -239,7 +273,7 @@ def add_squared_difference(_: Any, a: Any, b: Any, c: Any) -> Any:
 
 
 @intrinsic
-def add_absolute_difference(_: Any, a: Any, b: Any, c: Any) -> Any:
+def add_l1(_: Any, a: Any, b: Any, c: Any) -> Any:
     """|a - b| + c."""
 
     def emit(emitter: _Emitter, a: Any, b: Any, c: Any) -> Any:
@@ -252,12 +286,6 @@ def add_absolute_difference(_: Any, a: Any, b: Any, c: Any) -> Any:
 @intrinsic
 def sqrt(_: Any, x: Any) -> Any:
     return _lanewise(lambda emitter, x: emitter.call("sqrt", emitter.type, x), x)
-
-
-@intrinsic
-def minimum(_: Any, a: Any, b: Any) -> Any:
-    """The lesser in each lane, and `b` where either is NaN."""
-    return _lanewise(lambda emitter, a, b: emitter.where_greater(b, a, a, b), a, b)
 
 
 @intrinsic

@@ -1,5 +1,7 @@
 """The scikit-learn face of a built-in learner: a binary classifier is a code of one column."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, Self
 
 import numpy as np
@@ -11,12 +13,21 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from ecoc._skl2onnx import OnnxConvertible
 from ecoc._typing import Array, Jobs, Matrix
 from ecoc._validation import checked_weights
-from ecoc.learners.base import Learner
-
-#: The forms of X that the built-in learners work on, as options of `validate_data`.
-NUMERIC_ROWS: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
+from ecoc.learners.base import ColumnModel, Learner
+from ecoc.learners.rows import NUMERIC_ROWS
 
 _ONE_COLUMN = np.array([[-1], [1]], dtype=np.int8)
+
+
+@contextmanager
+def all_or_nothing(estimator: BaseEstimator) -> Iterator[None]:
+    """Put the estimator's attributes back if its fit fails or is interrupted."""
+    before = vars(estimator).copy()
+    try:
+        yield
+    except BaseException:
+        estimator.__dict__ = before
+        raise
 
 
 class BinaryLearner(OnnxConvertible, ClassifierMixin, BaseEstimator, Learner):
@@ -26,6 +37,12 @@ class BinaryLearner(OnnxConvertible, ClassifierMixin, BaseEstimator, Learner):
 
     def fit(self, X: Matrix, y: Any, sample_weight: Any = None) -> Self:
         """Fit two classes; the later of the sorted labels is the positive side."""
+        with all_or_nothing(self):
+            self.model_ = self._fit_column(X, y, sample_weight)
+            self.n_iter_ = self.model_.n_iter
+        return self
+
+    def _fit_column(self, X: Matrix, y: Any, sample_weight: Any) -> ColumnModel:
         X, y = validate_data(self, X, y, **NUMERIC_ROWS)
         check_classification_targets(y)
         weights = checked_weights(sample_weight, len(y))
@@ -37,24 +54,27 @@ class BinaryLearner(OnnxConvertible, ClassifierMixin, BaseEstimator, Learner):
                 f"use ECOCClassifier({type(self).__name__}())."
             )
         if len(self.classes_) < 2:
-            raise ValueError("y has only one class among the rows of positive weight; give two.")
+            raise ValueError("y has only one class among the samples of positive weight; give two.")
         sides = (y == self.classes_[1]).astype(np.intp)
-        if weights is not None and not self.__sklearn_tags__().input_tags.pairwise:
-            X, sides, weights, kept = X[kept], sides[kept], weights[kept], kept[kept]
-        # A precomputed kernel keeps its shape, so its weightless rows are held out instead.
-        trainer = self.prepare(X, sides, weights, self.n_jobs)
-        self.model_ = trainer.fit(_ONE_COLUMN, np.where(kept, sides, -1))
-        self.n_iter_ = self.model_.n_iter
-        return self
+        if weights is None or self.__sklearn_tags__().input_tags.pairwise:
+            # A precomputed kernel keeps its shape, so its weightless samples are held out instead.
+            trainer = self.prepare(X, sides, weights, self.n_jobs)
+            return trainer.fit(_ONE_COLUMN, np.where(kept, sides, -1))
+        trainer = self.prepare(X[kept], sides[kept], weights[kept], self.n_jobs)
+        return self._renumbered(trainer.fit(_ONE_COLUMN, sides[kept]), np.flatnonzero(kept))
+
+    def _renumbered(self, model: ColumnModel, samples: Array) -> ColumnModel:
+        """Make any indices in a model, which was fitted on these samples alone, refer to X."""
+        return model
 
     def decision_function(self, X: Matrix) -> Array:
-        """Return one score per row; positive means ``classes_[1]``."""
+        """Return one score per sample; positive means ``classes_[1]``."""
         check_is_fitted(self)
         X = validate_data(self, X, reset=False, **NUMERIC_ROWS)
         return self.model_.scores(X, self.n_jobs)[:, 0]
 
     def predict(self, X: Matrix) -> Array:
-        """Return the label on whose side each row falls."""
+        """Return the label on whose side each sample falls."""
         sides = (self.decision_function(X) > 0).astype(np.intp)
         return self.classes_[sides]
 

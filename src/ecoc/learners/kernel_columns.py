@@ -1,12 +1,9 @@
 """Columns that are sums of kernel values over one shared set of support vectors."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
-import numpy as np
-
-from ecoc._threads import map_on_threads, single_threaded_blas, thread_count
+from ecoc._threads import thread_count
 from ecoc._typing import Array, Jobs, Matrix
 from ecoc.learners.base import ColumnModel
 from ecoc.solver import Expansion
@@ -21,20 +18,9 @@ class KernelColumns(ColumnModel):
             raise ValueError("The coefficients and intercepts do not match the columns.")
 
     def scores(self, X: Matrix, n_jobs: Jobs = "auto") -> Array:
-        return self.expansion.evaluate(X, thread_count(n_jobs))
-
-    def read(self, X: Matrix, reader: Callable[[Array, Jobs], Array], n_jobs: Jobs) -> Array:
-        """Let each thread read the scores that it has just computed, so threads start only once."""
-        n_threads = thread_count(n_jobs)
-        spans = self.expansion.parts(X, n_threads)
-        if len(spans) <= 1:
-            return reader(self.expansion.evaluate(X), n_jobs)
-
-        def read_part(span: slice) -> Array:
-            return reader(self.expansion.evaluate(X[span]), 1)
-
-        with single_threaded_blas():
-            return np.concatenate(map_on_threads(read_part, spans, n_threads))
+        # Counting the cores imports joblib, which takes longer than a short prediction.
+        is_long = self.expansion.is_worth_threads(X)
+        return self.expansion.evaluate(X, thread_count(n_jobs) if is_long else 1)
 
     def take(self, columns: Array) -> Self:
         # Unused vectors stay: they fix the origin and the order of sums, and so the last digit.

@@ -1,11 +1,13 @@
-"""Taking rows and features from arrays, sparse matrices and DataFrames alike."""
+"""Taking samples and features from arrays, sparse matrices and DataFrames alike."""
 
 from typing import Any
 
 import numpy as np
 
 from ecoc._typing import Array, Matrix
-from ecoc.learners.binary import NUMERIC_ROWS
+
+#: The forms of X that the built-in learners work on, as options of `validate_data`.
+NUMERIC_ROWS: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
 
 
 def take_rows(X: Matrix, rows: Array | slice) -> Matrix:

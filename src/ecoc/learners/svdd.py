@@ -1,4 +1,4 @@
-"""Support vector data description: the least ball in a kernel's space that holds most rows."""
+"""Support vector data description: the least ball in a kernel's space that holds most samples."""
 
 from typing import Any, Self
 
@@ -9,19 +9,27 @@ from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ecoc._skl2onnx import OnnxConvertible
-from ecoc._threads import quiet_blas, thread_count
+from ecoc._threads import thread_count
 from ecoc._typing import Array, Jobs, Matrix
 from ecoc._validation import checked_weights
-from ecoc.learners.binary import NUMERIC_ROWS
+from ecoc.learners.binary import all_or_nothing
 from ecoc.learners.kernel_options import (
     KernelOptions,
     check_nu,
     check_positive,
-    expansion_of,
     warn_unless_converged,
 )
-from ecoc.solver import Expansion, Programs, SharedKernel, Solution, squared_norms
-from ecoc.solver.frame import Frame
+from ecoc.learners.rows import NUMERIC_ROWS
+from ecoc.solver import (
+    DualProblems,
+    DualSolution,
+    Expansion,
+    KernelFunction,
+    Solver,
+    centred,
+    median_origin,
+    squared_norms,
+)
 
 
 class SVDD(OnnxConvertible, KernelOptions, OutlierMixin, BaseEstimator):
@@ -30,14 +38,14 @@ class SVDD(OnnxConvertible, KernelOptions, OutlierMixin, BaseEstimator):
     Parameters
     ----------
     nu : float in (0, 1], default=0.1
-        At most this share of the rows lies outside, and at least this share are support vectors.
+        At most this share of the samples lies outside, and at least this share are support vectors.
     C : float, default=None
-        If given, replaces `nu`: the price of a row outside, equal to 1 / (nu * n_rows). From 1 up
-        the ball holds every row. At 1 / n_rows and below it is the mean, with radius 0.
+        If given, replaces `nu`: the price of a sample outside, equal to 1 / (nu * n_samples). From
+        1 up the ball holds every sample. At 1 / n_samples and below it is the mean, with radius 0.
     kernel, gamma, degree, coef0, max_iter, cache_size, n_jobs
         As in `SVM`.
     tol : float, default=1e-3
-        On the scale of `sklearn.svm.OneClassSVM`, whose coefficients sum to nu * n_rows.
+        On the scale of `sklearn.svm.OneClassSVM`, whose coefficients sum to nu * n_samples.
 
     Attributes
     ----------
@@ -56,13 +64,13 @@ class SVDD(OnnxConvertible, KernelOptions, OutlierMixin, BaseEstimator):
         *,
         nu: float = 0.1,
         C: float | None = None,
-        kernel: str = "rbf",
+        kernel: str | KernelFunction = "rbf",
         gamma: float | str = "scale",
         degree: int = 3,
         coef0: float = 0.0,
         tol: float = 1e-3,
         max_iter: int = -1,
-        cache_size: float = 2048,
+        cache_size: float | str = "auto",
         n_jobs: Jobs = "auto",
     ) -> None:
         self.nu = nu
@@ -79,24 +87,25 @@ class SVDD(OnnxConvertible, KernelOptions, OutlierMixin, BaseEstimator):
     def fit(
         self, X: Matrix, y: Any = None, sample_weight: Any = None, negative: Any = None
     ) -> Self:
-        """Fit the ball. `y` is ignored; `negative` is a boolean mask of rows to keep outside."""
+        """Fit the ball. `y` is ignored; `negative` is a boolean mask of samples to keep outside."""
+        with all_or_nothing(self):
+            self._fit(X, sample_weight, negative)
+        return self
+
+    def _fit(self, X: Matrix, sample_weight: Any, negative: Any) -> None:
         X = validate_data(self, X, **NUMERIC_ROWS)
         given_weights = checked_weights(sample_weight, X.shape[0])
         weights = np.ones(X.shape[0]) if given_weights is None else given_weights
         groups = np.where(weights > 0, _checked_negative(negative, len(weights)), -1)
         if not (groups == 0).any():
-            raise ValueError("Every row is negative or has weight zero; leave one for the ball.")
-        shared = self._shared_kernel(X, np.maximum(groups, 0), given_weights, 1)
-        diagonal = shared.diagonal()
-        programs = self._programs(shared, diagonal, groups, weights)
-        solution = shared.solve(programs)
+            raise ValueError("Every sample is negative or has weight zero; leave one for the ball.")
+        solver = self._solver(X, np.maximum(groups, 0), given_weights, self.n_jobs)
+        diagonal = solver.diagonal()
+        solution = solver.solve(self._dual(solver, diagonal, groups, weights))
         warn_unless_converged(solution)
-        self._read_ball(shared, diagonal, solution)
-        return self
+        self._read_ball(solver, diagonal, solution)
 
-    def _programs(
-        self, shared: SharedKernel, diagonal: Array, groups: Array, weights: Array
-    ) -> Programs:
+    def _dual(self, solver: Solver, diagonal: Array, groups: Array, weights: Array) -> DualProblems:
         """State the dual, scaled so that its coefficients sum to `total` as LIBSVM's do."""
         mass = np.where(groups == 0, weights, 0.0)
         if self.C is not None:
@@ -108,31 +117,31 @@ class SVDD(OnnxConvertible, KernelOptions, OutlierMixin, BaseEstimator):
             outside, groups = mass.sum(), np.where(groups == 0, 0, -1)
         total = max(outside, 1.0)
         cost = total / outside
-        return Programs(
+        return DualProblems(
             signs=np.array([[1], [-1]], np.int8),
             groups=groups,
             weights=weights,
-            cost=cost,
+            C=cost,
             margin=0.0,
             diagonal=diagonal,
-            start=_farthest_first(shared, diagonal, cost * mass, total),
+            start=_farthest_first(solver, diagonal, cost * mass, total),
             tol=_scaled_tol(self.tol, np.abs(diagonal[groups == 0]), total),
-            max_steps=self._max_steps(len(groups)),
+            max_iter=self._max_iter(len(groups)),
         )
 
-    def _read_ball(self, shared: SharedKernel, diagonal: Array, solution: Solution) -> None:
+    def _read_ball(self, solver: Solver, diagonal: Array, solution: DualSolution) -> None:
         total = solution.coefs.sum()
-        centre = expansion_of(shared, solution.coefs / total, np.zeros(1), solution.single)
-        self.n_iter_ = int(solution.steps[0])
-        # A row's squared distance is 2 * gradient / total + norm.
+        centre = solver.expansion(solution.coefs / total, np.zeros(1), solution.use_float32)
+        self.n_iter_ = int(solution.n_iter[0])
+        # A sample's squared distance is 2 * gradient / total + norm.
         mean_diagonal = float(centre.coef.toarray()[:, 0] @ diagonal[centre.support])
         norm = mean_diagonal / 2 - float(solution.product[0]) / total**2
-        epsilon = np.finfo(np.float32 if solution.single else np.float64).eps
+        epsilon = np.finfo(np.float32 if solution.use_float32 else np.float64).eps
         rounding = float(16 * solution.error[0] / total + 4 * epsilon * abs(mean_diagonal))
         squared_radius = 2 * float(solution.bias[0]) / total + norm
         squared_radius = squared_radius if squared_radius > rounding else 0.0
-        farthest_inside = max(2 * float(solution.highest[0]) / total + norm, squared_radius)
-        # Among identical rows, rounding errors add up instead of cancelling.
+        farthest_inside = max(2 * float(solution.up_max[0]) / total + norm, squared_radius)
+        # Among identical samples, rounding errors add up instead of cancelling.
         boundary = max(farthest_inside + rounding, float(64 * epsilon * abs(mean_diagonal)))
         self._set_ball(centre, norm, squared_radius, boundary)
         if self.kernel == "linear":  # The solver's norm was about an origin of its own.
@@ -152,21 +161,24 @@ class SVDD(OnnxConvertible, KernelOptions, OutlierMixin, BaseEstimator):
         self.centre_norm_, self.boundary_ = centre_norm, boundary
 
     def score_samples(self, X: Matrix, *, diagonal: Any = None) -> Array:
-        """Return minus each row's squared distance from the centre.
+        """Return minus each sample's squared distance from the centre.
 
-        A precomputed kernel does not hold k(x, x) for new rows. Pass it as `diagonal`, unless it
-        is the same for all rows, as under rbf.
+        A precomputed kernel does not hold k(x, x) for new samples. Pass it as `diagonal`, unless it
+        is the same for all samples, as under rbf.
         """
         check_is_fitted(self)
         X = validate_data(self, X, reset=False, **NUMERIC_ROWS)
         if self.kernel_.name == "linear":
-            frame = Frame(self.kernel_, self.support_vectors_, centre_linear=True)
-            X, centre = frame.centred(X), self.dual_coef_[0] @ frame.centred(self.support_vectors_)
+            origin = median_origin(self.support_vectors_)
+            X, centre = (
+                centred(X, origin),
+                self.dual_coef_[0] @ centred(self.support_vectors_, origin),
+            )
             distances = squared_norms(X) - 2 * (X @ centre) + centre @ centre
         else:
             products = self.centre_.evaluate(X, thread_count(self.n_jobs))[:, 0]
             distances = self._diagonal(X, diagonal) - 2 * products + self.centre_norm_
-        # Rows that the solver cannot tell from the boundary are on it, and so inside.
+        # Samples that the solver cannot tell from the boundary are on it, and so inside.
         on_boundary = (distances > -self.offset_) & (distances <= self.boundary_)
         return np.where(on_boundary, self.offset_, -np.maximum(distances, 0))
 
@@ -176,7 +188,7 @@ class SVDD(OnnxConvertible, KernelOptions, OutlierMixin, BaseEstimator):
         if given is not None:
             given = check_array(given, ensure_2d=False, input_name="diagonal")
             if given.shape != X.shape[:1]:
-                raise ValueError(f"diagonal must hold one value for each of {X.shape[0]} rows.")
+                raise ValueError(f"diagonal must hold one value for each of {X.shape[0]} samples.")
             return given
         if self.constant_diagonal_ is not None:
             return self.constant_diagonal_
@@ -188,11 +200,11 @@ class SVDD(OnnxConvertible, KernelOptions, OutlierMixin, BaseEstimator):
         )
 
     def decision_function(self, X: Matrix, *, diagonal: Any = None) -> Array:
-        """Return the squared radius less each row's squared distance: not negative inside."""
+        """Return the squared radius less each sample's squared distance: not negative inside."""
         return self.score_samples(X, diagonal=diagonal) - self.offset_
 
     def predict(self, X: Matrix, *, diagonal: Any = None) -> Array:
-        """Return +1 for rows inside the ball or on it, and -1 for the others."""
+        """Return +1 for samples inside the ball or on it, and -1 for the others."""
         return np.where(self.decision_function(X, diagonal=diagonal) >= 0, 1, -1)
 
     def __sklearn_tags__(self) -> Tags:
@@ -202,11 +214,11 @@ class SVDD(OnnxConvertible, KernelOptions, OutlierMixin, BaseEstimator):
         return tags
 
 
-def _checked_negative(negative: Any, n_rows: int) -> Array:
-    mask = np.zeros(n_rows, bool) if negative is None else np.asarray(negative)
-    if mask.shape != (n_rows,) or mask.dtype != bool:
+def _checked_negative(negative: Any, n_samples: int) -> Array:
+    mask = np.zeros(n_samples, bool) if negative is None else np.asarray(negative)
+    if mask.shape != (n_samples,) or mask.dtype != bool:
         raise ValueError(
-            f"negative must be a boolean mask over the {n_rows} rows of X; "
+            f"negative must be a boolean mask over the {n_samples} samples of X; "
             f"got shape {mask.shape} and type {mask.dtype}."
         )
     return mask.astype(np.intp)
@@ -215,24 +227,18 @@ def _checked_negative(negative: Any, n_rows: int) -> Array:
 def _scaled_tol(tol: float, diagonal: Array, total: float) -> float:
     """Follow the kernel's scale where `tol` would be too loose to bite, or too tight to reach.
 
-    It is never loosened past the rows' own spread, so a ball lost in rounding gets a warning.
+    It is never loosened past the samples' own spread, so a ball lost in rounding gets a warning.
     """
     with np.errstate(over="ignore", invalid="ignore"):
         reachable = min(1e-13 * total * diagonal.max(), tol * np.sqrt(diagonal).var())
     return float(max(tol * min(1.0, diagonal.mean() or 1.0), reachable))
 
 
-def _farthest_first(shared: SharedKernel, diagonal: Array, bounds: Array, total: float) -> Any:
-    """Share out `total` among the rows farthest from the mean, which is often nearly the answer."""
-    shares = bounds / bounds.sum()
-    with quiet_blas(shared.X.size):
-        if shared.kernel.name == "precomputed":
-            distances = diagonal - 2 * (shared.X @ shares)
-        elif callable(shared.kernel.name):
-            distances = diagonal
-        else:
-            X = shared.frame.centred(shared.X)
-            distances = squared_norms(X) - 2 * (X @ (X.T @ shares))
+def _farthest_first(
+    solver: Solver, diagonal: Array, bounds: Array, total: float
+) -> sparse.csc_array:
+    """Share out `total` among the samples farthest from the mean: often nearly the answer."""
+    distances = solver.distances_from_mean(bounds / bounds.sum())
     order = np.argsort(-distances, kind="stable")
     left = total - (np.cumsum(bounds[order]) - bounds[order])
     slack = 1e-12 * total  # Rounding must not leave a coefficient just off its bound.

@@ -1,6 +1,8 @@
 """The support vector machine, with all of a code's columns trained over one kernel cache."""
 
+import copy
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,17 +11,20 @@ from scipy import sparse
 from sklearn.utils import Tags
 
 from ecoc._typing import Array, Jobs, Matrix, Progress
+from ecoc.learners._linear import LinearColumns
 from ecoc.learners.base import MARGIN_SCALE, ColumnModel, Trainer
 from ecoc.learners.binary import BinaryLearner
 from ecoc.learners.kernel_columns import KernelColumns
 from ecoc.learners.kernel_options import (
     KernelOptions,
     check_positive,
-    expansion_of,
     warn_unless_converged,
 )
-from ecoc.learners.linear import LinearColumns
-from ecoc.solver import Expansion, Programs, SharedKernel, Solution
+from ecoc.solver import DualProblems, DualSolution, Expansion, KernelFunction, Solver
+
+#: Linear columns keep their weights, unless those would be more than this many, and outnumber
+#: the values in the support vectors and their coefficients by this factor.
+_FEW_WEIGHTS, _MOST_WEIGHTS_PER_VALUE = 2**22, 8
 
 
 class SVM(KernelOptions, BinaryLearner):
@@ -33,15 +38,17 @@ class SVM(KernelOptions, BinaryLearner):
         "rbf", "exponential", "laplacian", "poly", "sigmoid", "linear", "precomputed", or a
         function that returns the kernel matrix between two sets of samples.
     gamma : float, "scale" or "auto", default="scale"
-        "scale" is 1 / (n_features * weighted variance of X), the same for every column of a code.
+        "scale" is 1 / (n_features * variance of X), or one over a typical distance between samples
+        for "exponential" and "laplacian". It is the same for every column of a code.
     degree : int, default=3
     coef0 : float, default=0.0
     tol : float, default=1e-3
         The violation of the optimality conditions at which a column stops.
     max_iter : int, default=-1
-        The most steps for one column; -1 allows ten million, or 100 a row if that is more.
-    cache_size : float, default=2048
+        The most iterations for one column; -1 allows ten million, or 100 a sample if that is more.
+    cache_size : float or "auto", default="auto"
         The most megabytes of kernel values to keep, for all columns and threads together.
+        "auto" takes what speeds the fit, within a share of the memory that the process may use.
     n_jobs : int, None or "auto", default="auto"
         Threads when it is used alone. Inside `ECOCClassifier`, that one's option counts.
 
@@ -53,17 +60,20 @@ class SVM(KernelOptions, BinaryLearner):
         As in `SVC`. A linear kernel keeps no support vectors, and has `coef_` instead.
     """
 
+    #: Whether a linear kernel too gives columns of support vectors, however few their weights.
+    _keeps_support_vectors = False
+
     def __init__(
         self,
         *,
         C: float = 1.0,
-        kernel: str = "rbf",
+        kernel: str | KernelFunction = "rbf",
         gamma: float | str = "scale",
         degree: int = 3,
         coef0: float = 0.0,
         tol: float = 1e-3,
         max_iter: int = -1,
-        cache_size: float = 2048,
+        cache_size: float | str = "auto",
         n_jobs: Jobs = "auto",
     ) -> None:
         self.C = C
@@ -76,10 +86,21 @@ class SVM(KernelOptions, BinaryLearner):
         self.cache_size = cache_size
         self.n_jobs = n_jobs
 
+    def resolve(self, X: Matrix, sample_weight: Array | None) -> "SVM":
+        resolved = copy.copy(self)
+        resolved.gamma = self._gamma(X, sample_weight)
+        return resolved
+
     def prepare(self, X: Matrix, classes: Array, weights: Array | None, n_jobs: Jobs) -> Trainer:
         check_positive(self.C, "C")
-        shared = self._shared_kernel(X, classes, weights, n_jobs)
-        return _SVMTrainer(self, shared, np.ones(len(classes)) if weights is None else weights)
+        solver = self._solver(X, classes, weights, n_jobs)
+        return _SVMTrainer(self, solver, np.ones(len(classes)) if weights is None else weights)
+
+    def _renumbered(self, model: ColumnModel, samples: Array) -> ColumnModel:
+        if not isinstance(model, KernelColumns):
+            return model
+        expansion = replace(model.expansion, support=samples[model.expansion.support])
+        return replace(model, expansion=expansion)
 
     @property
     def support_(self) -> Array:
@@ -112,60 +133,72 @@ class SVM(KernelOptions, BinaryLearner):
 
 
 class _SVMTrainer(Trainer):
-    def __init__(self, options: SVM, shared: SharedKernel, weights: Array) -> None:
-        self.options, self.shared, self.weights = options, shared, weights
+    def __init__(self, options: SVM, solver: Solver, weights: Array) -> None:
+        self.options, self.solver, self.weights = options, solver, weights
 
     def fit(
-        self, matrix: Array, sample_rows: Array, progress: Progress | None = None
+        self, matrix: Array, sample_codewords: Array, progress: Progress | None = None
     ) -> ColumnModel:
-        return self._model(self._solve(matrix, sample_rows, self.options.C, None, progress))
+        return self.fit_from(matrix, sample_codewords, None, progress)
 
-    def fit_path(self, matrix: Array, sample_rows: Array, Cs: Sequence[float]) -> list[ColumnModel]:
+    def fit_from(
+        self,
+        matrix: Array,
+        sample_codewords: Array,
+        start: sparse.csc_array | None,
+        progress: Progress | None = None,
+    ) -> ColumnModel:
+        return self._model(self._solve(matrix, sample_codewords, self.options.C, start, progress))
+
+    def fit_path(
+        self, matrix: Array, sample_codewords: Array, Cs: Sequence[float]
+    ) -> list[ColumnModel]:
         models, start = [], None
         for C in Cs:
             check_positive(C, "C")
-            solution = self._solve(matrix, sample_rows, C, start, None)
+            solution = self._solve(matrix, sample_codewords, C, start, None)
             models.append(self._model(solution))
             start = solution.coefs
         return models
 
     def _solve(
-        self, matrix: Array, sample_rows: Array, C: float, start: Any, progress: Progress | None
-    ) -> Solution:
-        programs = Programs(
+        self,
+        matrix: Array,
+        sample_codewords: Array,
+        C: float,
+        start: sparse.csc_array | None,
+        progress: Progress | None,
+    ) -> DualSolution:
+        problems = DualProblems(
             signs=matrix,
-            groups=sample_rows,
+            groups=sample_codewords,
             weights=self.weights,
-            cost=C,
+            C=C,
             margin=1.0,
             start=start,
             tol=self.options.tol,
-            max_steps=self.options._max_steps(len(sample_rows)),
+            max_iter=self.options._max_iter(len(sample_codewords)),
         )
-
-        solution = self.shared.solve(programs, progress and partial(progress, "Fitting columns"))
+        solution = self.solver.solve(problems, progress and partial(progress, "Fitting columns"))
         warn_unless_converged(solution)
         return solution
 
-    def _model(self, solution: Solution) -> ColumnModel:
-        common: Any = {
+    def _model(self, solution: DualSolution) -> ColumnModel:
+        solver, intercept = self.solver, self.solver.intercepts(solution)
+        common: dict[str, Any] = {
             "scale": MARGIN_SCALE,
-            "n_iter": solution.steps,
+            "n_iter": solution.n_iter,
             "converged": solution.converged,
         }
-        if self.options.kernel != "linear":
-            expansion = expansion_of(self.shared, solution.coefs, solution.bias, solution.single)
-            return KernelColumns(expansion=expansion, **common)
-        # The solver's bias belongs to centred rows, and their weights are the more precise too.
-        frame = self.shared.frame
-        coef = _weights(frame.centred(self.shared.X), solution.coefs)
-        moved = np.flatnonzero(frame.origin)
-        intercept = solution.bias - np.einsum("f,fc->c", frame.origin[moved], coef[moved])
-        return LinearColumns(coef=coef, intercept=intercept, **common)
+        if solver.kernel.is_linear and self._prefers_weights(solution.coefs):
+            return LinearColumns(coef=solver.weights(solution), intercept=intercept, **common)
+        expansion = solver.expansion(solution.coefs, intercept, solution.use_float32)
+        return KernelColumns(expansion=expansion, **common)
 
-
-def _weights(X: Matrix, coefs: Any) -> Array:
-    """Return ``X.T @ coefs``, dense and with a row per feature."""
-    if not sparse.issparse(X):
-        return np.ascontiguousarray(X.T @ coefs)
-    return np.asarray((X.T.tocsr() @ coefs.tocsr()).toarray())
+    def _prefers_weights(self, coefs: sparse.csc_array) -> bool:
+        X, n_columns = self.solver.X, coefs.shape[1]
+        if self.options._keeps_support_vectors:
+            return False
+        n_values = np.count_nonzero(np.bincount(coefs.indices)) * X.size / X.shape[0] + coefs.nnz
+        most = max(_FEW_WEIGHTS, _MOST_WEIGHTS_PER_VALUE * n_values)
+        return bool(n_columns == 1 or X.shape[1] * n_columns <= most)

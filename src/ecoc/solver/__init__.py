@@ -1,5 +1,11 @@
-"""Kernels, a cache of their values, and one quadratic program of which SVM and SVDD are cases."""
+"""Kernels, a cache of their values, and one quadratic program of which SVM and SVDD are cases.
 
+Other packages use only the names below. `_problem` states the program. A fit goes from `_solve`
+through `_decomposition` to `_working_set`, `_smo` and `_gradient`, which take kernel values from
+`_cache` and `_evaluate`.
+"""
+
+from ecoc.solver._ball import small_ball
 from ecoc.solver._kernels import (
     KERNELS,
     Kernel,
@@ -11,23 +17,27 @@ from ecoc.solver._kernels import (
     squared_norms,
 )
 from ecoc.solver._matrix import KernelMatrix, kernel_matrix
-from ecoc.solver.expansion import Expansion
-from ecoc.solver.programs import Programs, Solution
-from ecoc.solver.shared import SharedKernel
+from ecoc.solver._predict import Expansion
+from ecoc.solver._problem import DualProblems, DualSolution
+from ecoc.solver._samples import centred, median_origin
+from ecoc.solver._solve import Solver
 
 __all__ = [
     "KERNELS",
+    "DualProblems",
+    "DualSolution",
     "Expansion",
     "Kernel",
     "KernelFunction",
     "KernelMatrix",
     "Measure",
-    "Programs",
-    "SharedKernel",
-    "Solution",
+    "Solver",
     "Transform",
+    "centred",
     "kernel_matrix",
     "kernel_type",
+    "median_origin",
     "scale_gamma",
+    "small_ball",
     "squared_norms",
 ]

@@ -26,7 +26,7 @@ record(
     field("support", "index(_)[vectors]", "Their places among the training samples."),
     field("coef", "csc[vectors, outputs]", "The dual coefficients."),
     field("intercept", "float[outputs]", "The intercepts."),
-    field("use_float32", "bool", "Whether float32 kernel values suffice.", attr="single"),
+    field("use_float32", "bool", "Whether float32 kernel values suffice."),
     is_a="expansion[features, outputs]",
 )
 record(

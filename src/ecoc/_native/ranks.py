@@ -13,7 +13,7 @@ from numba.extending import intrinsic
 
 from ecoc._native.simd import Vector, in_every_lane
 
-#: The most rows that can be ranked, and so the most in a working set.
+#: The most samples that can be ranked, and so the most in a working set.
 MOST_PLACES = 4096
 
 

@@ -1,0 +1,346 @@
+"""The decomposition method (Osuna, Freund and Girosi, 1997): the loop that each thread runs.
+
+A round selects a working set, optimises over it alone by SMO, and updates the whole gradient from
+the samples that moved. The update costs most, so sets grow until they hold every free sample, and
+rounds are few. All state is in the `Worker`, so the loop can leave for Python between any two of
+its tasks, which is how Ctrl-C gets through.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ecoc._native.arrays import aligned_rows
+from ecoc._native.atomics import atomic_add, atomic_read
+from ecoc._native.compiling import compiled_inline, compiled_loop, compiled_step
+from ecoc._native.structs import Struct, struct_at
+from ecoc._typing import Array
+from ecoc.solver import _working_set
+from ecoc.solver._cache import Cache, RowFetcher
+from ecoc.solver._evaluate import padded
+from ecoc.solver._gradient import (
+    GradientUpdate,
+    is_finished,
+    new_update,
+    post_update,
+    update_block,
+    update_from_gram,
+)
+from ecoc.solver._problem import Dual, is_free, set_coef
+from ecoc.solver._samples import Preprocessing
+from ecoc.solver._smo import Subproblem, new_subproblem, optimise, update_sets
+from ecoc.solver._working_set import WorkingSet
+
+# A problem's status.
+RUNNING, CONVERGED, OUT_OF_ITERATIONS, IMPRECISE = range(4)
+# What `work` returns.
+BUSY, IDLE, DONE = range(3)
+# The elements of `Batch.counters`.
+NEXT_PROBLEM, N_COEFS, N_FINISHED = range(3)
+# The working set: some of the samples, or all with a Gram matrix of their own, or all where the
+# cache's kernel matrix serves as theirs.
+_SUBSET, _WHOLE, _WHOLE_IN_PLACE = range(3)
+
+#: A problem of up to this many samples is its own working set from the start.
+_SMALL, _SMALL_IF_COSTLY = 256, 512
+#: A larger one becomes so once it has no more than this many samples for each free one.
+_SAMPLES_PER_FREE, _SAMPLES_PER_FREE_IN_PLACE = 3, 5
+#: The multiplications after which `work` returns, and what an iteration costs for each sample.
+_MOST_WORK, _ITERATION_COST = 2 * 10**9, 20
+#: How often a thread with nothing to do looks for something, before it leaves to sleep.
+_MOST_LOOKS = 20_000
+#: How many times the estimated rounding error a KKT gap must be to mean anything.
+_ERROR_MARGIN = 8.0
+
+
+@dataclass(eq=False)
+class Batch(Struct):
+    """Some `DualProblems`, which threads take one at a time, and room for their results."""
+
+    #: The problems to solve, in this order.
+    queue: Array
+    signs: Array
+    #: Per block: the least and the greatest group in it.
+    block_groups: Array
+    #: Per position: its group, C * weight, k(x, x), and the rounding error in its kernel row.
+    groups: Array
+    upper_bounds: Array
+    diagonal: Array
+    errors: Array
+    margin: float
+    tol: float
+    max_iter: int
+    #: The starting coefficients, as CSC arrays.
+    start_indptr: Array
+    start_positions: Array
+    start_coefs: Array
+    #: Per problem: its status, where its coefficients lie below, and what `DualSolution` holds.
+    status: Array
+    n_iter: Array
+    first_coef: Array
+    n_coefs: Array
+    bias: Array
+    up_max: Array
+    product: Array
+    error_variance: Array
+    #: The non-zero coefficients of finished problems, and their samples.
+    coefs: Array
+    coef_samples: Array
+    counters: Array
+    #: The addresses of all the workers.
+    workers: Array
+
+
+@dataclass(eq=False)
+class Worker(Struct):
+    """All that one thread needs, and how far it has come."""
+
+    dual: Dual
+    working: WorkingSet
+    subproblem: Subproblem
+    update: GradientUpdate
+    fetcher: RowFetcher
+    #: The problem in hand, or -1.
+    problem: int = -1
+    mode: int = _SUBSET
+    #: The starting coefficients enter the gradient in parts: how many, and how many are left.
+    n_start_parts: int = 0
+    start_parts_left: int = 0
+
+
+def new_worker(form: Preprocessing, cache: Cache, thread: int, capacity: int) -> Worker:
+    """Allocate for working sets of up to `capacity` samples."""
+    n_positions = len(cache.targets.ids)
+    dual = Dual(
+        *aligned_rows(3, n_positions, np.float64),
+        *aligned_rows(2, n_positions, np.float32),
+        np.empty(len(cache.block_starts), np.int64),
+    )
+    return Worker(
+        dual,
+        _working_set.new_working_set(form, cache, capacity),
+        new_subproblem(capacity, form.dtype),
+        new_update(form, dual, capacity),
+        RowFetcher(thread, *np.empty((5, capacity), np.int64)),
+    )
+
+
+@compiled_loop
+def work(worker: Worker, batch: Batch, cache: Cache) -> int:
+    """Solve the batch's problems for a while. With none left to start, help the other workers."""
+    fetcher, counters, n_looks = worker.fetcher, batch.counters, 0
+    fetcher.work = 0
+    while fetcher.work < _MOST_WORK:
+        owner = worker
+        if worker.problem < 0 and atomic_read(counters, NEXT_PROBLEM) < len(batch.queue):
+            _begin_next_problem(worker, batch, cache.block_starts)
+        elif worker.problem < 0:
+            if atomic_read(counters, N_FINISHED) == len(batch.queue):
+                return DONE
+            owner = struct_at(worker, batch.workers[n_looks % len(batch.workers)])
+        elif is_finished(worker.update):
+            if worker.start_parts_left:
+                _take_start_part(worker, batch)
+            elif not _run_round(worker, batch, cache):
+                _finish_problem(worker, batch, cache)
+                continue
+            _add_rounding_error(worker, batch)
+            if worker.mode == _WHOLE:
+                update_from_gram(worker.update, worker.working, cache.block_starts)
+            else:  # Most samples of a start never move again, so their rows are not kept.
+                post_update(worker.update, cache, worker.working.size > 0)
+            n_looks = 0
+        n_looks = 0 if update_block(owner.update, cache, fetcher) else n_looks + 1
+        if n_looks > _MOST_LOOKS:
+            return IDLE
+    return BUSY
+
+
+@compiled_inline
+def _run_round(worker: Worker, batch: Batch, cache: Cache) -> bool:
+    """Select a working set and optimise over it, or return False if the problem has ended."""
+    dual, working, problem = worker.dual, worker.working, worker.problem
+    _working_set.find_violators(working, dual, cache.block_starts)
+    gap = working.up_max - working.low_min
+    batch.status[problem] = _status(worker, batch, gap)
+    if batch.status[problem] != RUNNING:
+        return False
+
+    if worker.mode == _SUBSET:
+        worker.mode = _choose_mode(worker, cache)
+        if worker.mode == _SUBSET:
+            _select_subset(worker, cache)
+        else:
+            _select_whole_problem(worker, cache)
+    gram = cache.matrix if worker.mode == _WHOLE_IN_PLACE else working.gram
+    reduction = 1e-4
+    if worker.mode == _SUBSET:
+        # A set that few samples had to join is nearly the final one, and worth solving further.
+        reduction = 0.25 if 4 * working.n_joining > working.size else 0.01
+
+    _gather(worker, gram)
+    cost = _ITERATION_COST * worker.subproblem.size
+    max_iter = min(_MOST_WORK // cost, batch.max_iter - batch.n_iter[problem])
+    n_iter = optimise(worker.subproblem, gram, max(0.9 * batch.tol, reduction * gap), max_iter)
+    _scatter(worker)
+    batch.n_iter[problem] += n_iter
+    worker.fetcher.work += n_iter * cost + _ITERATION_COST * dual.size
+    return True
+
+
+@compiled_step
+def _status(worker: Worker, batch: Batch, gap: float) -> int:
+    """A gap that rounding could explain proves nothing, even if it is under the tolerance."""
+    error = _ERROR_MARGIN * np.sqrt(batch.error_variance[worker.problem])
+    if gap <= batch.tol and error <= batch.tol:
+        return CONVERGED
+    if batch.n_iter[worker.problem] >= batch.max_iter:
+        return OUT_OF_ITERATIONS
+    has_stalled = worker.working.size > 0 and worker.update.n_moved == 0
+    return RUNNING if gap > error and not has_stalled else IMPRECISE
+
+
+@compiled_step
+def _choose_mode(worker: Worker, cache: Cache) -> int:
+    """A problem that is small, or mostly free, is best solved whole."""
+    working, size = worker.working, worker.dual.size
+    is_in_place = size == len(cache.matrix)
+    per_free = _SAMPLES_PER_FREE_IN_PLACE if is_in_place else _SAMPLES_PER_FREE
+    small = _SMALL_IF_COSTLY if cache.is_costly else _SMALL
+    if size > min(len(working.positions), max(small, per_free * working.n_free)):
+        return _SUBSET
+    return _WHOLE_IN_PLACE if is_in_place else _WHOLE
+
+
+@compiled_inline
+def _select_subset(worker: Worker, cache: Cache) -> None:
+    working, dual, fetcher = worker.working, worker.dual, worker.fetcher
+    _working_set.pick_violators(working)
+    _working_set.admit(working, dual)
+    n_missing = working.n_joining
+    if cache.is_costly:
+        n_missing = _working_set.gather_new_rows(working, dual, cache, fetcher)
+    if n_missing:
+        _working_set.compute_new_rows(working, cache, fetcher, n_missing)
+    _working_set.mirror_new_rows(working, fetcher.offsets)
+
+
+@compiled_inline
+def _select_whole_problem(worker: Worker, cache: Cache) -> None:
+    _working_set.admit_all(worker.working, worker.dual, cache.block_starts)
+    if worker.mode == _WHOLE:
+        keep = cache.is_costly != 0 or worker.dual.size > _SMALL
+        _working_set.fetch_gram(worker.working, worker.dual, cache, worker.fetcher, keep)
+
+
+@compiled_step
+def _gather(worker: Worker, gram: Array) -> None:
+    """Copy the working set's state into the subproblem."""
+    dual, working, sub = worker.dual, worker.working, worker.subproblem
+    level = (working.low_min + working.up_max) / 2  # Less this, float32 keeps more digits.
+    sub.size = padded(working.size)
+    for slot in range(sub.size):
+        is_real = slot < working.size
+        position = working.positions[slot if is_real else 0]
+        sub.neg_gradient[slot] = dual.neg_gradient[position] - level
+        sub.diagonal[slot] = gram[slot, slot] if is_real else 0
+        sub.coefs[slot] = dual.coefs[position] if is_real else 0
+        sub.bounds[slot] = dual.bounds[position] if is_real else 0
+        update_sets(sub, slot)
+
+
+@compiled_step
+def _scatter(worker: Worker) -> None:
+    """Adopt the subproblem's coefficients, and list those that moved for the gradient's update."""
+    dual, working, update, count = worker.dual, worker.working, worker.update, 0
+    for slot in range(working.size):
+        position, coef = working.positions[slot], worker.subproblem.coefs[slot]
+        if coef != dual.coefs[position]:
+            update.positions[count], update.decreases[count] = position, dual.coefs[position] - coef
+            update.gram_offsets[count] = slot * working.gram.stride
+            set_coef(dual, position, coef)
+            count += 1
+    update.n_moved = count
+
+
+@compiled_step
+def _add_rounding_error(worker: Worker, batch: Batch) -> None:
+    update, variance = worker.update, 0.0
+    for moved in range(update.n_moved):
+        error = update.decreases[moved] * batch.errors[update.positions[moved]]
+        variance += error * error
+    batch.error_variance[worker.problem] += variance
+
+
+@compiled_step
+def _begin_next_problem(worker: Worker, batch: Batch, starts: Array) -> None:
+    """Take a problem, if one is left, and set up its dual with all coefficients at zero."""
+    turn = atomic_add(batch.counters, NEXT_PROBLEM, 1)
+    if turn >= len(batch.queue):
+        return
+    dual, problem = worker.dual, batch.queue[turn]
+    start = batch.start_coefs[batch.start_indptr[problem] : batch.start_indptr[problem + 1]]
+    total = 0.0
+    for entry in range(len(start)):
+        total += start[entry]
+    dual.n_blocks, dual.size, dual.tol = 0, 0, batch.tol
+    for block in range(len(batch.block_groups)):
+        group = batch.block_groups[block, 0]
+        while group <= batch.block_groups[block, 1] and not batch.signs[group, problem]:
+            group += 1
+        if group > batch.block_groups[block, 1]:
+            continue
+        dual.blocks[dual.n_blocks] = block
+        dual.n_blocks += 1
+        dual.size += starts[block + 1] - starts[block]
+        for position in range(starts[block], starts[block + 1]):
+            sign = batch.signs[batch.groups[position], problem]
+            dual.bounds[position] = sign * batch.upper_bounds[position]
+            dual.neg_gradient[position] = batch.margin * sign + total / 2 * batch.diagonal[position]
+            set_coef(dual, position, 0.0)
+    batch.error_variance[problem] = 0
+    worker.problem, worker.mode = problem, _SUBSET
+    n_parts = -(-len(start) // len(worker.update.positions))
+    worker.n_start_parts = worker.start_parts_left = n_parts
+
+
+@compiled_step
+def _take_start_part(worker: Worker, batch: Batch) -> None:
+    """Move some coefficients from zero to their start: every nth, so that their signs balance."""
+    update, indptr, count = worker.update, batch.start_indptr[worker.problem :], 0
+    worker.start_parts_left -= 1
+    for entry in range(indptr[0] + worker.start_parts_left, indptr[1], worker.n_start_parts):
+        position, coef = batch.start_positions[entry], batch.start_coefs[entry]
+        set_coef(worker.dual, position, coef)
+        update.positions[count], update.decreases[count] = position, -coef
+        count += 1
+    update.n_moved = count
+
+
+@compiled_step
+def _finish_problem(worker: Worker, batch: Batch, cache: Cache) -> None:
+    """Write out the non-zero coefficients, and the bias: the free samples' negative gradient."""
+    dual, problem, starts = worker.dual, worker.problem, cache.block_starts
+    count, n_free, free_sum, product = 0, 0, 0.0, 0.0
+    low_min, up_max = np.inf, -np.inf
+    for index in range(dual.n_blocks):
+        for position in range(starts[dual.blocks[index]], starts[dual.blocks[index] + 1]):
+            value = dual.neg_gradient[position]
+            up_max = max(up_max, value) if dual.in_up[position] >= 0 else up_max
+            low_min = min(low_min, value) if dual.in_low[position] >= 0 else low_min
+            if dual.coefs[position]:
+                count, product = count + 1, product + dual.coefs[position] * value
+                if is_free(dual, position):
+                    n_free, free_sum = n_free + 1, free_sum + value
+    batch.bias[problem] = free_sum / n_free if n_free else (low_min + up_max) / 2
+    batch.n_coefs[problem], batch.product[problem], batch.up_max[problem] = count, product, up_max
+    at = batch.first_coef[problem] = atomic_add(batch.counters, N_COEFS, count)
+    for index in range(dual.n_blocks):
+        for position in range(starts[dual.blocks[index]], starts[dual.blocks[index] + 1]):
+            if dual.coefs[position]:
+                batch.coefs[at] = dual.coefs[position]
+                batch.coef_samples[at] = cache.targets.ids[position]
+                at += 1
+    _working_set.clear(worker.working)
+    worker.problem = -1
+    atomic_add(batch.counters, N_FINISHED, 1)

@@ -1,0 +1,359 @@
+"""The solver's entry: it chooses the precision, shares out the memory, and runs the threads."""
+
+import threading
+from collections.abc import Callable, Iterator
+from math import isqrt
+
+import numpy as np
+from scipy import sparse
+
+from ecoc._memory import grant
+from ecoc._native.arrays import PADDING
+from ecoc._native.ranks import MOST_PLACES
+from ecoc._threads import map_on_threads, quiet_blas
+from ecoc._typing import Array, Matrix
+from ecoc.solver._cache import Layout, lay_out, new_cache, with_matrix
+from ecoc.solver._decomposition import (
+    CONVERGED,
+    DONE,
+    IDLE,
+    IMPRECISE,
+    N_COEFS,
+    N_FINISHED,
+    Batch,
+    Worker,
+    new_worker,
+    work,
+)
+from ecoc.solver._evaluate import STREAMS
+from ecoc.solver._kernels import Kernel, Measure, squared_norms
+from ecoc.solver._predict import Expansion
+from ecoc.solver._problem import DualProblems, DualSolution
+from ecoc.solver._samples import Preprocessing, centred
+
+#: Float32 is not even tried under this tolerance, or over this error in a kernel value.
+_LEAST_FLOAT32_TOL, _MOST_FLOAT32_ERROR = 1e-5, 1.0
+#: Long blocks are read faster, but threads that share one problem need several each.
+_LONGEST_BLOCK, _LEAST_SHARED_BLOCK, _BLOCKS_PER_THREAD = 8192, 1024, 4
+_LEAST_WORKING_SET = 256
+#: One thread's room for kernel rows that the cache does not keep.
+_MOST_SCRATCH_VALUES = 2**20
+#: A cache saves little where values are cheap to compute, so left to itself it takes this many
+#: bytes for each multiplication that a value costs, up to a limit.
+_CACHE_BYTES_PER_COST, _MOST_CACHE_BYTES = 2**23, 2**32
+#: The kernel rows that one problem is likely to need: support vectors multiply with the features.
+_ROWS_PER_FEATURE, _MOST_ROWS_EACH = 1.5, 400
+#: With fewer dense features, a linear kernel sums the samples that moved, and wants few rows.
+_LEAST_LINEAR_FEATURES = 512
+#: A batch's problems have about this many samples in all, which bounds the room for results.
+_BATCH_SAMPLES = 2**24
+#: Up to this many samples in all its problems, a batch ends before a thread would have started.
+_MOST_SAMPLES_ALONE = 1000
+#: How long a thread with nothing to do sleeps, for each thread: waking takes the GIL.
+_PAUSE_SECONDS = 5e-5
+
+
+class Solver:
+    """Solves `DualProblems` over the samples X, with one kernel cache for them all.
+
+    `classes` say which samples tend to go together. With `cache_bytes` None, the cache sizes
+    itself. A solver serves one caller at a time.
+    """
+
+    def __init__(
+        self, kernel: Kernel, X: Matrix, classes: Array, *, cache_bytes: int | None, n_threads: int
+    ) -> None:
+        self.kernel, self.X, self._classes = kernel, X, classes
+        self._cache_bytes, self._n_threads = cache_bytes, n_threads
+        self._values = kernel.call(X, X) if callable(kernel.name) else X
+        self._form = self._preprocess(np.float32)
+        self._errors = self._form.rounding_errors()
+        self._is_float32_apt = self._errors.max() <= _MOST_FLOAT32_ERROR
+        self._layout: Layout
+        self._keeps_classes_apart = False
+        self._runners: dict[type, _Runner] = {}
+
+    def solve(
+        self, problems: DualProblems, progress: Callable[[int, int], None] | None = None
+    ) -> DualSolution:
+        """Solve in float32, and go on in float64 wherever rounding came near the tolerance.
+
+        `progress` is called now and then with the problems finished, and the problems in all.
+        """
+        coverage = np.count_nonzero(problems.signs) / problems.signs.size
+        if not self._runners or (coverage < 1 and not self._keeps_classes_apart):
+            self._lay_out(coverage)
+        schedule = _Schedule(problems, self._layout, progress)
+        pending, coefs = np.arange(problems.signs.shape[1]), problems.start
+        tries_float32 = problems.tol >= _LEAST_FLOAT32_TOL and self._is_float32_apt
+        for dtype in (np.float32, np.float64) if tries_float32 else (np.float64,):
+            runner = self._runner(dtype)
+            runner.expect(len(pending), coverage)
+            for batch in schedule.batches(pending, coefs, runner.errors, self._n_threads):
+                runner.run(batch, schedule.report)
+            coefs, (pending,) = schedule.coefs(), (schedule.status == IMPRECISE).nonzero()
+            if not len(pending):
+                break
+        return schedule.solution(coefs, use_float32=dtype is np.float32)
+
+    def diagonal(self) -> Array:
+        """Return k(x, x) for each sample as the solver sees it: a linear kernel is centred."""
+        if callable(self.kernel.name):
+            return self._values.diagonal().copy()
+        is_centred = self.kernel.is_linear
+        return self.kernel.diagonal(centred(self.X, self._form.origin) if is_centred else self.X)
+
+    def distances_from_mean(self, shares: Array) -> Array:
+        """Return the samples' squared distances from a weighted mean of them, less a constant."""
+        with quiet_blas(self._values.size):
+            if self.kernel.type.measure == Measure.PRECOMPUTED:
+                return self.diagonal() - 2 * (self._values @ shares)
+            X = centred(self.X, self._form.origin)
+            return squared_norms(X) - 2 * (X @ (X.T @ shares))
+
+    def expansion(self, coefs: sparse.csc_array, intercept: Array, use_float32: bool) -> Expansion:
+        """Keep the support vectors, class by class so that a column meets its own in runs."""
+        layout, is_used = self._layout, np.zeros(coefs.shape[0], dtype=bool)
+        is_used[coefs.indices] = True
+        support = layout.samples[is_used[layout.samples] & ~layout.is_padding]
+        ranks = np.empty(len(is_used), coefs.indices.dtype)
+        ranks[support] = np.arange(len(support))
+        shape = len(support), len(intercept)
+        return Expansion(
+            kernel=self.kernel,
+            vectors=None if self.kernel.name == "precomputed" else self.X[support],
+            support=support,
+            coef=sparse.csc_array((coefs.data, ranks.take(coefs.indices), coefs.indptr), shape),
+            intercept=intercept,
+            # A linear kernel is evaluated on new samples without the centring that it had here.
+            use_float32=use_float32 and not (self.kernel.is_linear and self._form.origin.any()),
+        )
+
+    def intercepts(self, solution: DualSolution) -> Array:
+        """Return an SVM's intercepts: its biases, but for a linear kernel's centring."""
+        if not self.kernel.is_linear:
+            return solution.bias
+        moved, weights = self._centred_weights(solution.coefs)
+        return solution.bias - np.einsum("f,fc->c", self._form.origin[moved], weights)
+
+    def weights(self, solution: DualSolution) -> Array:
+        """Return a linear SVM's weights, of shape (features, problems)."""
+        moved, centred_weights = self._centred_weights(solution.coefs)
+        if not sparse.issparse(self.X):
+            return centred_weights
+        weights = (solution.coefs.T @ self.X).toarray(order="F").T
+        weights[moved] = centred_weights
+        return np.asarray(weights)
+
+    def _centred_weights(self, coefs: sparse.csc_array) -> tuple[Array | slice, Array]:
+        """Return the features that were centred, and their weights, to which an offset adds 0."""
+        X, origin = self.X, self._form.origin
+        moved = np.flatnonzero(origin) if sparse.issparse(X) else slice(None)
+        X = X[:, moved].toarray() if sparse.issparse(X) else X
+        return moved, np.ascontiguousarray((coefs.T @ (X - origin[moved])).T)
+
+    def _preprocess(self, dtype: type) -> Preprocessing:
+        return Preprocessing(self.kernel, self._values, dtype, centre_linear=True)
+
+    def _lay_out(self, coverage: float) -> None:
+        """Suit the blocks to problems over this share of the samples. The cache starts anew."""
+        n_samples, self._keeps_classes_apart = len(self._classes), coverage < 1
+        shortest = min(512, int(coverage * n_samples) // 4) if coverage < 1 else n_samples + 1
+        longest = _LONGEST_BLOCK
+        if self._n_threads > 1:
+            each = n_samples // (_BLOCKS_PER_THREAD * self._n_threads) + 1
+            longest = min(longest, max(_LEAST_SHARED_BLOCK, each))
+        self._layout = lay_out(self._classes, shortest, longest)
+        self._runners.clear()
+
+    def _runner(self, dtype: type) -> "_Runner":
+        if dtype not in self._runners:
+            # Both precisions are kept only if both whole kernel matrices fit in the budget.
+            both = 16 * len(self._layout.samples) ** 2
+            if any(both > runner.n_bytes for runner in self._runners.values()):
+                self._runners.clear()
+            form, errors = self._form, self._errors
+            if dtype is np.float64:
+                form = self._preprocess(dtype)
+                errors = form.rounding_errors()
+            if not errors.max() < 1e130:
+                raise ValueError(
+                    "The kernel's values are too large to compute with. Scale the features "
+                    "(StandardScaler), or lower gamma or degree."
+                )
+            self._runners[dtype] = _Runner(
+                form, errors, self._layout, self._cache_bytes, self._n_threads
+            )
+        return self._runners[dtype]
+
+
+class _Runner:
+    """Holds the cache and the workers of one precision, and runs batches on threads."""
+
+    def __init__(
+        self,
+        form: Preprocessing,
+        errors: Array,
+        layout: Layout,
+        n_bytes: int | None,
+        n_threads: int,
+    ) -> None:
+        self.form, self.errors, self._n_threads = form, errors, n_threads
+        n_positions, cell_bytes = len(layout.samples), n_threads * form.dtype.itemsize
+        longest = int((layout.starts[1:] - layout.starts[:-1]).max()) + PADDING
+        scratch_size = min(_MOST_SCRATCH_VALUES, (n_positions + STREAMS) * longest)
+        capacity, useful = min(MOST_PLACES, n_positions), n_bytes
+        if n_bytes is None or useful is None:
+            useful = min(
+                int(_CACHE_BYTES_PER_COST * max(form.cost, 20)),
+                _MOST_CACHE_BYTES,
+                2**20 + 16 * n_positions * (n_positions + len(layout.starts) * PADDING),
+            )
+            n_bytes = grant(self, useful + cell_bytes * (4 * capacity**2 + scratch_size), n_threads)
+        # The working sets' Gram matrices are kernel values too, and may take a quarter.
+        affordable = isqrt(n_bytes // 4 // cell_bytes) // PADDING * PADDING
+        self._capacity = min(capacity, max(affordable, _LEAST_WORKING_SET))
+        left = n_bytes - cell_bytes * (self._capacity**2 + scratch_size)
+        self.n_bytes = max(0, min(useful, left))
+        self._cache = new_cache(form, layout, self.n_bytes, scratch_size, n_threads)
+        self._workers: list[Worker] = []
+        self._n_rows_wanted = 0.0
+
+    def expect(self, n_problems: int, coverage: float) -> None:
+        """Compute the whole kernel matrix, once the problems so far are likely to want most of it.
+
+        By symmetry it costs as much as half of its rows.
+        """
+        form, cache = self.form, self._cache
+        n_features = len(form.origin)
+        if len(cache.matrix) or form.is_precomputed or not (cache.is_costly or coverage == 1):
+            return
+        if form.is_sparse and coverage <= 0.5:
+            return  # Small problems compute only half of their Gram matrices as it is.
+        if form.kernel.is_linear and n_features < _LEAST_LINEAR_FEATURES:
+            return
+        rows_each = min(_ROWS_PER_FEATURE * n_features, _MOST_ROWS_EACH)
+        self._n_rows_wanted += rows_each * n_problems * coverage
+        if self._n_rows_wanted >= len(cache.targets.ids):
+            self._cache = with_matrix(cache, form, self._n_threads)
+
+    def run(self, batch: Batch, report: Callable[[Batch], None]) -> None:
+        """Solve a batch on as many threads as it has room for workers."""
+        # After an error or Ctrl-C the workers are in the middle of a problem, and are not kept.
+        workers, self._workers, n_threads = self._workers, [], len(batch.workers)
+        for thread in range(len(workers), n_threads):
+            workers.append(new_worker(self.form, self._cache, thread, self._capacity))
+        batch.workers[:] = [worker.address for worker in workers[:n_threads]]
+        is_over, caller = threading.Event(), threading.get_ident()
+
+        def run_worker(thread: int) -> None:
+            try:
+                while not is_over.is_set():
+                    if (state := work(workers[thread], batch, self._cache)) == DONE:
+                        return
+                    if threading.get_ident() == caller:
+                        report(batch)
+                    if state == IDLE:
+                        is_over.wait(_PAUSE_SECONDS * n_threads)
+            finally:
+                is_over.set()
+
+        map_on_threads(run_worker, range(n_threads), n_threads)
+        self._workers = workers
+
+
+class _Schedule:
+    """Hands out problems in batches, the hardest first, and keeps the latest result of each."""
+
+    def __init__(
+        self, problems: DualProblems, layout: Layout, progress: Callable[[int, int], None] | None
+    ) -> None:
+        self._problems, self._layout, self._progress = problems, layout, progress
+        n_problems = problems.signs.shape[1]
+        self._counts, self._values = np.zeros((4, n_problems), np.int64), np.zeros((4, n_problems))
+        self.status, self._n_iter, self._first_coef, self._n_coefs = self._counts
+        self._found: list[tuple[Array, Array]] = []
+        self._n_finished = 0
+
+    def batches(
+        self, pending: Array, start: sparse.csc_array | None, errors: Array, n_threads: int
+    ) -> Iterator[Batch]:
+        """Yield the `pending` problems, from `start`. Solve each batch before taking the next."""
+        problems, layout = self._problems, self._layout
+        signs, firsts = np.ascontiguousarray(problems.signs, np.int8), layout.starts[:-1]
+        groups = problems.groups.take(layout.samples).astype(np.int64, copy=False)
+        groups[layout.is_padding] = -1
+        is_out, block_groups = groups < 0, np.empty((len(firsts), 2), np.int64)
+        block_groups[:, 0] = np.minimum.reduceat(np.where(is_out, len(signs), groups), firsts)
+        block_groups[:, 1] = np.maximum.reduceat(groups, firsts)
+        upper_bounds = np.where(is_out, 0.0, problems.C * problems.weights.take(layout.samples))
+        diagonal = (
+            np.zeros(len(layout.positions)) if problems.diagonal is None else problems.diagonal
+        )
+        shared = (
+            signs,
+            block_groups,
+            np.maximum(groups, 0),
+            upper_bounds.astype(np.float64, copy=False),
+            diagonal.take(layout.samples),
+            errors.take(layout.samples),
+            float(problems.margin),
+            float(problems.tol),
+            min(int(problems.max_iter), 2**62),
+            *self._start(start),
+            *self._counts,
+            *self._values,
+        )
+        group_sizes = np.bincount(groups + 1, minlength=len(signs) + 1)[1:]
+        sizes = np.einsum("g,gp,gp->p", group_sizes, signs, signs)
+        smaller_sides = sizes - np.abs(np.einsum("g,gp->p", group_sizes, signs))
+        pending = pending[(-sizes * smaller_sides)[pending].argsort(kind="stable")]
+        ends = (sizes[pending] + len(signs)).cumsum()
+        self._n_finished, first = len(self.status) - len(pending), 0
+        while first < len(pending):
+            last = int(ends.searchsorted(ends[first] + _BATCH_SAMPLES))
+            queue, first = pending[first:last], last
+            room = int(sizes[queue].sum())
+            n_tasks = max(len(queue), room // _LEAST_SHARED_BLOCK)
+            workers = np.empty(
+                min(n_threads, n_tasks) if room > _MOST_SAMPLES_ALONE else 1, np.int64
+            )
+            results = np.empty(room), np.empty(room, np.int32), np.zeros(3, np.int64)
+            yield (batch := Batch(queue, *shared, *results, workers))
+            self._first_coef[queue] += sum(len(coefs) for coefs, _ in self._found)
+            count = batch.counters[N_COEFS]
+            self._found.append((batch.coefs[:count].copy(), batch.coef_samples[:count].copy()))
+            self._n_finished += len(queue)
+
+    def _start(self, start: sparse.csc_array | None) -> tuple[Array, Array, Array]:
+        if start is None:
+            return np.zeros(len(self.status) + 1, np.int64), np.empty(0, np.int64), np.empty(0)
+        if start.shape != (len(self._layout.positions), len(self.status)):
+            raise ValueError("The starting coefficients do not match the samples and problems.")
+        positions = self._layout.positions.take(start.indices)
+        return start.indptr.astype(np.int64), positions, start.data.astype(np.float64)
+
+    def report(self, batch: Batch) -> None:
+        if self._progress:
+            self._progress(self._n_finished + int(batch.counters[N_FINISHED]), len(self.status))
+
+    def coefs(self) -> sparse.csc_array:
+        coefs, samples = map(np.concatenate, zip(*self._found, strict=True))
+        indptr = np.zeros(len(self.status) + 1, np.int32 if len(coefs) < 2**31 else np.int64)
+        self._n_coefs.cumsum(out=indptr[1:])
+        entries = (self._first_coef - indptr[:-1]).repeat(self._n_coefs) + np.arange(indptr[-1])
+        shape = len(self._layout.positions), len(self.status)
+        return sparse.csc_array((coefs.take(entries), samples.take(entries), indptr), shape)
+
+    def solution(self, coefs: sparse.csc_array, use_float32: bool) -> DualSolution:
+        bias, up_max, product, error_variance = self._values
+        return DualSolution(
+            coefs=coefs,
+            bias=bias.copy(),
+            up_max=up_max,
+            product=product,
+            error=np.sqrt(error_variance),
+            n_iter=self._n_iter.copy(),
+            converged=self.status == CONVERGED,
+            use_float32=use_float32,
+        )

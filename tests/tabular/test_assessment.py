@@ -56,7 +56,7 @@ def test_interval_calibration_and_mistakes_of_independent_rows():
     np.testing.assert_allclose(found.calibration[:, :0:-1].T, curve)
     pairs = pd.DataFrame({"t": true, "a": answered})[true != answered].value_counts()
     assert [pair[2] for pair in found.confused_pairs(3)] == pairs[:3].tolist()
-    lead = probabilities.max(axis=1) - probabilities[np.arange(200), true]
+    lead = probabilities.max(axis=1) * (true != answered)
     assert [int(one.row) for one in found.mistakes[:5]] == np.argsort(-lead)[:5].tolist()
 
 

@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 
 #: How far balanced accuracy must trail accuracy for class weights to be suggested.
 _NEGLECT = 0.15
+#: Or how many times smaller than the largest a class must be, if it is never answered.
+_UNEVEN = 1.5
 
 
 def fitted_state(
@@ -93,13 +95,13 @@ def fitted_state(
 
 
 def _neglected_classes(found: Assessment, *, is_weighted: bool) -> list[str]:
-    never = found.labels[found.confusion.any(axis=1) & ~found.confusion.any(axis=0)]
-    if len(never):
-        note = f"Never answered {listed(never)} for a held-out row."
-    elif found.balanced_accuracy < found.accuracy - _NEGLECT and not is_weighted:
-        worst = quoted(found.by_class["recall"].idxmin())
-        note = f"The smaller classes are often missed, {worst} most of all."
-    else:
-        return []
+    sizes = found.confusion.sum(axis=1)
     advice = ' If every class matters alike, fit with --balanced (class_weight="balanced").'
-    return [note if is_weighted else note + advice]
+    if (never := (sizes > 0) & ~found.confusion.any(axis=0)).any():
+        would_help = not is_weighted and _UNEVEN * sizes[never].min() <= sizes.max()
+        note = f"Never answered {listed(found.labels[never])} for a held-out row."
+        return [note + advice if would_help else note]
+    if found.balanced_accuracy < found.accuracy - _NEGLECT and not is_weighted:
+        worst = quoted(found.by_class["recall"].idxmin())
+        return [f"The smaller classes are often missed, {worst} most of all.{advice}"]
+    return []

@@ -40,9 +40,9 @@ class Outcomes(NamedTuple):
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def most_suspect(self) -> Array:
-        """Return all positions, from the row whose answer most outweighs its label."""
-        lead = self.probability - np.nan_to_num(self.true_probability)
-        return np.argsort(-lead, kind="stable")
+        """Return all positions, from the most confidently wrong to the most confidently right."""
+        signs = np.where(self.true == self.predicted, 1, -1)
+        return np.argsort(signs * self.probability, kind="stable")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -48,7 +48,9 @@ def save_and_describe(
     if output is not None:
         save(model, output)
     written = [output]
-    if held_out is not None and model.assessment_ is not None:
+    if held_out is not None and model.assessment_ is None:
+        note(f"{held_out} was not written, as no row could be held out.")
+    elif held_out is not None:
         with atomic_write(held_out, text=True) as file:
             write_csv([model.held_out_answers()], file)
         written.append(held_out)

@@ -119,9 +119,21 @@ def fit(
     with cluster, progress_bar() as progress, warnings.catch_warnings():
         warnings.simplefilter("ignore", GroupWarning)  # Both figures are printed.
         progress("Reading", 0, 1)
-        form = {"header": header, "sep": sep, "encoding": encoding, "decimal": decimal}
-        roles = {"drop": drop, "keep": keep, "text": text, "categories": category}
-        table = read_table(file, target, group=group, weight=weight, sheet=sheet, **roles, **form)
+        table = read_table(
+            file,
+            target,
+            drop=drop,
+            keep=keep,
+            group=group,
+            weight=weight,
+            text=text,
+            categories=category,
+            header=header,
+            sep=sep,
+            encoding=encoding,
+            decimal=decimal,
+            sheet=sheet,
+        )
         # A wrong guess is best seen before a long fit.
         for line in table.notes:
             (note if as_json else say)(line)

@@ -72,7 +72,11 @@ def model_json(model: "TableModel") -> dict[str, object]:
 
 def rows_in_words(found: "Assessment") -> str:
     rows = counted(found.n_rows, "row" if found.weighted_confusion is None else "weighted row")
-    return rows if found.n_groups is None else f"{rows} in {counted(found.n_groups, 'group')}"
+    if found.n_groups is None:
+        return rows
+    if found.only_copies:
+        return f"{rows} ({found.n_groups:,} distinct)"
+    return f"{rows} in {counted(found.n_groups, 'group')}"
 
 
 def _headline(found: "Assessment", title: str, how: str) -> Iterator[str]:

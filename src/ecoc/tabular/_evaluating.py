@@ -8,7 +8,8 @@ import numpy as np
 from ecoc._typing import Array
 from ecoc.data import Table
 from ecoc.data.wording import counted, listed
-from ecoc.tabular._later_rows import labelled_like, row_names
+from ecoc.tabular._held_out import Answered
+from ecoc.tabular._later_rows import labelled_like
 from ecoc.tabular.assessment import Assessment, Outcomes
 from ecoc.tabular.encoding import Tally
 from ecoc.tabular.splits import row_hashes
@@ -42,14 +43,9 @@ def evaluated(model: "TableModel", table: Table) -> Assessment:
         )
     if model.rule_ is not None:
         notes.append(_rejection_note(np.concatenate(rejections), outcomes, is_stranger))
-    found = Assessment.of(
-        outcomes,
-        labels=rows.labels,
-        method="evaluation",
-        groups=rows.groups,
-        weights=rows.weights,
-        names=row_names(table),
-    )
+    everyone = np.arange(len(is_stranger))
+    answered = Answered(rows=everyone, folds=0 * everyone, outcomes=outcomes)
+    found = answered.assessment(rows, table, "evaluation")
     drift = tally.drift()
     return replace(found, drift=drift.to_dict("index") if len(drift) else None, notes=notes)
 

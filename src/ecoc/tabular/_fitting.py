@@ -14,7 +14,6 @@ from ecoc.data import Table, as_table
 from ecoc.data.wording import listed, quoted
 from ecoc.tabular._held_out import Answered, completed, with_new_values
 from ecoc.tabular._importances import column_importances
-from ecoc.tabular._later_rows import row_names
 from ecoc.tabular._options import checked_class_weight, recipe_of, settings_in_words
 from ecoc.tabular._overlap import RowSketch
 from ecoc.tabular.assessment import Assessment, GroupWarning
@@ -60,7 +59,7 @@ def fitted_state(
     assessment = answers = None
     if fitted.held_out is not None:
         answered, refit = Answered.of(fitted.held_out, rows), partial(recipe.refit, fitted)
-        assessment = answered.assessment(rows, row_names(table), fitted.held_out.method)
+        assessment = answered.assessment(rows, table, fitted.held_out.method)
         assessment = with_new_values(assessment, refit, table, rows, recipe.seed, report)
         notes += _neglected_classes(assessment, is_weighted=model.class_weight is not None)
         if hold_out_all:

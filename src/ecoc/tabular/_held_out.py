@@ -10,7 +10,6 @@ from ecoc._typing import Array, Progress
 from ecoc.data import Table
 from ecoc.data.wording import counted, quoted
 from ecoc.engine import Folds
-from ecoc.tabular._later_rows import row_names
 from ecoc.tabular.assessment import Assessment, Outcomes
 from ecoc.tabular.encoder import TableEncoder
 from ecoc.tabular.encoding import Tally
@@ -42,14 +41,15 @@ class Answered:
         outcomes = Outcomes.of(rows.classes[held_out.rows], held_out.probabilities)
         return cls(rows=held_out.rows, folds=held_out.folds, outcomes=outcomes)
 
-    def assessment(self, rows: TrainingRows, names: pd.Series, method: str) -> Assessment:
+    def assessment(self, rows: TrainingRows, table: Table, method: str) -> Assessment:
         return Assessment.of(
             self.outcomes,
             labels=rows.labels,
             method=method,
             groups=rows.groups[self.rows],
             weights=None if rows.weights is None else rows.weights[self.rows],
-            names=names.iloc[self.rows],
+            names=_row_names(table).iloc[self.rows],
+            only_copies=table.groups is None,
         )
 
     def frame(self, table: Table, labels: Array) -> pd.DataFrame:
@@ -118,7 +118,8 @@ def with_new_values(
     for column in table.layout.possible_groups:
 
         def trial(groups: Array, sample: Array, column: str = column) -> Assessment | None:
-            part = replace(rows, groups=groups).take(sample)
+            regrouped = replace(rows, groups=groups)
+            part = regrouped.take(sample)
             if not (folds := grouped_folds(part.classes, part.groups, seed, _TRIAL_TEST_ROWS)):
                 return None
             stage = f"Holding out values of {quoted(column)}"
@@ -126,7 +127,8 @@ def with_new_values(
             method = f"holding out values of {quoted(column)}"
             if len(sample) < len(groups):
                 method += f" from a sample of {counted(len(sample), 'row')}"
-            return answered.assessment(part, row_names(table).iloc[sample], method)
+            answered = replace(answered, rows=sample[answered.rows])
+            return answered.assessment(regrouped, replace(table, groups=groups), method)
 
         groups = joined_groups(rows.X[column], rows.groups)
         sample = _sample_of_groups(groups, seed)
@@ -152,3 +154,11 @@ def _sample_of_groups(groups: Array, seed: int) -> Array:
     # Large groups are thinned, since taking them whole would leave room for only a handful.
     n_groups = max(np.searchsorted(np.bincount(ranks).cumsum(), _TRIAL_ROWS) + 1, _TRIAL_GROUPS)
     return np.sort(rng.permutation(np.flatnonzero(ranks < n_groups))[:_TRIAL_ROWS])
+
+
+def _row_names(table: Table) -> pd.Series:
+    """Return what tells each row from the others: an identifier, or else its number."""
+    for _, cells in table.identifiers.items():
+        if cells.is_unique and cells.notna().all():
+            return cells
+    return pd.Series(table.row_numbers)

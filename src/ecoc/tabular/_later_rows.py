@@ -102,11 +102,3 @@ def _appended(known: Array, others: Array) -> Array:
     if known.dtype.kind in "iuf" and (numbers % 1 == 0).all() and len({*numbers}) == len(others):
         return np.concatenate([known, numbers.astype(np.result_type(known, np.int64))])
     return np.concatenate([known.astype(object), others])
-
-
-def row_names(table: Table) -> pd.Series:
-    """Return what tells each row from the others: an identifier, or else its number."""
-    for _, cells in table.identifiers.items():
-        if cells.is_unique and cells.notna().all():
-            return cells
-    return pd.Series(table.row_numbers)

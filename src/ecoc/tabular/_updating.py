@@ -12,8 +12,9 @@ from ecoc._typing import Progress
 from ecoc.data import Table
 from ecoc.data.wording import counted, listed
 from ecoc.tabular._held_out import answered_by
-from ecoc.tabular._later_rows import labelled_like, row_names
+from ecoc.tabular._later_rows import labelled_like
 from ecoc.tabular._options import seed_of
+from ecoc.tabular.assessment import Assessment
 from ecoc.tabular.encoder import TableEncoder
 from ecoc.tabular.encoding import DriftWarning, Tally, extend_encoding
 from ecoc.tabular.splits import grouped_folds, row_hashes
@@ -44,17 +45,20 @@ def updated_state(model: "TableModel", table: Table, progress: Progress) -> dict
     if folds := grouped_folds(rows.classes, rows.groups, seed, _ENOUGH_TEST_ROWS):
         answered = answered_by(trial, rows, folds, lambda *step: progress("Held-out trial", *step))
         method = f"holding them out of the last update's {counted(len(rows.classes), 'new row')}"
-        assessment = answered.assessment(rows, row_names(table), method)
+        assessment = answered.assessment(rows, table, method)
         answers = answered.frame(table, rows.labels)
         before = answered_by(lambda _: (model.encoder_, model.classifier_), rows, folds)
-        accuracy = before.assessment(rows, row_names(table), method).accuracy
+        accuracy = before.assessment(rows, table, method).accuracy
         notes.append(
             f"Before the update, the model scored {accuracy:.4f} on the same held-out rows."
         )
+        if (earlier := model.assessment_) is not None and earlier.new_values is not None:
+            # These rows had mates among those of the trial, so the figure needs its label still.
+            new_values = _outdated(earlier.new_values)
+            assessment = replace(assessment, scope=earlier.scope, new_values=new_values)
     elif assessment is not None:
         notes.append("Too few new rows to hold any out: the figures are from before the update.")
-        earlier = ", before the model was last updated"
-        assessment = replace(assessment, method=assessment.method.removesuffix(earlier) + earlier)
+        assessment = _outdated(assessment)
 
     progress("Updating", 0, 1)
     encoder, classifier, rule = _learned(model, rows)
@@ -72,6 +76,12 @@ def updated_state(model: "TableModel", table: Table, progress: Progress) -> dict
         "_sketch": model._sketch and model._sketch.extended(hashes),
         "_held_out": answers,
     }
+
+
+def _outdated(found: Assessment) -> Assessment:
+    remark = ", before the model was last updated"
+    new_values = found.new_values and _outdated(found.new_values)
+    return replace(found, method=found.method.removesuffix(remark) + remark, new_values=new_values)
 
 
 def _sorted_rows(model: "TableModel", table: Table, notes: list[str]) -> TrainingRows:

@@ -75,6 +75,8 @@ class Assessment:
         If the rows had weights, their sums in place of the counts.
     n_groups : int or None
         How many groups or distinct rows there were, if fewer than rows.
+    only_copies : bool
+        Whether nothing but being copies tied rows together.
     effective_size : float or None
         How many independent rows would measure the accuracy as precisely; None means `n_rows`.
     log_loss : float or None
@@ -99,6 +101,7 @@ class Assessment:
     labels: Array = field(default_factory=lambda: np.empty(0))
     weighted_confusion: Array | None = None
     n_groups: int | None = None
+    only_copies: bool = False
     effective_size: float | None = None
     log_loss: float | None = None
     calibration: Array | None = None
@@ -129,6 +132,7 @@ class Assessment:
         groups: Array,
         weights: Array | None,
         names: pd.Series,
+        only_copies: bool = False,
     ) -> Self:
         """Sum up some rows' outcomes. `groups`, `weights` and `names` have a value for each."""
         n, right = len(labels), outcomes.true == outcomes.predicted
@@ -146,6 +150,7 @@ class Assessment:
             labels=labels,
             weighted_confusion=weighted,
             n_groups=len(distinct) if len(distinct) < len(right) else None,
+            only_copies=only_copies,
             effective_size=_effective_size(right, weights, group_of),
             log_loss=float(np.average(losses, weights=weights[known])) if known.any() else None,
             calibration=_calibration(outcomes.probability, right, weights),

@@ -36,6 +36,7 @@ record(
     field("labels", "label[classes]", "The classes."),
     field("weighted_confusion", "float[classes, classes] | None | absent", "The rows' weights."),
     field("n_groups", "int | None | absent", "How many groups or distinct rows there were."),
+    field("only_copies", "bool | absent", "Whether those were merely distinct rows."),
     field("effective_size", "positive | None | absent", "As many independent rows."),
     field("log_loss", "float | None | absent", "The mean negative log-likelihood."),
     field("calibration", "float[_, 3] | None | absent", "Rows, probability and accuracy by bin."),

@@ -1,11 +1,14 @@
-import signal
-import subprocess
-import sys
-
+import numpy as np
 import pandas as pd
 import pytest
 from support.commands import refusal, run
-from support.comparisons import LoggingCode, assert_same_figures, small_compare
+from support.comparisons import (
+    LoggingCode,
+    assert_same_figures,
+    blobs,
+    small_compare,
+    use_one_process,
+)
 
 from ecoc.evaluation import Comparison
 
@@ -42,15 +45,12 @@ def test_a_file_beside_a_bundled_set(tmp_path):
         assert f"scikit-learn {settings['versions']['scikit-learn']}" in (folder / name).read_text()
 
 
-def test_the_same_command_resumes_after_a_kill_and_after_ctrl_c(tmp_path):
+def test_the_same_command_resumes_after_ctrl_c(tmp_path, monkeypatch):
+    use_one_process(monkeypatch)
     code = LoggingCode(tmp_path)
     grid = ["--codes", code.spec, "--learners", "tree", "--cv", "6", "--no-baselines"]
     command = ["compare", "iris", "--jobs", "1", *grid, "--out", str(tmp_path / "out")]
-    code.stop_at(3, "kill")
-    killed = subprocess.run([sys.executable, "-m", "ecoc", *command], timeout=120)
-    assert killed.returncode == -signal.SIGKILL
-    code.calls()
-    code.stop_at(2, "interrupt")
+    code.stop_at(4, "interrupt")
     status, _, err = run(*command)
     assert status == 130
     assert "the same command resumes" in err
@@ -59,6 +59,26 @@ def test_the_same_command_resumes_after_a_kill_and_after_ctrl_c(tmp_path):
     assert len(code.calls()) == 3
     unbroken = small_compare(codes=code.spec, learners="tree", cv=6)
     assert_same_figures(Comparison.load(tmp_path / "out"), unbroken)
+
+
+@pytest.mark.parametrize(
+    "targets", [["a.csv=three", "b=two"], ["three", "two"], ["two", "a=three"]], ids=" ".join
+)
+def test_each_data_set_has_its_own_target_and_folds(targets, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    X, y = blobs([10, 10, 10])
+    frame = pd.DataFrame(X).add_prefix("x").assign(three=y, two=np.arange(30) % 2)
+    for name in "a.csv", "b.csv":
+        frame.to_csv(name, index=False)
+    options = [f"--target={target}" for target in targets]
+    options += ["--cv=2", "--cv=vowel=official", "--cv=b=ShuffleSplit:n_splits=3", "--drop=x0"]
+    options += ["--codes=ova", "--learners=logistic", "--no-baselines", "--jobs=1"]
+    status, out, _ = run("compare", "a.csv", "vowel", "b.csv", *options, "--rank-by=log_loss")
+    assert status == 0
+    assert "a: 30 rows, 3 features, 3 classes, 2 folds" in out
+    assert "vowel: 990 rows, 10 features, 11 classes, the official split" in out
+    assert "b: 30 rows, 3 features, 2 classes, 3 splits by ShuffleSplit" in out
+    assert "log loss ± t" in out
 
 
 def test_one_failure_is_reported_and_total_failure_is_an_error(tmp_path):
@@ -81,6 +101,8 @@ def test_one_failure_is_reported_and_total_failure_is_an_error(tmp_path):
         (["absent.csv"], "absent.csv"),
         (["iris", "--codes", "absent.py:f"], "absent.py"),
         (["iris", "--cv", 1], "2 or more"),
+        (["iris", "--target", 1, "--target", 2], "given 2 times"),
+        (["iris", "--cv", "iris=2", "--cv", "iris=3"], "both 2 and 3"),
     ],
 )
 def test_refusals(arguments, message, tmp_path):

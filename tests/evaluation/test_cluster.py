@@ -13,7 +13,7 @@ from support.comparisons import LoggingCode, assert_same_figures, small_compare
 
 import ecoc
 from ecoc.evaluation import Comparison
-from ecoc.evaluation.cluster import on_cluster
+from ecoc.evaluation._workers import on_cluster
 
 distributed = pytest.importorskip("distributed")
 
@@ -99,7 +99,7 @@ def test_a_killed_worker_loses_no_fold(cluster, tmp_path):
 
 
 def test_an_unreachable_scheduler_is_explained(monkeypatch, tmp_path):
-    monkeypatch.setattr("ecoc.evaluation.cluster.PATIENCE_SECONDS", 0.3)
+    monkeypatch.setattr("ecoc.evaluation._workers.PATIENCE_SECONDS", 0.3)
     with socket.socket() as reserved:  # Held but not listening, so connections are refused.
         reserved.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"
@@ -108,7 +108,7 @@ def test_an_unreachable_scheduler_is_explained(monkeypatch, tmp_path):
 
 
 def test_a_scheduler_without_workers_is_explained(monkeypatch, tmp_path):
-    monkeypatch.setattr("ecoc.evaluation.cluster.PATIENCE_SECONDS", 2)
+    monkeypatch.setattr("ecoc.evaluation._workers.PATIENCE_SECONDS", 2)
     with local_cluster(0) as empty:
         where = ["--scheduler", empty.scheduler_address, "--out", tmp_path]
         assert "has no workers" in refusal("compare", "iris", *where)

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ecoc.evaluation import diversity
-from ecoc.evaluation.diversity import column_outcomes, mean_yule_q
+from ecoc.evaluation import _diversity as diversity
+from ecoc.evaluation._diversity import column_outcomes, mean_yule_q
 
 
 def yule_q(targets, scores):

@@ -8,36 +8,58 @@ from scipy import sparse
 from sklearn.pipeline import make_pipeline
 
 from ecoc import SVM
-from ecoc.evaluation.fingerprint import fingerprint, table_fingerprint
+from ecoc.codes import Custom
+from ecoc.evaluation._fingerprint import method_fingerprint, table_fingerprint
+from ecoc.tabular.specs import Spec
 
 
-def defined(source):
-    names = {"__name__": "notebook"}
-    exec(source, names)
-    return names["f"]
+def digest_of(path, source, parameters=""):
+    path.write_text(source)
+    spec = Spec.parse(f"{path}:f{parameters}")
+    return method_fingerprint(spec.build(None), spec)
 
 
 @pytest.mark.parametrize(
     "source",
     [
         "def f(): return VALUE",
-        "def f(a=VALUE): return a",
-        "def f(*, a=VALUE): return a",
-        "N = VALUE\ndef f(): return [N for _ in range(2)]",
-        "def g(): return VALUE\ndef f(): return g() + f()",
-        "f = (lambda n: lambda: n)(VALUE)",
-        "def f(x): return x in {'a', 'b', VALUE}",
-        "import numpy as np\nM = np.full(9999, 0)\nM[5000] = VALUE\ndef f(): return M",
-        "class C:\n  @property\n  def p(self): return VALUE\nclass D(C): pass\nf = D()",
-        "from sklearn.svm import SVC\nclass C(SVC):\n  def fit(s): super().fit(VALUE)\nf = C()",
-        "import dataclasses\n@dataclasses.dataclass\nclass C: n: int = VALUE\nf = C()",
-        "import enum\nclass E(enum.Enum): A = VALUE\nf = E.A",
-        "import functools\n@functools.cache\ndef g(): return VALUE\ndef f(): return g()",
+        "def g(): return VALUE\ndef f(): return g()",
+        "class f:\n  def __call__(self): return VALUE",
+        "with open(DATA) as file: N = int(file.read())\ndef f(): return N",
+        "import numpy as np\ndef f(n=np.loadtxt(DATA)): return n",
+        "import numpy as np\nf = (lambda n: lambda: n)(np.loadtxt(DATA))",
+        "import numpy as np\nclass f: n = np.loadtxt(DATA)",
+        "import numpy as np\nfrom ecoc import SVM\nf = SVM(C=np.loadtxt(DATA).item())",
+        "from numba import njit\n@njit\ndef g(): return VALUE\ndef f(): return g()",
+        "from functools import cache\n@cache\ndef g(): return VALUE\ndef f(): return g()",
+        "from scipy.cluster.hierarchy import linkage\nfrom os import getcwd\nf = lambda: VALUE",
     ],
 )
-def test_a_users_code_is_known_by_what_it_holds(source):
-    one, again, two = (defined(source.replace("VALUE", value)) for value in "112")
-    assert fingerprint(one) == fingerprint(again) != fingerprint(two)
+def test_a_file_is_known_by_its_text_and_by_what_it_loads(source, tmp_path):
+    digests = []
+    for value in "112":
+        (tmp_path / "data").write_text(value)
+        text = source.replace("VALUE", value).replace("DATA", repr(str(tmp_path / "data")))
+        digests.append(digest_of(tmp_path / "own.py", text))
+    assert digests[0] == digests[1] != digests[2]
+
+
+def test_a_files_parameters_count(tmp_path):
+    one, two = (digest_of(tmp_path / "own.py", "def f(n): pass", f":n={n}") for n in (1, 2))
+    assert one != two
+
+
+def test_what_could_change_unseen_has_no_digest(tmp_path):
+    (tmp_path / "neighbour_of_own.py").write_text("N = 1")
+    source = "def f():\n  from neighbour_of_own import N\n  return N"
+    assert digest_of(tmp_path / "own.py", source) is None
+
+    class Own(SVM):
+        pass
+
+    for value in Own(), Custom(lambda X, y: None), make_pipeline(SVM(kernel=digest_of)):
+        assert method_fingerprint(value) is None
+    assert method_fingerprint(threading.Lock()) is None
 
 
 @pytest.mark.parametrize(
@@ -46,15 +68,11 @@ def test_a_users_code_is_known_by_what_it_holds(source):
         lambda v: SVM(C=v),
         lambda v: make_pipeline(SVM(C=v)),
         lambda v: partial(np.round, decimals=v),
+        lambda v: Custom(np.eye(3) * v),
     ],
 )
 def test_parameters_count(make):
-    assert fingerprint(make(1)) == fingerprint(make(1)) != fingerprint(make(2))
-
-
-def test_what_cannot_be_read_never_matches():
-    lock = threading.Lock()
-    assert fingerprint(lock) != fingerprint(lock)
+    assert method_fingerprint(make(1)) == method_fingerprint(make(1)) != method_fingerprint(make(2))
 
 
 @pytest.mark.parametrize("kind", [pd.DataFrame, sparse.csr_matrix])

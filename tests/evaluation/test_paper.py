@@ -3,7 +3,8 @@ import pytest
 from support.commands import run
 from support.comparisons import made_up
 
-from ecoc.evaluation import claims, paper
+from ecoc.evaluation import _claims as claims
+from ecoc.evaluation import _paper as paper
 
 
 @pytest.mark.parametrize(("quick", "n_sets"), [(True, 9), (False, 16)])
@@ -47,9 +48,9 @@ def test_the_claims_figures():
     folds.loc[dense, "min_distance"] = np.repeat([2, 3, 9], 2)
 
     assert claims.mean_accuracy(comparison).loc["svm", "hecoc"].item() == pytest.approx(0.7)
-    standing = claims.most_accurate(comparison).iloc[0]
+    standing = claims.accuracy_standing(comparison).iloc[0]
     assert standing[["best_alone", "best_tied", "mean_rank", "beats"]].tolist() == [1, 1, 4, ""]
-    figures = claims.by_code(comparison).loc["svm"]
+    figures = claims.code_properties(comparison).loc["svm"]
     assert figures.loc["hecoc", "yule_q"] == pytest.approx(0.2)
     expected = {"fit_time": 2, "fit_time_slower": 2, "win": 2, "loss": 0, "correcting_sets": 2}
     assert figures.loc["dense", list(expected)].to_dict() == pytest.approx(expected)

@@ -1,11 +1,17 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from ecoc.evaluation.statistics import corrected_margin, friedman, t_margin, win_tie_loss
+from ecoc.evaluation._statistics import (
+    corrected_margin,
+    friedman,
+    t_margin,
+    wilcoxon_holm,
+    win_tie_loss,
+)
 
 # Table 6 of Demšar (JMLR 2006). His ranks part the seeming tie on the last set but one.
 DEMSAR = pd.DataFrame(
@@ -62,7 +68,7 @@ def test_t_constants(n, t):
 
 def test_the_correction_adds_the_ratio_of_test_to_training_rows():
     t_29 = 2.0452
-    assert corrected_margin(0.3, 30, 10) == pytest.approx(
+    assert corrected_margin(0.3, 30, 1 / 9) == pytest.approx(
         t_29 * np.sqrt((1 / 30 + 1 / 9) * 0.09), rel=3e-5
     )
 
@@ -99,3 +105,25 @@ def test_win_tie_loss():
     assert counts.loc["C4.5", "m"].tolist() == [2, 2, 10]
     gappy = pd.DataFrame({"a": [0.30004, np.nan], "b": [0.3, 0.5]})
     assert win_tie_loss(gappy).loc["a", "b"].tolist() == [0, 1, 0]
+
+
+@settings(max_examples=25, derandomize=True, deadline=None)
+@given(st.integers(0, 2**32 - 1), st.sampled_from([2, 5, 7, 14, 20]), st.sampled_from([4, 1000]))
+def test_wilcoxon_is_scipys_with_ties_and_zeros_or_without(seed, n, n_values):
+    counts = np.random.default_rng(seed).integers(n_values, size=(n, 2))
+    counts[0] = 0, 1
+    found = wilcoxon_holm(pd.DataFrame(counts / 1000)).loc[1, 0]
+    expected = stats.wilcoxon(*counts.T)
+    assert list(found) == pytest.approx([expected.statistic, expected.pvalue, expected.pvalue])
+
+
+def test_holms_correction_steps_down():
+    scores = DEMSAR.assign(twin=DEMSAR["m"])
+    table = wilcoxon_holm(scores)
+    assert table.loc["m", "twin"].tolist() == [0, 1, 1]
+    once = table[[a < b for a, b in table.index]].sort_values("p_value")
+    # Holm's rule: the i-th smallest of m is rejected if it and all before are under a / (m - i).
+    for alpha in 0.05, 0.1, 0.2, 0.5:
+        rejected = (once["p_value"] <= alpha / np.arange(10, 0, -1)).cummin()
+        assert rejected.equals(once["p_holm"] <= alpha)
+    assert 0 < (once["p_holm"] <= 0.2).sum() < 10

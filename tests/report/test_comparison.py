@@ -8,11 +8,12 @@ from matplotlib.figure import Figure
 from rich.console import Console
 from support.comparisons import made_up
 
-from ecoc.evaluation.statistics import friedman
-from ecoc.report import sheets
+from ecoc.evaluation._statistics import friedman
+from ecoc.report import _comparison_tables as tables
+from ecoc.report._latex import latex_document, latex_text
+from ecoc.report._text_table import TextTable
 from ecoc.report.comparison import print_comparison, write_comparison
 from ecoc.report.comparison_plots import plot_critical_difference
-from ecoc.report.latex import latex_document, latex_text
 
 AWKWARD = ["<b>x</b>", "[red]a_b & 5% $x$", "*\\input{x}#^~", "\x1b[2J\n", 'Þé中"`--|']
 
@@ -36,8 +37,14 @@ def test_the_terminal_shows_names_as_text_and_says_what_went_wrong(awkward):
     print_comparison(awkward, console=Console(file=screen, width=200))
     text = screen.getvalue()
     assert "\x1b" not in text
-    for expected in *AWKWARD[:3], "Nadeau-Bengio", "Friedman", "failed", "did not converge":
+    for expected in *AWKWARD[:3], "Nadeau-Bengio", "Friedman", "Holm", "failed", "did not converge":
         assert expected in text
+
+
+def test_a_console_in_cp1252_gets_escapes_for_what_it_lacks(awkward):
+    screen = io.TextIOWrapper(io.BytesIO(), "cp1252")
+    print_comparison(awkward, console=Console(file=screen))
+    assert "Þé\\u4e2d".encode("cp1252") in screen.buffer.getvalue()
 
 
 def test_the_page_is_self_contained_and_escaped(folder):
@@ -65,8 +72,8 @@ def test_latex_escapes():
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_latex_compiles(folder):
     letters = [chr(point) for point in range(256)]
-    long = sheets.Sheet("Long", "".join(letters), pd.DataFrame({"a": letters, "b": letters}))
-    short = sheets.Sheet("Short", "", long.cells[:30])
+    long = TextTable("Long", "".join(letters), pd.DataFrame({"a": letters, "b": letters}))
+    short = TextTable("Short", "", long.cells[:30])
     (folder / "many.tex").write_text(latex_document([long, *[short] * 60], []), encoding="utf-8")
     for name in "tables.tex", "many.tex":
         command = ["pdflatex", "-no-shell-escape", "-halt-on-error", "-draftmode", name]
@@ -77,16 +84,17 @@ def test_latex_compiles(folder):
 def test_cells_hold_the_figures_and_the_best_is_bold():
     comparison = made_up(["one", "two"], ["a", "b"])
     comparison.folds["accuracy"] = [0.9, 0.8, 0.5, 0.5, 0.7, 0.7, 0.7, 0.7]
-    accuracy, wins = sheets.panel_sheets("All", comparison)
+    accuracy, wins, wilcoxon = tables.panel_tables("All", comparison, "accuracy")
     assert list(accuracy.rows()) == [
         [("one", False), ("85.00 ± 63.53", True), ("50.00 ± 0.00", False)],  # t(1) = 12.706
         [("two", False), ("70.00 ± 0.00", True), ("70.00 ± 0.00", True)],
     ]
     assert wins.cells.to_numpy().tolist() == [["a", "-", "1/1/0"], ["b", "0/1/1", "-"]]
+    assert wilcoxon.cells.to_numpy().tolist() == [["a", "-", "1"], ["b", "1", "-"]]
 
 
 def test_many_methods_are_split_into_panels_of_the_part_that_varies_most():
-    panels = sheets.panels(made_up(["one"], ["a", "b"], decoders=list("uvwxyz")))
+    panels = tables.panels(made_up(["one"], ["a", "b"], decoders=list("uvwxyz")))
     assert list(panels) == ["a, svm", "b, svm"]
     assert list(panels["a, svm"].scores()) == list("uvwxyz")
 

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 import ecoc
-from ecoc.evaluation.comparison import Comparison, folds_table
+from ecoc.evaluation import SCORES, Comparison
+from ecoc.evaluation._comparison import folds_table
 
 
 def small_compare(datasets="iris", **options):
@@ -12,12 +13,15 @@ def small_compare(datasets="iris", **options):
     return ecoc.compare(datasets, **defaults | options)
 
 
+def blobs(sizes, n_features=3):
+    y = np.repeat(np.arange(len(sizes)), sizes)
+    return np.random.default_rng(0).normal(size=(len(y), n_features)) + 2 * y[:, None], y
+
+
 def assert_same_figures(first, second):
     """Both comparisons agree exactly, in everything but their times."""
-    times = ["fit_time", "predict_time"]
-    pd.testing.assert_frame_equal(
-        first.folds.drop(columns=times), second.folds.drop(columns=times), check_exact=True
-    )
+    folds = (one.folds.drop(columns=["fit_time", "predict_time"]) for one in (first, second))
+    pd.testing.assert_frame_equal(*(one.reset_index(drop=True) for one in folds), check_exact=True)
 
 
 def made_up(datasets, codes, learners=("svm",), decoders=("likelihood",)):
@@ -26,18 +30,22 @@ def made_up(datasets, codes, learners=("svm",), decoders=("likelihood",)):
     levels = [datasets, learners, codes, decoders, range(2)]
     rows = pd.MultiIndex.from_product(levels, names=names).to_frame(index=False)
     rng = np.random.default_rng(0)
-    for figure in "accuracy", "balanced_accuracy", "fit_time", "predict_time", "yule_q", "repaired":
+    for figure in *SCORES, "fit_time", "predict_time", "yule_q", "repaired":
         rows[figure] = rng.uniform(0.5, 1, len(rows))
     rows = rows.assign(repeat=0, n_test=5, length=3, min_distance=1, q_pairs=2, unconverged=0)
     facts = {"rows": 10, "features": 2, "classes": 3, "untested_classes": 0, "folds": 2}
+    facts |= {"digest": "", "protocol": "2 folds", "notes": [], "ranked": True}
     settings = {
         "seed": 0,
         "repeats": 1,
         "tune": False,
+        "calibrate": False,
+        "metric": None,
         "versions": {"ecoc": ecoc.__version__},
         "datasets": dict.fromkeys(datasets, facts),
         "codes": {code: code for code in codes},
         "learners": {learner: learner for learner in learners},
+        "decoder_definitions": {decoder: decoder for decoder in decoders},
         "decoders": list(decoders),
     }
     return Comparison(folds_table(rows), settings)
@@ -66,6 +74,11 @@ def logged(X, y):
             raise {"interrupt": KeyboardInterrupt, "fail": MemoryError}[how]
     return 2 * np.eye(len(set(y))) - 1
 """
+
+
+def use_one_process(monkeypatch):
+    """Fit users' files in this process, as starting workers takes seconds."""
+    monkeypatch.setattr("ecoc.evaluation._workers._alone", lambda job, crashed: job.run())
 
 
 class LoggingCode:

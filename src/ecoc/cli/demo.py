@@ -1,9 +1,16 @@
 """``ecoc demo``"""
 
 from time import perf_counter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ecoc.cli.terminal import progress_bar, say
+
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
+
+    from ecoc._typing import Array
+
+    Labelled = tuple[Array, Array]
 
 _SVM_OPTIONS: dict[str, Any] = {"C": 10, "gamma": 0.25}
 
@@ -37,7 +44,7 @@ def demo() -> None:
     say(f"{'scikit-learn SVC':18}{len(svc.intercept_):5}{svc_figures}")
 
 
-def _letter() -> tuple[Any, Any]:
+def _letter() -> tuple["Labelled", "Labelled"]:
     """Return the standardised training and test parts, each as (X, y)."""
     from sklearn.preprocessing import StandardScaler
 
@@ -49,7 +56,7 @@ def _letter() -> tuple[Any, Any]:
     return (X[:split], y[:split]), (X[split:], y[split:])
 
 
-def _figures(model: Any, train: Any, test: Any, **options: Any) -> str:
+def _figures(model: "BaseEstimator", train: "Labelled", test: "Labelled", **options: object) -> str:
     start = perf_counter()
     model.fit(*train, **options)
     fitted = perf_counter()

@@ -12,64 +12,82 @@ from rich.table import Table
 from rich.text import Text
 
 from ecoc._output import FilePath, atomic_write, printable
-from ecoc.evaluation import Comparison
-from ecoc.evaluation.store import claim_folder
-from ecoc.report import sheets
-from ecoc.report.claim_sheets import claim_sheets, markdown
+from ecoc.evaluation import SCORES, Comparison, results_folder
+from ecoc.report import _comparison_tables as tables
+from ecoc.report._claim_tables import claim_tables, markdown
+from ecoc.report._latex import latex_document
+from ecoc.report._text_table import TextTable
 from ecoc.report.comparison_plots import diagram, illustration
-from ecoc.report.latex import latex_document
 from ecoc.report.page import embedded, render_page
-from ecoc.report.sheets import Sheet
 
 
 def print_comparison(
-    comparison: Comparison, *, paper: bool = False, console: Console | None = None
+    comparison: Comparison,
+    *,
+    rank_by: str = "accuracy",
+    paper: bool = False,
+    console: Console | None = None,
 ) -> None:
-    """Print each data set's figures and the ranking or, for the paper's protocol, its claims."""
+    """Print each data set's figures and the ranking or, for the paper's protocol, its claims.
+
+    `rank_by` is "accuracy", "balanced_accuracy", "macro_f1" or "log_loss".
+    """
+    _check_score(rank_by)
     if paper:
-        shown = claim_sheets(comparison)
+        shown = claim_tables(comparison)
     else:
-        shown = [sheet for pair in sheets.dataset_sheets(comparison).values() for sheet in pair]
-        if ranking := comparison.ranking():
-            shown.append(sheets.ranking_sheet(comparison, ranking))
+        shown = [
+            table for pair in tables.dataset_tables(comparison, rank_by).values() for table in pair
+        ]
+        if ranking := comparison.ranking(rank_by):
+            shown.append(tables.ranking_table(comparison, ranking, rank_by))
     console = console or Console()
-    for sheet in shown + sheets.trouble_sheets(comparison):
-        console.print(Text(printable(sheet.title), style="bold"))
-        table = _terminal_table(sheet)
+    for table in shown + tables.trouble_tables(comparison):
+        console.print(_text(console, table.title, "bold"))
+        grid = _terminal_table(table, console)
         if not console.is_terminal:  # A file has no edge to fold the cells at.
-            table.width = console.measure(table, options=console.options.update_width(999)).maximum
-        console.print(table, crop=False)
-        console.print(Text(sheet.note + "\n", style="dim"))
+            grid.width = console.measure(grid, options=console.options.update_width(999)).maximum
+        console.print(grid, crop=False)
+        console.print(_text(console, table.note, "dim"), end="\n\n")
 
 
-def _terminal_table(sheet: Sheet) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
-    for place, heading in enumerate(sheet.cells.columns):
-        title, is_label = Text(printable(heading)), place < sheet.n_labels
-        table.add_column(title, justify="left" if is_label else "right", overflow="fold")
-    for row in sheet.rows():
-        table.add_row(*(Text(printable(cell), style="bold" * bold) for cell, bold in row))
-    return table
+def _terminal_table(table: TextTable, console: Console) -> Table:
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
+    for place, heading in enumerate(table.cells.columns):
+        title, is_label = _text(console, heading), place < table.n_labels
+        grid.add_column(title, justify="left" if is_label else "right", overflow="fold")
+    for row in table.rows():
+        grid.add_row(*(_text(console, cell, "bold" * bold) for cell, bold in row))
+    return grid
 
 
-def write_comparison(comparison: Comparison, folder: FilePath, *, paper: bool = False) -> Path:
+def _text(console: Console, text: str, style: str = "") -> Text:
+    """Escape, before the columns are measured, what the console's encoding cannot write."""
+    encoding = console.encoding
+    return Text(printable(text).encode(encoding, "backslashreplace").decode(encoding), style=style)
+
+
+def write_comparison(
+    comparison: Comparison, folder: FilePath, *, rank_by: str = "accuracy", paper: bool = False
+) -> Path:
     """Write ``report.html``, ``tables.tex`` and ``critical-difference.pdf``; return the first.
 
     The diagram needs two or more data sets. With `paper`, for a run of the paper's protocol,
-    ``claims.md`` and ``illustration.pdf`` are written too.
+    ``claims.md`` and ``illustration.pdf`` are written too. `rank_by` is as for `print_comparison`.
     """
-    folder = claim_folder(folder)
-    panels = sheets.panels(comparison)
-    ranking = comparison.ranking()
-    rankings = {name: panel.ranking() for name, panel in panels.items() if len(panels) > 1}
+    _check_score(rank_by)
+    folder = results_folder(folder)
+    panels = tables.panels(comparison)
+    ranking = comparison.ranking(rank_by)
+    rankings = {name: panel.ranking(rank_by) for name, panel in panels.items() if len(panels) > 1}
     diagrams = {name: diagram(r, name) for name, r in {"": ranking, **rankings}.items() if r}
     pictures = [illustration()] if paper else []
-    claims = claim_sheets(comparison) if paper else []
-    overall = [sheets.ranking_sheet(comparison, ranking)] if ranking else []
-    by_panel = {name: sheets.panel_sheets(name, panel) for name, panel in panels.items()}
-    by_dataset = sheets.dataset_sheets(comparison)
-    trouble = sheets.trouble_sheets(comparison)
-    settings = sheets.settings_lines(comparison)
+    claims = claim_tables(comparison) if paper else []
+    overall = [tables.ranking_table(comparison, ranking, rank_by)] if ranking else []
+    by_panel = {name: tables.panel_tables(name, panel, rank_by) for name, panel in panels.items()}
+    by_dataset = tables.dataset_tables(comparison, rank_by)
+    trouble = tables.trouble_tables(comparison)
+    settings = tables.settings_lines(comparison)
 
     page = render_page(
         "comparison.html",
@@ -77,16 +95,16 @@ def write_comparison(comparison: Comparison, folder: FilePath, *, paper: bool = 
         claims=claims,
         pictures=[embedded(picture) for picture in pictures],
         panels=by_panel,
-        verdicts={name: sheets.verdict(r) for name, r in rankings.items() if r},
+        verdicts={name: tables.verdict(r) for name, r in rankings.items() if r},
         diagrams={name: embedded(figure) for name, figure in diagrams.items()},
         overall=overall,
         datasets=by_dataset,
         settings=settings,
     )
-    tables = chain(claims, *by_panel.values(), overall, *by_dataset.values(), trouble)
+    every = chain(claims, *by_panel.values(), overall, *by_dataset.values(), trouble)
     contents = {
         "report.html": page.encode(),
-        "tables.tex": latex_document(list(tables), settings).encode(),
+        "tables.tex": latex_document(list(every), settings).encode(),
         "critical-difference.pdf": _pdf(list(diagrams.values())),
         "claims.md": markdown(claims).encode(),
         "illustration.pdf": _pdf(pictures),
@@ -94,6 +112,11 @@ def write_comparison(comparison: Comparison, folder: FilePath, *, paper: bool = 
     for name, content in contents.items():
         _replace(folder / name, content)
     return folder / "report.html"
+
+
+def _check_score(rank_by: str) -> None:
+    if rank_by not in SCORES:
+        raise ValueError(f"Cannot rank by {rank_by!r}. Choose from {', '.join(SCORES)}.")
 
 
 def _pdf(figures: list[Figure]) -> bytes:

@@ -6,8 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from scipy.cluster.hierarchy import leaves_list
 
-from ecoc.evaluation.paper import five_gaussians
-from ecoc.evaluation.statistics import Ranking
+from ecoc.evaluation import Ranking, five_gaussians
 from ecoc.report.plots import plot_code_book, plot_separability, plot_tree
 from ecoc.report.text import plot_text
 

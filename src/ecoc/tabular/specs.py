@@ -73,11 +73,9 @@ class Spec:
         A class is instantiated. A function has the parameters bound to it or, if it is a
         `factory`, is called with them.
         """
-        if self.path is None:
-            return self._configured(built_in(self.name))
-        if self.name not in self.definitions:
+        if self.path and self.name not in self.definitions:
             raise ValueError(f"{self.path} does not define {self.name!r}. Write FILE.py:name.")
-        found = self.definitions[self.name]
+        found = self.definitions[self.name] if self.path else built_in(self.name)
         is_object = hasattr(found, "get_params") or isinstance(found, Decoder)
         if not isinstance(found, type) and (is_object or not callable(found)):
             return self._configured(found)

@@ -10,12 +10,12 @@ _SPARSE_BELOW = 0.05
 _PAIRS_AT_ONCE = 2**22
 
 
-def column_outcomes(code_book: Array, rows: Array, scores: Array) -> Matrix:
-    """Mark each sample's columns +1 if right, -1 if wrong and 0 if its row takes no part.
+def column_outcomes(code_book: Array, codewords: Array, scores: Array) -> Matrix:
+    """Mark each sample's columns +1 if right, -1 if wrong and 0 if its codeword has a 0.
 
     The matrix is sparse if the code book is.
     """
-    targets = code_book[rows]
+    targets = code_book[codewords]
     outcomes = np.where(scores > 0, targets, -targets)
     is_sparse = np.count_nonzero(code_book) < _SPARSE_BELOW * code_book.size
     return sparse.csr_array(outcomes) if is_sparse else outcomes

@@ -1,7 +1,8 @@
 """Intervals over folds, and tests over data sets."""
 
 from dataclasses import dataclass
-from typing import Any
+from itertools import combinations
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -9,8 +10,12 @@ from scipy import stats
 
 from ecoc._typing import Array
 
+Scores = TypeVar("Scores", Array, pd.Series, pd.DataFrame, float)
 
-def rounded(scores: Any) -> Any:
+_MOST_ENUMERATED = 13
+
+
+def rounded(scores: Scores) -> Scores:
     """Round to 0.01 of a percentage point. Scores are printed so, and tie if they print alike."""
     return np.round(scores, 4)
 
@@ -20,9 +25,9 @@ def t_margin(deviation: Array, n_scores: Array) -> Array:
     return stats.t.ppf(0.975, n_scores - 1) * deviation / np.sqrt(n_scores)
 
 
-def corrected_margin(deviation: Array, n_scores: Array, n_folds: Array) -> Array:
+def corrected_margin(deviation: Array, n_scores: Array, test_over_train: Array) -> Array:
     """`t_margin` widened for the overlap of the training sets (Nadeau and Bengio, 2003)."""
-    return t_margin(deviation, n_scores) * np.sqrt(1 + n_scores / (n_folds - 1))
+    return t_margin(deviation, n_scores) * np.sqrt(1 + n_scores * test_over_train)
 
 
 def win_tie_loss(scores: pd.DataFrame) -> pd.DataFrame:
@@ -31,10 +36,41 @@ def win_tie_loss(scores: pd.DataFrame) -> pd.DataFrame:
     The result is indexed by (method, rival). A row counts only where both have a score.
     """
     values = rounded(scores.to_numpy(dtype=float))
-    gaps = values[:, :, None] - values[:, None, :]
-    counts = {"win": gaps > 0, "tie": gaps == 0, "loss": gaps < 0}
+    differences = values[:, :, None] - values[:, None, :]
+    counts = {"win": differences > 0, "tie": differences == 0, "loss": differences < 0}
     pairs = pd.MultiIndex.from_product([scores.columns] * 2, names=["method", "rival"])
     return pd.DataFrame({name: hits.sum(axis=0).ravel() for name, hits in counts.items()}, pairs)
+
+
+def wilcoxon_holm(scores: pd.DataFrame) -> pd.DataFrame:
+    """Test every pair of columns by Wilcoxon's two-sided signed-rank test over the rows.
+
+    The result is indexed by (method, rival), with each pair in both orders. ``p_holm`` is the
+    p-value under Holm's (1979) correction for the number of pairs.
+    """
+    pairs = list(combinations(scores.columns, 2))
+    values = {name: rounded(column.to_numpy()) for name, column in scores.items()}
+    # Rounded again, so that equal differences tie in spite of floating point.
+    tests = [_signed_rank(rounded(values[a] - values[b])) for a, b in pairs]
+    table = pd.DataFrame(tests, columns=["statistic", "p_value"], dtype=float)
+    rising = table["p_value"].sort_values()
+    table["p_holm"] = (rising * np.arange(len(pairs), 0, -1)).cummax().clip(upper=1)
+    both = [*pairs, *((b, a) for a, b in pairs)]
+    index = pd.MultiIndex.from_tuples(both, names=["method", "rival"])
+    order = [(a, b) for a in scores.columns for b in scores.columns if a != b]
+    return pd.concat([table, table]).set_axis(index).reindex(order)
+
+
+def _signed_rank(differences: Array) -> tuple[float, float]:
+    """Return the statistic and p-value of ``scipy.stats.wilcoxon(differences)``."""
+    nonzero = differences[differences != 0]
+    if len(differences) > _MOST_ENUMERATED and len(nonzero):
+        return tuple(stats.wilcoxon(differences))
+    # With so few, and ties, SciPy tries every pattern of signs too, but takes a second a pair.
+    ranks = stats.rankdata(abs(nonzero))
+    statistic = min(ranks[nonzero > 0].sum(), ranks[nonzero < 0].sum())
+    is_positive = (np.arange(2 ** len(ranks))[:, None] >> np.arange(len(ranks))) & 1
+    return statistic, min(1.0, 2 * np.mean(is_positive @ ranks <= statistic))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,21 +1,31 @@
+import functools
 import json
+import operator
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
-from support.comparisons import LoggingCode, assert_same_figures, made_up, small_compare
+from support.comparisons import (
+    LoggingCode,
+    assert_same_figures,
+    made_up,
+    small_compare,
+    use_one_process,
+)
 
 import ecoc
 from ecoc.evaluation import Comparison
-from ecoc.evaluation.store import LOG
+from ecoc.evaluation._folder import LOG
 from ecoc.report.comparison import write_comparison
 
 SAVED = sorted((Path(__file__).parent / "saved").iterdir())
 
 
 @pytest.fixture
-def code(tmp_path):
+def code(tmp_path, monkeypatch):
+    use_one_process(monkeypatch)
     return LoggingCode(tmp_path)
 
 
@@ -64,13 +74,16 @@ def test_nothing_changed_is_served_from_the_store(code, run, monkeypatch):
         {"random_state": 1},
         {"cv": 3},
         {"tune": True},
+        {"calibrate": True},
+        {"group": np.arange(150) // 2},
+        {"sample_weight": np.arange(150) + 1},
     ]:
         run(**{"cv": 2} | change)
         assert len(code.calls()) >= 2, change
     code.path.write_text(code.path.read_text().replace("2 * np.eye", "2.0 * np.eye"))
     run(cv=2)
     assert len(code.calls()) == 2
-    monkeypatch.setattr("ecoc.evaluation.runner.__version__", "99")
+    monkeypatch.setattr("ecoc.evaluation._compare.__version__", "99")
     run(cv=2)
     assert len(code.calls()) == 2
 
@@ -80,6 +93,19 @@ def test_a_larger_grid_fits_only_what_is_new(code, run):
     code.calls()
     assert len(run(codes=["ovo", code.spec], repeats=2).folds) == 12
     assert len(code.calls()) == 3
+
+
+def test_a_function_passed_in_python_is_never_served_stale(run):
+    def own(X, y):
+        return np.tile(2 * np.eye(3) - 1, len(runs))
+
+    runs, notes = [], []
+    for length in 3, 6:
+        runs.append(None)
+        result = run(codes=[own, "ovo"], on_note=notes.append)
+        assert result.scores("length")["own"].item() == length
+    assert "Resuming: 3 of 6" in notes[1]
+    assert "fits own afresh" in notes[2]
 
 
 def test_someone_elses_files_are_not_replaced(tmp_path):
@@ -102,24 +128,64 @@ def test_names_come_back_as_typed_and_are_no_formulas_in_a_spreadsheet(tmp_path)
 
 
 @pytest.mark.parametrize("folder", SAVED, ids=lambda folder: folder.name)
-def test_the_folders_of_earlier_releases_open(folder, tmp_path):
-    """Each was written by ``ecoc.compare(["iris", "wine"], codes=["hecoc", "ovo"], cv=2, out=)``.
+def test_the_folders_of_earlier_releases_open_whole(folder, tmp_path):
+    """Add some for each new format, and never rewrite those of a released one."""
+    comparison = Comparison.load(folder)
+    stored = json.loads((folder / "comparison.json").read_bytes())
+    for name, cells in stored["folds"].items():
+        assert comparison.folds[name].replace({np.nan: None}).tolist() == cells
+    for name, facts in stored["settings"].pop("datasets").items():
+        assert comparison.settings["datasets"][name].items() >= facts.items()
+    assert comparison.settings.items() >= stored["settings"].items()
+    written = pd.read_csv(folder / "summary.csv").loc[:, "accuracy":"failed_folds"]
+    pd.testing.assert_frame_equal(comparison.summary()[written.columns], written)
 
-    Add one for each new format, and never rewrite those of a released one.
-    """
-    copy = shutil.copytree(folder, tmp_path / "copy")
-    comparison = Comparison.load(copy)
-    written = pd.read_csv(copy / "summary.csv")
-    figures = ["accuracy", "accuracy_margin", "length"]
-    pd.testing.assert_frame_equal(comparison.summary()[figures], written[figures])
-    assert "wine: 178 rows" in write_comparison(comparison, copy).read_text()
-    assert set(small_compare(out=copy).folds["status"]) == {"ok"}
+    comparison.save(tmp_path)
+    pd.testing.assert_frame_equal(Comparison.load(tmp_path).folds, comparison.folds)
+    assert " classes, " in write_comparison(comparison, tmp_path).read_text("utf-8")
+    assert "accuracy" in comparison._repr_html_()
+
+
+def test_a_run_in_a_folder_of_format_1_keeps_its_results(tmp_path):
+    copy = shutil.copytree(SAVED[0], tmp_path / "copy")
+    with pytest.warns(UserWarning, match="earlier release.*format-1"):
+        first = small_compare(out=copy)
+    pd.testing.assert_frame_equal(small_compare(out=copy).folds, first.folds)
+    for file in SAVED[0].iterdir():
+        assert (copy / "format-1" / file.name).read_bytes() == file.read_bytes()
+
+
+def fields_of(content, path=()):
+    for key, value in content.items() if isinstance(content, dict) else enumerate(content[:1]):
+        yield (*path, key)
+        if isinstance(value, dict | list):
+            yield from fields_of(value, (*path, key))
+
+
+def test_any_field_of_the_wrong_type_is_refused_by_name(tmp_path):
+    made_up(["one"], ["ovo"]).save(tmp_path)
+    file = tmp_path / "comparison.json"
+    text = file.read_text()
+    paths = list(fields_of(json.loads(text)))
+    assert len(paths) > 70
+    for *parents, key in paths:
+        content = json.loads(text)
+        functools.reduce(operator.getitem, parents, content)[key] = [[None]]
+        file.write_text(json.dumps(content))
+        with pytest.raises(ValueError, match="damaged.*" + "".join(parents[-1:])):
+            Comparison.load(tmp_path)
+
+
+def test_what_could_not_be_opened_is_not_saved(tmp_path):
+    with pytest.raises(ValueError, match=r"settings\.seed"):
+        Comparison(made_up(["one"], ["ovo"]).folds, {}).save(tmp_path)
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (json.dumps({"format_version": 2}), "later release"),
+        (json.dumps({"format_version": 3}), "later release"),
         ('{"format_version": 1, "sett', "damaged"),
         ("[]", "damaged"),
     ],

@@ -2,25 +2,25 @@
 
 import pandas as pd
 
-from ecoc.evaluation import Comparison, claims
-from ecoc.report.sheets import Sheet, formatted, labelled, records
+from ecoc.evaluation import Comparison, accuracy_standing, code_properties, mean_accuracy
+from ecoc.report._text_table import TextTable, formatted, labelled, records
 
 
-def claim_sheets(comparison: Comparison) -> list[Sheet]:
+def claim_tables(comparison: Comparison) -> list[TextTable]:
     n_sets = len(comparison.settings["datasets"])
-    figures = claims.by_code(comparison)
+    figures = code_properties(comparison)
     figures["record"] = records(figures).mask(figures.index.isin(["hecoc"], level="code"))
     figures["repaired"] *= 100
     # With spaces in them, the headings can wrap in a narrow terminal.
-    accuracy = claims.mean_accuracy(comparison).rename(columns=lambda name: name.replace("-", " "))
+    accuracy = mean_accuracy(comparison).rename(columns=lambda name: name.replace("-", " "))
     return [
         labelled(
             formatted(100 * accuracy, "{:.2f}"),
             "Claim (a): mean accuracy",
             f"Per cent, over {n_sets} data sets.",
         ),
-        _sheet(
-            claims.most_accurate(comparison),
+        _table(
+            accuracy_standing(comparison),
             "Claim (a): HECOC among the paper's seven codes",
             f"Of {n_sets} data sets, those on which it is the most accurate, alone and tied. "
             "It beats, or is beaten by, the codes that Nemenyi's test tells from it at 5%.",
@@ -32,7 +32,7 @@ def claim_sheets(comparison: Comparison) -> list[Sheet]:
             beats=("beats", "{}"),
             beaten_by=("beaten by", "{}"),
         ),
-        _sheet(
+        _table(
             figures,
             "Claim (b): length and time",
             "Mean length. Times are geometric means of the ratio to HECOC's, and fit includes "
@@ -43,7 +43,7 @@ def claim_sheets(comparison: Comparison) -> list[Sheet]:
             predict_time=("predict", "{:.2f}x"),
             predict_time_slower=("slower", "{}"),
         ),
-        _sheet(
+        _table(
             figures,
             "Claim (c): diversity",
             "Mean Yule's Q, over the sets on which every code has one; lower is more diverse. "
@@ -53,7 +53,7 @@ def claim_sheets(comparison: Comparison) -> list[Sheet]:
             q_sets=("sets", "{}"),
             record=("HECOC's win/tie/loss", "{}"),
         ),
-        _sheet(
+        _table(
             figures,
             "Claim (d): error correction",
             "The least and the greatest minimum distance over the sets, and the sets on which it "
@@ -67,18 +67,18 @@ def claim_sheets(comparison: Comparison) -> list[Sheet]:
     ]
 
 
-def markdown(sheets: list[Sheet]) -> str:
-    """Lay out sheets that hold no text of a user's."""
+def markdown(tables: list[TextTable]) -> str:
+    """Lay out tables that hold no text of a user's."""
     lines = []
-    for sheet in sheets:
-        rules = ["---"] * sheet.n_labels + ["---:"] * (sheet.cells.shape[1] - sheet.n_labels)
-        rows = [sheet.cells.columns, rules, *sheet.cells.to_numpy()]
-        lines += [f"## {sheet.title}", "", sheet.note, ""]
+    for table in tables:
+        rules = ["---"] * table.n_labels + ["---:"] * (table.cells.shape[1] - table.n_labels)
+        rows = [table.cells.columns, rules, *table.cells.to_numpy()]
+        lines += [f"## {table.title}", "", table.note, ""]
         lines += [f"| {' | '.join(row)} |" for row in rows] + [""]
     return "\n".join(lines)
 
 
-def _sheet(figures: pd.DataFrame, title: str, note: str, **columns: tuple[str, str]) -> Sheet:
+def _table(figures: pd.DataFrame, title: str, note: str, **columns: tuple[str, str]) -> TextTable:
     """Show the named columns, each under a heading and in a format."""
     figures = figures.reindex(columns=list(columns))
     cells = [formatted(figures[name], form).rename(head) for name, (head, form) in columns.items()]

@@ -1,10 +1,10 @@
-"""Sheets as a LaTeX document that pdflatex compiles, whatever their text."""
+"""Tables as a LaTeX document that pdflatex compiles, whatever their text."""
 
 import re
 from collections.abc import Iterator
 
 from ecoc._output import printable
-from ecoc.report.sheets import Sheet
+from ecoc.report._text_table import TextTable
 
 _PREAMBLE = r"""\documentclass{article}
 \usepackage[margin=2cm]{geometry}
@@ -31,7 +31,7 @@ _ESCAPES = {
 }
 # All but ASCII and the accented letters that LaTeX's default font can set.
 _UNSETTABLE = re.compile(r"[^ -~±…À-ÏÑ-Ýß-ïñ-ýÿ]")
-#: A float cannot be taller than a page, so longer sheets are cut into several.
+#: A float cannot be taller than a page, so longer tables are cut into several.
 _MOST_ROWS = 40
 _LONGEST_CELL = 70
 
@@ -42,27 +42,27 @@ def latex_text(text: str) -> str:
     return re.sub(r"-(?=-)", "-{}", "".join(_ESCAPES.get(letter, letter) for letter in text))
 
 
-def latex_document(sheets: list[Sheet], notes: list[str]) -> str:
+def latex_document(tables: list[TextTable], notes: list[str]) -> str:
     """Return a whole document, from which each table can be copied on its own."""
     paragraphs = [rf"{{\small\raggedright\noindent {latex_text(line)}\par}}" for line in notes]
-    tables = [table for sheet in sheets for table in _tables(sheet)]
+    floats = [one for table in tables for one in _floats(table)]
     # LaTeX can hold back only so many floats, so they are flushed now and then.
-    tables = [table + r"\clearpage" * (n % 12 == 0) for n, table in enumerate(tables, start=1)]
-    return _PREAMBLE + "\n\n".join([*paragraphs, *tables]) + "\n\\end{document}\n"
+    floats = [one + r"\clearpage" * (n % 12 == 0) for n, one in enumerate(floats, start=1)]
+    return _PREAMBLE + "\n\n".join([*paragraphs, *floats]) + "\n\\end{document}\n"
 
 
-def _tables(sheet: Sheet) -> Iterator[str]:
-    alignment = "l" * sheet.n_labels + "r" * (sheet.cells.shape[1] - sheet.n_labels)
-    rows = [_row(row) for row in sheet.rows()]
+def _floats(table: TextTable) -> Iterator[str]:
+    alignment = "l" * table.n_labels + "r" * (table.cells.shape[1] - table.n_labels)
+    rows = [_row(row) for row in table.rows()]
     for start in range(0, len(rows), _MOST_ROWS):
-        caption = f"{sheet.title}. {'Continued.' if start else sheet.note}"
+        caption = f"{table.title}. {'Continued.' if start else table.note}"
         lines = [
             r"\begin{table}[!htbp]",
             r"\centering\small",
             rf"\caption{{{latex_text(caption)}}}",
             rf"\fitwidth{{\begin{{tabular}}{{{alignment}}}",
             r"\toprule",
-            _row([(heading, False) for heading in sheet.cells.columns]),
+            _row([(heading, False) for heading in table.cells.columns]),
             r"\midrule",
             *rows[start : start + _MOST_ROWS],
             r"\bottomrule",

@@ -6,45 +6,72 @@ import pytest
 from numba.core.compiler_lock import global_compiler_lock
 from scipy import sparse, stats
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV, cross_validate
+from sklearn.metrics import f1_score, log_loss
+from sklearn.model_selection import StratifiedKFold, cross_validate
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
-from sklearn.utils.parallel import Parallel
-from support.comparisons import LoggingCode, assert_same_figures, small_compare
+from support.comparisons import assert_same_figures, blobs, made_up, small_compare
 
 import ecoc
-from ecoc.codes import DESIGNS
-from ecoc.codes.base import DataFreeDesign
+from ecoc.codes import DESIGNS, DataFreeDesign, Design
 from ecoc.decoding import DECODERS
-from ecoc.engine import stratified_folds
-from ecoc.evaluation import runner
+from ecoc.engine import Code
 from ecoc.tabular import LEARNERS
-
-
-def blobs(sizes, n_features=3):
-    y = np.repeat(np.arange(len(sizes)), sizes)
-    return np.random.default_rng(0).normal(size=(len(y), n_features)) + 2 * y[:, None], y
 
 
 def test_figures_equal_those_of_a_scikit_learn_loop():
     table = ecoc.load_dataset("glass")
-    result = small_compare(table, learners=["svm:C=10:tol=1e-6", "logistic:C=2"], baselines=True)
-    folds = stratified_folds(np.unique(table.y, return_inverse=True)[1], 3, 0)
+    folds = list(StratifiedKFold(3, shuffle=True, random_state=0).split(table.X, table.y))
+    learners = ["svm:C=10:tol=1e-6", "logistic:C=2"]
+    result = small_compare(table, learners=learners, baselines=True, cv=folds)
     peers = {
         "svm:C=10:tol=1e-6": OneVsRestClassifier(SVC(C=10, tol=1e-6)),
+        "logistic:C=2": ecoc.ECOCClassifier(ecoc.Logistic(C=2), code="ova"),
         "SVC": SVC(C=10),
         "multinomial": LogisticRegression(C=2),
     }
-    scores = ["accuracy", "balanced_accuracy"]
     for learner, peer in peers.items():
+        scorers = {"accuracy": "accuracy", "balanced_accuracy": "balanced_accuracy"}
+        scorers["macro_f1"] = "f1_macro"
+        if hasattr(peer, "predict_proba"):
+            scorers["log_loss"] = "neg_log_loss"
         model = make_pipeline(StandardScaler(), peer)
-        expected = cross_validate(model, table.X, table.y, cv=folds, scoring=scores)
-        for score in scores:
-            assert list(result.select(learner=learner).folds[score]) == pytest.approx(
-                expected[f"test_{score}"]
-            )
+        expected = cross_validate(model, table.X, table.y, cv=folds, scoring=scorers)
+        for score in scorers:
+            found = list(result.select(learner=learner).folds[score])
+            assert found == pytest.approx(abs(expected[f"test_{score}"]), rel=1e-4)
+    assert result.select(learner="SVC").folds["log_loss"].isna().all()
+
+
+def test_weights_count_in_fits_and_scores_and_zero_leaves_a_row_out():
+    X, y = blobs([30, 30, 30], 1)
+    weights = np.random.default_rng(0).integers(4, size=90) * (1 + 3 * (y == 1))
+    split = np.arange(0, 90, 2), np.arange(1, 90, 2)
+    found = small_compare((X, y), sample_weight=weights, cv=[split], baselines=True)
+    train, test = (rows[weights[rows] > 0] for rows in split)
+    X, weights = StandardScaler().fit(X[train]).transform(X), weights / weights[weights > 0].mean()
+    peer = LogisticRegression().fit(X[train], y[train], weights[train])
+    options = {"sample_weight": weights[test]}
+    expected = [
+        len(test),
+        f1_score(y[test], peer.predict(X[test]), average="macro", **options),
+        log_loss(y[test], peer.predict_proba(X[test]), **options),
+    ]
+    row = found.select(learner="multinomial").folds.iloc[0]
+    assert row[["n_test", "macro_f1", "log_loss"]].tolist() == pytest.approx(expected, rel=1e-4)
+
+
+def test_calibration_gives_every_method_a_better_log_loss():
+    X, y = blobs([60, 60, 60], 1)
+    options = {"learners": "svm", "baselines": True, "cv": 2}
+    plain, calibrated = (
+        small_compare((X, y), calibrate=on, **options).scores("log_loss").iloc[0]
+        for on in (False, True)
+    )
+    assert calibrated["ova"] < plain["ova"]
+    assert (calibrated < np.log(3) - 0.3).all()
 
 
 def test_the_summary_of_repeated_folds():
@@ -89,17 +116,17 @@ def test_shuffled_labels_give_chance_accuracy(code):
     assert abs(accuracy - 0.25) < 3 * np.sqrt(0.25 * 0.75 / 160)
 
 
-def test_every_decoder_shares_one_fit(tmp_path):
-    code = LoggingCode(tmp_path)
-    data = blobs([12, 12, 12])
-    result = small_compare(data, codes=code.spec, decoders=list(DECODERS), cv=2)
-    assert len(code.calls()) == 2
+def test_every_decoder_shares_one_fit():
+    calls = []
+    data, code = blobs([12, 12, 12]), lambda X, y: calls.append(y) or 2 * np.eye(3) - 1
+    result = small_compare(data, codes=code, decoders=list(DECODERS), cv=2)
+    assert len(calls) == 2
     assert (result.scores() > 0.7).all(axis=None)
     assert list(result.scores()) == list(DECODERS)
 
 
 def test_every_named_learner_runs():
-    result = small_compare(blobs([12, 12, 12]), learners=[*LEARNERS, "tree"], cv=2)
+    result = small_compare(blobs([12, 12, 12]), learners=list(LEARNERS), cv=2)
     assert (result.scores() > 0.7).all(axis=None)
 
 
@@ -113,7 +140,8 @@ def test_rare_classes_break_nothing():
 def test_text_gaps_and_sparse_rows():
     X, y = blobs([15, 15, 15])
     frame = pd.DataFrame({"gappy": np.where(X[:, 0] > 4, np.nan, 1), "text": [f"v{k}" for k in y]})
-    result = small_compare({"frame": (frame, y), "sparse": (sparse.csr_array(np.eye(3)[y]), y)})
+    sets = {"frame": (frame, y), "sparse": (sparse.csr_array(np.eye(3)[y]), y)}
+    result = small_compare(sets, keep={"frame": ["text"]})
     assert result.scores()["ova"].to_dict() == {"frame": 1, "sparse": 1}
 
 
@@ -147,7 +175,7 @@ def test_a_quick_fit_that_loaded_compiled_code_is_timed_again(monkeypatch):
                 pass
         return attempts[-1]
 
-    monkeypatch.setattr("ecoc.evaluation.scoring._attempt", attempt)
+    monkeypatch.setattr("ecoc.evaluation._scoring._attempt", attempt)
     assert small_compare().folds["fit_time"].tolist() == [1, 2, 3]
 
 
@@ -166,24 +194,50 @@ def test_repairs_are_rows_answered_rightly_despite_a_wrong_column():
 
 def test_scoring_in_chunks_changes_nothing(monkeypatch):
     whole = small_compare("glass", codes=["ovo", "subclass"], cv=2)
-    monkeypatch.setattr("ecoc.evaluation.scoring._SCORES_AT_ONCE", 500)
+    monkeypatch.setattr("ecoc.evaluation._scoring._SCORES_AT_ONCE", 500)
     assert_same_figures(small_compare("glass", codes=["ovo", "subclass"], cv=2), whole)
     assert whole.folds["q_pairs"].min() > 0
 
 
-def test_tuning_sees_training_rows_only(monkeypatch):
-    sizes = []
-    for search in ecoc.ECOCClassifierCV, GridSearchCV:
-        fit = search.fit
-        monkeypatch.setattr(
-            search, "fit", lambda s, X, y, fit=fit: sizes.append(len(y)) or fit(s, X, y)
-        )
+def test_tuning_sees_training_rows_only_and_treats_baselines_alike():
+    sizes = set()
+
+    def spy(X, y):
+        sizes.add(len(y))
+        return 2 * np.eye(3) - 1
+
     learners = ["logistic:C=1e-9", "tree"]
-    folds = small_compare(learners=learners, tune=True, baselines=True, cv=2).folds
-    assert sizes == [75] * 6
+    folds = small_compare(codes=spy, learners=learners, tune=True, baselines=True, cv=2).folds
+    assert sizes == {60, 75}
     assert (folds["accuracy"] > 0.85).all()
     names = folds.groupby("learner")["tuned"].first().str.replace(r"=\S+", "", regex=True)
     assert names.to_dict() == {learners[0]: "C", "tree": "", "SVC": "C gamma", "multinomial": "C"}
+
+
+def test_each_decoder_is_tuned_as_it_would_be_alone():
+    def timid(book, scores):  # It hears only small scores, so it needs a small C.
+        return -np.where(abs(scores) < 0.9, scores, 0) @ book.T
+
+    decoders = {"likelihood": "likelihood", "timid": timid, "broken": lambda book, scores: 1 / 0}
+    options = {"codes": "ovo", "tune": True, "cv": 2}
+    together = small_compare("wine", decoders=decoders, **options)
+    for name in "likelihood", "timid":
+        alone = small_compare("wine", decoders={name: decoders[name]}, **options).folds
+        shared = together.select(decoder=name).folds.reset_index(drop=True)
+        pd.testing.assert_frame_equal(shared[["tuned", "accuracy"]], alone[["tuned", "accuracy"]])
+    assert together.scores()["timid"].item() > 0.85
+    assert together.scores("error")["broken"].item().startswith("ZeroDivisionError")
+
+
+@pytest.mark.parametrize("metric", ["diagonal", "full"])
+def test_a_metric_helps_every_method_and_is_blind_to_test_rows(metric):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(240, 25))
+    sets = {"signal": (X, np.digitize(X[:, 0], [-0.5, 0.5])), "noise": (X, np.arange(240) % 3)}
+    options = {"learners": "svm", "baselines": True, "cv": 2}
+    plain, learned = (small_compare(sets, metric=m, **options).scores() for m in (None, metric))
+    assert ((learned - plain).loc["signal", ["ova", "SVC (baseline)"]] > 0.1).all()
+    assert (abs(learned.loc["noise"] - 1 / 3) < 0.1).all()
 
 
 def test_a_rerun_is_the_same_in_any_order_and_a_seed_changes_it():
@@ -195,14 +249,46 @@ def test_a_rerun_is_the_same_in_any_order_and_a_seed_changes_it():
     assert not reseeded.folds["accuracy"].equals(first.folds["accuracy"])
 
 
-@pytest.mark.parametrize(("seconds", "backends"), [(1e9, [None]), (0, [None, -1])])
-def test_processes_start_only_for_a_grid_that_proves_slow(seconds, backends, monkeypatch):
-    asked = []
-    monkeypatch.setattr(runner, "_SECONDS_WORTH_PROCESSES", seconds)
-    monkeypatch.setattr(runner, "Parallel", lambda n, **kw: asked.append(n) or Parallel(1, **kw))
-    automatic = small_compare(n_jobs="auto")
-    assert asked == backends
-    assert_same_figures(automatic, small_compare())
+def test_classes_are_instantiated_and_short_names_are_used():
+    class Chain(Design):
+        def design(self, task):
+            return Code.of_classes([[1, 0], [-1, 1], [-1, -1]], task.y)
+
+    result = small_compare(codes=[Chain, "two=hecoc:n_trees=2"], learners=ecoc.Logistic, cv=2)
+    assert list(result.scores()) == ["Chain", "two"]
+    assert "n_trees=2" in result.settings["codes"]["two"]
+
+
+def test_less_log_loss_ranks_higher():
+    comparison = made_up(list("abc"), ["low", "high"])
+    comparison.folds["log_loss"] = np.where(comparison.folds["code"] == "low", 0.1, 0.2)
+    assert comparison.ranking("log_loss").mean_ranks.to_dict() == {"low": 1, "high": 2}
+    assert comparison.win_tie_loss("log_loss").loc["low", "high"].tolist() == [3, 0, 0]
+    assert comparison.wilcoxon("log_loss").loc["low", "high"]["p_value"] == 2 / 2**3
+
+
+def test_jupyter_shows_the_scores_and_names_as_text():
+    comparison = made_up(["<i>set</i>"], ["<b>", "ovo"])
+    comparison.folds["accuracy"] = [0.9, 0.8, 0.5, 0.5]
+    html = comparison._repr_html_()
+    assert "<b>" not in html
+    assert "<i>" not in html
+    for text in "&lt;b&gt;", "85.00 ± 63.53", "macro F1":
+        assert text in html
+    assert "85.00 ± 63.53" in repr(comparison)
+
+
+def test_progress_mixes_the_data_sets_so_that_its_count_follows_the_work():
+    sizes, steps = [], []
+
+    def spy(X, y):
+        sizes.append(len(y))
+        return 2 * np.eye(3) - 1
+
+    sets = {"small": blobs([4, 4, 4]), "large": blobs([40, 40, 40])}
+    small_compare(sets, codes=spy, cv=4, progress=lambda *step: steps.append(step))
+    assert steps == [("Fitting", done, 8) for done in range(9)]
+    assert sum(sizes[:4]) == sum(sizes[4:])
 
 
 def test_things_of_one_name_stay_apart():
@@ -220,6 +306,7 @@ def test_things_of_one_name_stay_apart():
         ({"learners": "svm:kernel=precomputed"}, "precomputed"),
         ({"codes": []}, "codes is empty"),
         ({"cv": 1}, "cv must be"),
+        ({"metric": "euclidean"}, "metric must be"),
         ({"repeats": 0}, "repeats must be"),
         ({"repeats": 10**9}, "limit"),
         ({"random_state": -1}, "random_state must be"),

@@ -7,8 +7,8 @@ import numpy as np
 from ecoc._typing import Array
 from ecoc.codes import HECOC
 from ecoc.data import DATASETS, load_dataset
-from ecoc.evaluation.comparison import Comparison
-from ecoc.evaluation.runner import compare
+from ecoc.evaluation._compare import compare
+from ecoc.evaluation._comparison import Comparison
 
 #: The paper's own codes, its proposal last.
 CODES = ["ovo", "ova", "dense", "sparse", "decoc", "subclass", "hecoc"]
@@ -28,7 +28,7 @@ def compare_paper(*, quick: bool = False, **options: Any) -> Comparison:
     quick : bool, default=False
         Whether to use only the sets of under 1,000 rows.
     **options
-        For `compare`: ``out``, ``n_jobs``, ``repeats``, ``random_state`` and ``progress``.
+        For `compare`: ``out``, ``n_jobs``, ``repeats``, ``metric`` and the like.
     """
     tables = [load_dataset(name) for name in DATASETS]
     tables = [table for table in tables if not quick or len(table.y) < _QUICK_BELOW]

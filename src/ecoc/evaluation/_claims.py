@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from ecoc.evaluation import statistics
-from ecoc.evaluation.comparison import Comparison
-from ecoc.evaluation.paper import CODES
+from ecoc.evaluation import _statistics as statistics
+from ecoc.evaluation._comparison import Comparison
+from ecoc.evaluation._paper import CODES
 
 _PROPOSED = "hecoc"
 
@@ -19,7 +19,7 @@ def mean_accuracy(comparison: Comparison) -> pd.DataFrame:
     return means.unstack(sort=False)
 
 
-def most_accurate(comparison: Comparison) -> pd.DataFrame:
+def accuracy_standing(comparison: Comparison) -> pd.DataFrame:
     """Claim (a): how HECOC stands among the paper's seven codes, by learner and decoder."""
     rows = {}
     for (learner, decoder), _ in comparison.folds.groupby(["learner", "decoder"], sort=False):
@@ -42,7 +42,7 @@ def most_accurate(comparison: Comparison) -> pd.DataFrame:
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis(["learner", "decoder"])
 
 
-def by_code(comparison: Comparison) -> pd.DataFrame:
+def code_properties(comparison: Comparison) -> pd.DataFrame:
     """Claims (b), (c) and (d): size, speed, diversity and correction, by learner and code.
 
     Times and repairs are those under attenuated Hamming, the decoder that a code's distance

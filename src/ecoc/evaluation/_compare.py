@@ -1,0 +1,317 @@
+"""Cross-validating a grid of methods on several data sets."""
+
+import platform
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from functools import partial
+from importlib.metadata import version
+from numbers import Integral
+from typing import Any, Literal, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+
+from ecoc import __version__
+from ecoc._output import FilePath
+from ecoc._threads import thread_count
+from ecoc._typing import Jobs, Progress
+from ecoc.codes import CodeLike
+from ecoc.decoding import DecoderLike
+from ecoc.evaluation._comparison import Comparison, folds_table
+from ecoc.evaluation._datasets import ComparedData, DataLike, for_each, read_datasets
+from ecoc.evaluation._fingerprint import fingerprint
+from ecoc.evaluation._fold import EncodedFold, FitOptions
+from ecoc.evaluation._folder import FitLog
+from ecoc.evaluation._format import DatasetFacts, Figures, Settings
+from ecoc.evaluation._methods import Method, list_methods
+from ecoc.evaluation._names import definition
+from ecoc.evaluation._scoring import score_method
+from ecoc.evaluation._splits import CvLike, Split, described, make_splits, resolved
+from ecoc.evaluation._variants import with_telling_variants
+from ecoc.evaluation._workers import Job, can_be_sent, run_jobs
+
+Item = TypeVar("Item")
+Several: TypeAlias = Item | Sequence[Item] | Mapping[str, Item]
+ForEachSet: TypeAlias = Item | Mapping[str, Item]
+
+#: With this many training rows over all fits, processes are sure to pay.
+_ROWS_WORTH_PROCESSES = 100_000
+_MOST_RESULTS = 2_000_000
+_CRASHED = "Its process crashed or was killed, as happens when memory runs out."
+
+
+def compare(
+    datasets: Several[DataLike],
+    *,
+    codes: Several[CodeLike | type] = ("hecoc", "ovo", "ova"),
+    learners: Several[str | BaseEstimator | type] = ("svm",),
+    decoders: Several[DecoderLike | type] = ("likelihood",),
+    cv: ForEachSet[CvLike] = 10,
+    repeats: int = 1,
+    tune: bool = False,
+    calibrate: bool = False,
+    metric: Literal["diagonal", "full"] | None = None,
+    baselines: bool = True,
+    target: ForEachSet[str | None] = None,
+    group: ForEachSet[ArrayLike | None] = None,
+    sample_weight: ForEachSet[ArrayLike | None] = None,
+    drop: ForEachSet[Sequence[str]] = (),
+    keep: ForEachSet[Sequence[str]] = (),
+    text: ForEachSet[Sequence[str]] = (),
+    categories: ForEachSet[Sequence[str]] = (),
+    out: FilePath | None = None,
+    n_jobs: Jobs = "auto",
+    random_state: int | None = 0,
+    progress: Progress | None = None,
+    on_note: Callable[[str], None] | None = None,
+) -> Comparison:
+    """Cross-validate every code with every learner and decoder, all on the same folds.
+
+    Encoding, the metric, tuning and code design see the training rows only. Each of the first four
+    arguments is one item, a list, or a dict whose keys name the items in the results. `cv` and the
+    columns' roles hold for every data set, or are dicts by the sets' names.
+
+    Parameters
+    ----------
+    datasets : str, path, Table, (X, y) or data frame
+        A string is a bundled set's name or a file's. A data frame alone needs `target`.
+    codes, learners, decoders
+        What `ECOCClassifier` takes, a class of such, or text such as ``"svm:C=10"`` or
+        ``"ward=own.py:Ward:method=average"``. Decoders share each fitted model.
+    cv : int, "official", splitter or iterable of (train, test), default=10
+        A number means shuffled, stratified folds that keep groups and copies whole. "official" is
+        a bundled set's published split.
+    repeats : int, default=1
+        How many times to shuffle, where `cv` is a number.
+    tune : bool, default=False
+        Whether to choose C and gamma, for each decoder, inside each training fold.
+    calibrate : bool, default=False
+        Whether to calibrate the probabilities inside each training fold.
+    metric : {"diagonal", "full"}, default=None
+        Fit a `LearnedMetric` on each training fold, for all the methods to work under.
+    baselines : bool, default=True
+        Whether to add scikit-learn's ``SVC`` and multinomial ``LogisticRegression``.
+    target, drop, keep, text, categories : column names
+        As for `read_table`.
+    group, sample_weight : column name or array-like of shape (n_samples,), default=None
+        A group's rows stay on one side of every split. Weights count in fits and in scores.
+    out : path, default=None
+        A folder for the results. Fits are stored there as they end, and a later run reuses them.
+    n_jobs : int, None or "auto", default="auto"
+        How many fits run at once, through joblib, up to one per core. Each uses one thread.
+    random_state : int, default=0
+        Seeds the folds, and any splitter, design or learner without a seed of its own.
+    progress : callable, default=None
+        Called with (what is being done, fits finished, fits to do). Stored fits are not counted.
+    on_note : callable, default=None
+        Called with each sentence on what was guessed about the data or found in `out`.
+
+    Returns
+    -------
+    Comparison
+        A method that raised an error or crashed has ``status == "failed"`` in its ``folds``.
+    """
+    thread_count(n_jobs)
+    seed = _whole("random_state", 0 if random_state is None else random_state, 0)
+    repeats = _whole("repeats", repeats, 1)
+    if metric not in (None, "none", "diagonal", "full"):
+        raise ValueError(f'metric must be None, "diagonal" or "full"; got {metric!r}.')
+    options = FitOptions(seed, bool(tune), bool(calibrate), None if metric == "none" else metric)
+    methods = list_methods(codes, learners, decoders, baselines)
+    roles = {"target": target, "group": group, "weight": sample_weight}
+    roles |= {"drop": drop, "keep": keep, "text": text, "categories": categories}
+    compared = read_datasets(datasets, roles, seed)
+    splits, facts = _all_splits(compared, cv, repeats, seed, methods)
+
+    log, note = FitLog(out), on_note or (lambda _: None)
+    for data in compared:
+        for guess in data.table.notes:
+            note(f"{data.name}: {guess}")
+    if log.set_aside:
+        warnings.warn(
+            f"{out} holds results of an earlier release, whose fits cannot be reused. They are "
+            f"kept in {log.set_aside}, and everything is fitted again.",
+            stacklevel=2,
+        )
+    versions = _versions()
+    digests = {s: fingerprint((s.data.digest, s.train, s.test, options, versions)) for s in splits}
+    run = _Run(digests, methods, options, log, n_jobs, progress or (lambda *_: None))
+    if out is not None:
+        run.tell_of_resuming(note, out)
+    run.fit_missing()
+
+    folds, facts = with_telling_variants(folds_table(list(run.rows())), facts, splits)
+    coded = [method for method in methods if method.code.value is not None]
+    settings: Settings = {
+        **asdict(options),  # type: ignore[typeddict-item]
+        "repeats": repeats,
+        "versions": versions,
+        "datasets": facts,
+        "codes": {one.code.name: definition(one.code.value) for one in coded},
+        "learners": {one.learner.name: definition(one.learner.value) for one in methods},
+        "decoder_definitions": {one.name: definition(one.value) for one in coded[0].decoders},
+        "decoders": [one.name for one in coded[0].decoders],
+    }
+    comparison = Comparison(folds, settings)
+    if out is not None:
+        comparison.save(out)
+    return comparison
+
+
+def _all_splits(
+    compared: list[ComparedData], cv: Any, repeats: int, seed: int, methods: list[Method]
+) -> tuple[list[Split], dict[str, DatasetFacts]]:
+    cv = list(cv) if isinstance(cv, Iterator) else cv  # One generator may serve several sets.
+    given = for_each(cv, [data.name for data in compared], "cv")
+    protocols = {data: resolved(given[data.name], seed) for data in compared}
+    numbers = [int(cv) for cv in protocols.values() if isinstance(cv, Integral)]
+    if repeats > 1 and not numbers:
+        raise ValueError(
+            "repeats shuffles a number of folds again, but cv fixes the splits. Leave repeats "
+            "out, or use a splitter such as RepeatedStratifiedKFold."
+        )
+    most = _MOST_RESULTS // sum(len(method.decoders) for method in methods)
+    _check_size(sum(numbers) * repeats, most)
+    splits: list[Split] = []
+    facts = {}
+    for data, cv in protocols.items():
+        for variant in [data, *data.with_new_values()] if isinstance(cv, Integral) else [data]:
+            if own := list(make_splits(variant, cv, repeats, seed)):
+                facts[variant.name] = _facts(variant, cv, own)
+                splits += own
+    _check_size(len(splits), most)
+    return splits, facts
+
+
+@dataclass(frozen=True, eq=False)
+class _Run:
+    #: For each split, of the data, the rows and the options that all methods share.
+    digests: dict[Split, str]
+    methods: list[Method]
+    options: FitOptions
+    log: FitLog
+    n_jobs: Jobs
+    progress: Progress
+
+    def keys(self, split: Split, method: Method) -> dict[str, str]:
+        """Return the log's key for each of the method's decoders."""
+        return {name: self.digests[split] + own for name, own in method.digests.items()}
+
+    def missing(self) -> dict[Split, list[Method]]:
+        """Return the fits still to do, with each data set's spread evenly among the others'.
+
+        Any part of them then takes its share of the time, so that the time left can be told.
+        """
+        n_folds = Counter(split.data for split in self.digests)
+        order = sorted(self.digests, key=lambda s: (s.fold / n_folds[s.data], -len(s.train)))
+        stored = self.log.figures.keys()
+        missing = {
+            split: [m for m in self.methods if not stored >= {*self.keys(split, m).values()}]
+            for split in order
+        }
+        return {split: methods for split, methods in missing.items() if methods}
+
+    def tell_of_resuming(self, note: Callable[[str], None], out: FilePath) -> None:
+        total = len(self.digests) * len(self.methods)
+        if n_stored := total - sum(map(len, self.missing().values())):
+            note(f"Resuming: {n_stored:,} of {total:,} fits are already in {out}.")
+        parts = (part for method in self.methods for part in method.parts)
+        if afresh := dict.fromkeys(part.name for part in parts if part.digest is None):
+            note(
+                f"Every run fits {', '.join(afresh)} afresh. To be resumed, your own code must be "
+                "given as FILE.py:name, and import only installed packages."
+            )
+
+    def fit_missing(self) -> None:
+        missing = self.missing()
+        metrics = self._metrics(list(missing)) if self.options.metric else {}
+
+        def jobs() -> Iterator[Job[dict[str, Figures]]]:
+            for split, methods in missing.items():
+                fold = EncodedFold.of(split, metrics.pop(split, None))
+                for method in methods:
+                    score = partial(score_method, method, fold, self.options)
+                    yield Job(score, (split.data, method), self.keys(split, method))
+
+        parts = {part for methods in missing.values() for one in methods for part in one.parts}
+        own = [part for part in parts if part.is_users_own]
+        # With one job, functions given as Python objects stay in this process, to be debugged.
+        may_crash = any(part.is_from_file or self.n_jobs not in (1, None) for part in own)
+        n_jobs = self.n_jobs
+        if own and not can_be_sent(own):
+            n_jobs, may_crash = 1, False
+        n_rows = sum(len(split.train) * len(methods) for split, methods in missing.items())
+        quick = n_rows < _ROWS_WORTH_PROCESSES and not metrics
+        results = run_jobs(jobs(), n_jobs, may_be_quick=quick, may_crash=may_crash)
+        for job, figures in self._counted(results, "Fitting", sum(map(len, missing.values()))):
+            figures = figures or {name: {"error": _CRASHED} for name in job.key}
+            self.log.add({key: figures[name] for name, key in job.key.items()})
+
+    def rows(self) -> Iterator[dict[str, object]]:
+        for split in self.digests:
+            where = {"dataset": split.data.name, "fold": split.fold, "repeat": split.repeat}
+            where |= {"n_test": len(split.test), "n_train": len(split.train)}
+            for method in self.methods:
+                names = {"code": method.code.name, "learner": method.learner.name}
+                for decoder, key in self.keys(split, method).items():
+                    yield {**where, **names, "decoder": decoder, **self.log.figures[key]}
+
+    def _metrics(self, splits: list[Split]) -> dict[Split, BaseEstimator]:
+        jobs = (
+            Job(partial(EncodedFold.of(split).learned_metric, self.options), split, split)
+            for split in splits
+        )
+        results = run_jobs(jobs, self.n_jobs, may_be_quick=True, may_crash=False)
+        metrics = {}
+        for job, metric in self._counted(results, "Learning the metric", len(splits)):
+            if metric is None:
+                raise MemoryError(f"Learning the metric of {job.key.data.name} ended its process.")
+            metrics[job.key] = metric
+        return metrics
+
+    def _counted(self, results: Iterator[Item], activity: str, total: int) -> Iterator[Item]:
+        if total:
+            self.progress(activity, 0, total)
+        for done, result in enumerate(results, start=1):
+            yield result
+            self.progress(activity, done, total)
+
+
+def _whole(option: str, value: object, least: int) -> int:
+    if not isinstance(value, Integral) or not least <= int(value) < 2**32:
+        raise ValueError(f"{option} must be a whole number of {least} or more; got {value!r}.")
+    return int(value)
+
+
+def _check_size(n_splits: int, most: int) -> None:
+    if n_splits > most:
+        raise ValueError(
+            f"With {n_splits:,} folds in all, this comparison would pass the limit of "
+            f"{_MOST_RESULTS:,} rows of results. Use fewer folds, repeats or methods."
+        )
+
+
+def _facts(data: ComparedData, cv: Any, splits: list[Split]) -> DatasetFacts:
+    protocol, notes = described(cv, splits)
+    tested = np.unique(np.concatenate([data.rows.classes[split.test] for split in splits]))
+    return {
+        "rows": len(data.rows.classes),
+        "features": data.table.X.shape[1],
+        "classes": len(data.rows.labels),
+        "untested_classes": len(data.rows.labels) - len(tested),
+        "folds": sum(split.repeat == 0 for split in splits),
+        "digest": data.digest,
+        "protocol": protocol,
+        "notes": notes + ["Fits and scores are weighted."] * (data.table.weights is not None),
+        "ranked": True,
+    }
+
+
+def _versions() -> dict[str, str]:
+    names = "numpy", "scipy", "pandas", "scikit-learn", "numba"
+    return {"ecoc": __version__, "python": platform.python_version()} | {
+        n: version(n) for n in names
+    }

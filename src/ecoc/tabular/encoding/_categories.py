@@ -16,8 +16,9 @@ from ecoc.tabular.encoding._tally import Tally
 FEW_VALUES = 50
 #: The most 0/1 columns for one column of the table, and the most values with class frequencies.
 MAX_INDICATORS, MAX_VALUES = 2000, 200_000
-#: Beside class frequencies, so many of the commonest values keep a 0/1 column.
-_COMMONEST = 0
+#: Class frequencies hide how a value interacts with other columns, so the commonest values keep
+#: their 0/1 columns too, if they have rows enough to show that.
+_COMMONEST, _LEAST_ROWS = 20, 10
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -50,7 +51,8 @@ class CategoryColumn:
             ranked = ranked[: max(1, sum(count > 1 for count in counts.values()))]
         width = width if len(ranked) > FEW_VALUES else 0
         categories = sorted(ranked[: MAX_VALUES if width else MAX_INDICATORS])
-        indicated = set(ranked[: _COMMONEST if width else MAX_INDICATORS])
+        common = (value for value in ranked[:_COMMONEST] if counts[value] >= _LEAST_ROWS)
+        indicated = set(common if width else categories)
         has_indicator = np.array([value in indicated for value in categories])
         return cls(
             name=name,
@@ -66,19 +68,14 @@ class CategoryColumn:
         return int(np.count_nonzero(self.indicators >= 0))
 
     @cached_property
-    def _spellings(self) -> Spellings:
+    def spellings(self) -> Spellings:
         return Spellings(self.categories, self.are_codes)
-
-    def find(self, cells: Cells, tally: Tally) -> Array:
-        """Return each row's index among the categories, which is negative if it has none."""
-        unknown = "rare" if self.n_rare else "unseen"
-        return self._spellings.match(*cells.factorized(self.name), tally, self.name, unknown)
 
     def extended(self, cells: Cells, first_indicator: int) -> Self:
         """Return a copy with 0/1 columns for the values in these cells that are not yet known."""
         counts = _value_counts(cells, self.name, self.are_codes)
         values = [value for value, _ in counts.most_common()]
-        found = self._spellings.match([*values], np.arange(len(values)), Tally(), self.name)
+        found = self.spellings.match([*values], np.arange(len(values)), Tally(), self.name)
         new = [value for value, index in zip(values, found, strict=True) if index < 0]
         if len(self.categories) + len(new) > FEW_VALUES:
             new = [value for value in new if counts[value] > 1][:FEW_VALUES]
@@ -91,8 +88,19 @@ class CategoryColumn:
         )
 
 
+def find_categories(columns: list[CategoryColumn], cells: Cells, tally: Tally) -> Array:
+    """Return, by row and column, the index among the categories, or UNKNOWN or EMPTY."""
+    values, places = cells.factorized([column.name for column in columns])
+    found, starts = list[int](), list[int]()
+    for column, distinct, rows in zip(columns, values, places, strict=True):
+        starts.append(len(found))
+        unknown = "rare" if column.n_rare else "unseen"
+        found += column.spellings.match(distinct, rows, tally, column.name, unknown)
+    return np.array(found, np.int32)[places.T + np.array(starts, np.int32)]
+
+
 def _value_counts(cells: Cells, name: str, are_codes: bool) -> Counter[str]:
-    values, rows = cells.factorized(name)
+    (values,), (rows,) = cells.factorized([name])
     counts: Counter[str] = Counter()
     for value, count in zip(values, np.bincount(rows).tolist(), strict=True):
         counts[code_text(value) if are_codes else cell_text(value)] += count

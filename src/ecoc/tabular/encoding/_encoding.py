@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from ecoc._typing import Array, Matrix
-from ecoc.tabular.encoding._categories import CategoryColumn
+from ecoc.tabular.encoding._categories import CategoryColumn, find_categories
 from ecoc.tabular.encoding._dates import CYCLE_WIDTHS, Dates
 from ecoc.tabular.encoding._drift import DriftProfile
 from ecoc.tabular.encoding._frames import Cells, as_rows
@@ -310,10 +310,3 @@ class Encoding:
     @cached_property
     def _offsets(self) -> Array:
         return np.cumsum([0, *(len(column.categories) for column in self.categories)])[:-1]
-
-
-def find_categories(columns: list[CategoryColumn], cells: Cells, tally: Tally) -> Array:
-    found = np.empty((len(columns), cells.n_rows), np.int32)
-    for j, column in enumerate(columns):
-        found[j] = column.find(cells, tally)
-    return found.T

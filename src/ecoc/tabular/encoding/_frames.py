@@ -70,7 +70,7 @@ def _to_pandas(column: Any) -> Array | list[object]:
 
 def _positions(frame: pd.DataFrame) -> dict[str, int]:
     names = list(map(str, frame.columns.tolist()))
-    positions = {name: position for position, name in enumerate(names)}
+    positions = dict(zip(names, range(len(names)), strict=True))
     if len(positions) < len(names):
         twice = next(name for position, name in enumerate(names) if positions[name] != position)
         raise ValueError(f"Two columns are named {twice!r}. Rename one.")
@@ -124,15 +124,23 @@ class Cells:
             return np.asarray(frame.to_numpy(np.float64))
         return np.array([_parsed(self.column(name)) for name in names]).T
 
-    def factorized(self, name: str) -> tuple[list[object], Array]:
-        """Return a column's values, few if any of them twice, and each row's index among them."""
+    def factorized(self, names: Sequence[str]) -> tuple[list[list[object]], Array]:
+        """Return each column's values, few if any of them twice, and each row's index among them.
+
+        The indices have the shape (n_columns, n_rows).
+        """
+        indices = np.empty((len(names), self.n_rows), np.int32)
         if self._boxed is not None:
-            return self._boxed[:, self._positions[name]].tolist(), np.arange(self.n_rows)
-        try:
-            indices, values = pd.factorize(self.column(name), use_na_sentinel=False)
-        except (TypeError, NotImplementedError):  # Cells such as lists cannot be hashed.
-            indices, values = pd.factorize(self.column(name).map(str), use_na_sentinel=False)
-        return values.tolist(), indices
+            indices[:] = np.arange(self.n_rows)
+            return self._boxed[:, [self._positions[name] for name in names]].T.tolist(), indices
+        values = []
+        for j, column in enumerate(map(self.column, names)):
+            try:
+                indices[j], distinct = pd.factorize(column, use_na_sentinel=False)
+            except (TypeError, NotImplementedError):  # Cells such as lists cannot be hashed.
+                indices[j], distinct = pd.factorize(column.map(cell_text))
+            values.append(distinct.tolist())
+        return values, indices
 
 
 def cell_text(value: object) -> str:

@@ -30,7 +30,7 @@ class Spellings:
 
     def __init__(self, values: Sequence[str], are_codes: bool = False) -> None:
         self._values, self._are_codes = values, are_codes
-        self._exact: dict[object, int] = {value: index for index, value in enumerate(values)}
+        self._exact = {value: index for index, value in enumerate(values)}
 
     @cached_property
     def _loose(self) -> dict[str, int]:
@@ -45,27 +45,31 @@ class Spellings:
     def find(self, cells: pd.Series, tally: Tally, column: str) -> Array:
         """Return each cell's index among the values, or -1."""
         rows, distinct = pd.factorize(cells, use_na_sentinel=False)
-        return np.maximum(self.match(distinct.tolist(), rows, tally, column), UNKNOWN)
+        found = np.array(self.match(distinct.tolist(), rows, tally, column), np.intp)
+        return np.maximum(found, UNKNOWN)[rows]
 
     def match(
         self, cells: list[object], rows: Array, tally: Tally, column: str, unknown: str = "unseen"
-    ) -> Array:
-        """Return the index of each of ``cells[rows]`` among the values, or UNKNOWN or EMPTY."""
-        texts = [*map(code_text if self._are_codes else cell_text, cells)]
-        found = [self._exact.get(text, UNKNOWN) for text in texts]
-        if UNKNOWN in found:
-            counts = np.bincount(rows).tolist()
-            for place, text in enumerate(texts):
-                if found[place] != UNKNOWN:
-                    continue
-                found[place] = index = self._loose.get(self._key(text), UNKNOWN if text else EMPTY)
-                if index >= 0:
-                    example = f"{quoted(text)} to {quoted(self._values[index])}"
-                    tally.add("respelled", column, counts[place], example)
-                else:
-                    example = quoted(text) if text else "an empty one"
-                    tally.add(unknown, column, counts[place], example)
-        return np.array(found, dtype=np.intp)[rows]
+    ) -> list[int]:
+        """Return each cell's index among the values, or UNKNOWN or EMPTY.
+
+        `rows` holds the place in `cells` of each row's cell, so that rows can be counted.
+        """
+        found = [self._exact.get(cell, UNKNOWN) if type(cell) is str else UNKNOWN for cell in cells]
+        if UNKNOWN not in found:
+            return found
+        counts, spelled = np.bincount(rows).tolist(), code_text if self._are_codes else cell_text
+        for place in [place for place, index in enumerate(found) if index == UNKNOWN]:
+            if (text := spelled(cells[place])) in self._exact:
+                found[place] = self._exact[text]
+            elif (index := self._loose.get(self._key(text), UNKNOWN)) >= 0:
+                found[place] = index
+                example = f"{quoted(text)} to {quoted(self._values[index])}"
+                tally.add("respelled", column, counts[place], example)
+            else:
+                found[place] = UNKNOWN if text else EMPTY
+                tally.add(unknown, column, counts[place], quoted(text) if text else "an empty one")
+        return found
 
 
 def code_text(cell: object) -> str:

@@ -52,7 +52,7 @@ class Tally:
         """Warn of drift, of values never seen and of dates outside those of training."""
         if drifted := self.notes("drift"):
             warnings.warn(" ".join(drifted), DriftWarning, stacklevel=stacklevel + 1)
-        if others := self.notes("unseen", "clipped"):
+        if self.counts and (others := self.notes("unseen", "clipped")):
             warnings.warn(" ".join(others), stacklevel=stacklevel + 1)
 
     def _sentences(self, kind: str) -> list[str]:

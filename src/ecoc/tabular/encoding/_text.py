@@ -94,7 +94,7 @@ class TextColumn:
 
 
 def read_texts(cells: Cells, name: str) -> list[str]:
-    values, rows = cells.factorized(name)
+    (values,), (rows,) = cells.factorized([name])
     texts = [unicodedata.normalize("NFKC", cell_text(value)).lower() for value in values]
     return [texts[row] for row in rows.tolist()]
 

@@ -40,6 +40,7 @@ record(
     field("last", "float", "The latest."),
     field("is_absolute", "bool", "Whether the date, clipped to those days, is a measurement."),
     field("cycles", "list['season' | 'weekday' | 'time of day']", "The cycles that are outputs."),
+    field("may_be_trend", "bool | absent", "Whether other dates are reported though not clipped."),
 )
 record(
     "dates",

@@ -9,10 +9,11 @@ import numpy as np
 
 from ecoc._typing import Array
 from ecoc.tabular.encoding._frames import Cells, cell_text
-from ecoc.tabular.encoding._spelling import Spellings, code_text, without_slips
+from ecoc.tabular.encoding._spelling import EMPTY, Spellings, code_text, without_slips
 from ecoc.tabular.encoding._tally import Tally
 
-#: Up to so many values, each has a 0/1 column. Past it, only those that recur are kept.
+#: Up to so many values, each has a 0/1 column. Past it, only those that recur do; and if more
+#: than this recur, the values become class frequencies.
 FEW_VALUES = 50
 #: The most 0/1 columns for one column of the table, and the most values with class frequencies.
 MAX_INDICATORS, MAX_VALUES = 2000, 200_000
@@ -47,9 +48,9 @@ class CategoryColumn:
         """Choose the values. With many, leave room for `width` class frequencies of each."""
         counts = _value_counts(cells, name, are_codes)
         ranked = sorted(counts, key=lambda value: (-counts[value], value))
-        if len(ranked) > FEW_VALUES:
-            ranked = ranked[: max(1, sum(count > 1 for count in counts.values()))]
-        width = width if len(ranked) > FEW_VALUES else 0
+        n_recurring = sum(count > 1 for count in counts.values())
+        if not (width := width if n_recurring > FEW_VALUES else 0) and len(ranked) > FEW_VALUES:
+            ranked = ranked[: max(1, n_recurring)]
         categories = sorted(ranked[: MAX_VALUES if width else MAX_INDICATORS])
         common = (value for value in ranked[:_COMMONEST] if counts[value] >= _LEAST_ROWS)
         indicated = set(common if width else categories)
@@ -66,6 +67,15 @@ class CategoryColumn:
     @cached_property
     def n_indicators(self) -> int:
         return int(np.count_nonzero(self.indicators >= 0))
+
+    @property
+    def empty_index(self) -> int:
+        return self.categories.index("") if "" in self.categories else EMPTY
+
+    @property
+    def least_count(self) -> int:
+        """How often a value had to occur in training to be known."""
+        return 2 if self.n_rare and not self.frequencies.size else 1
 
     @cached_property
     def spellings(self) -> Spellings:
@@ -94,7 +104,8 @@ def find_categories(columns: list[CategoryColumn], cells: Cells, tally: Tally) -
     found, starts = list[int](), list[int]()
     for column, distinct, rows in zip(columns, values, places, strict=True):
         starts.append(len(found))
-        unknown = "rare" if column.n_rare else "unseen"
+        # Among many values, new ones are to be expected.
+        unknown = "rare" if column.n_rare or column.frequencies.size else "unseen"
         found += column.spellings.match(distinct, rows, tally, column.name, unknown)
     return np.array(found, np.int32)[places.T + np.array(starts, np.int32)]
 

@@ -41,6 +41,8 @@ class DateColumn:
     #: Whether the date itself, clipped to that span, is among the measurements.
     is_absolute: bool
     cycles: list[str]
+    #: Whether the classes changed over the one year of training, which may have been no season.
+    may_be_trend: bool = False
 
     def __post_init__(self) -> None:
         if not (set(self.cycles) <= set(CYCLE_WIDTHS) and -1e9 < self.first <= self.last < 1e9):
@@ -59,14 +61,16 @@ class DateColumn:
             days, _ = to_days(column, forms[0])
         return days
 
-    def clipped(self, days: Array, tally: Tally) -> Array:
-        inside = np.clip(days, self.first, self.last)
+    def report_outside(self, days: Array, tally: Tally) -> None:
+        """Count the dates beyond those of training, if the answers depend on that."""
+        beyond = np.maximum(self.first - days, days - self.last)
         margin = _MARGIN * (self.last - self.first)
-        if margin and (abs(days - inside) > margin).any():
+        if (self.is_absolute or self.may_be_trend) and margin and (beyond > margin).any():
             first, last = (np.datetime64(int(day // 1), "D") for day in (self.first, self.last))
-            fate = f"{first} to {last}, so the date itself counted as the nearer end"
-            tally.add("clipped", self.name, int((abs(days - inside) > 0).sum()), fate)
-        return np.asarray(inside)
+            fate = "the date itself counted as the nearer end"
+            if self.may_be_trend:
+                fate = "the change in the classes over that year was taken to repeat every year"
+            tally.add("outside", self.name, int((beyond > 0).sum()), f"{first} to {last}: {fate}")
 
     def encode_cycles(self, days: Array) -> list[Array]:
         """Return a block of columns for each cycle, with zeros where the date is missing."""
@@ -93,7 +97,9 @@ class Dates:
             raise ValueError("A difference of dates names a column that holds none.")
 
     @classmethod
-    def learn(cls, cells: Cells, names: list[str]) -> tuple[Self, dict[str, Array]]:
+    def learn(
+        cls, cells: Cells, names: list[str], classes: Array | None
+    ) -> tuple[Self, dict[str, Array]]:
         """Find the columns that can be read as dates in just one way; also return their days."""
         forms = {name: form for name in names if (form := _form(cells.column(name)))}
         days = {name: _to_days(cells.column(name), form)[0] for name, form in forms.items()}
@@ -112,7 +118,9 @@ class Dates:
             paired = (a for a in anchors if (a, name) in differences or (name, a) in differences)
             if not any(known[anchor][known[name]].mean() > 0.9 for anchor in paired):
                 anchors.append(name)
-        columns = [_column(name, forms[name], days[name], name in anchors) for name in forms]
+        columns = [
+            _column(name, forms[name], days[name], name in anchors, classes) for name in forms
+        ]
         return cls(columns=columns, differences=differences), days
 
     @property
@@ -128,8 +136,9 @@ class Dates:
         numeric = [name for name in measured if name not in days]
         columns = dict(zip(numeric, cells.numbers(numeric).T, strict=True))
         for column in self.columns:
+            column.report_outside(days[column.name], tally)
             if column.is_absolute:
-                columns[column.name] = column.clipped(days[column.name], tally)
+                columns[column.name] = days[column.name].clip(column.first, column.last)
         differences = [days[later] - days[earlier] for later, earlier in self.differences]
         parts = [*(columns[name] for name in measured), *differences]
         return np.array(parts).reshape(len(parts), cells.n_rows).T
@@ -143,22 +152,44 @@ class Dates:
         return replace(self, columns=columns)
 
 
-def _column(name: str, form: str, days: Array, is_anchor: bool) -> DateColumn:
-    first, last = float(np.nanmin(days)), float(np.nanmax(days))
-    span, days = last - first, days[~np.isnan(days)]
+def _column(
+    name: str, form: str, days: Array, is_anchor: bool, classes: Array | None
+) -> DateColumn:
+    is_known = ~np.isnan(days)
+    days = days[is_known]
+    first, last = float(days.min()), float(days.max())
+    span = last - first
     shown = {
+        # Each 1 January shows no season, and midnights around a clock change no time of day.
         "season": span >= _SEASONS_SHOWN and np.ptp(np.cos(2 * np.pi * days / _YEAR)) > 0.05,
         "weekday": span >= _WEEKDAYS_SHOWN and np.ptp(np.floor(days) % 7) > 0,
         "time of day": form == CLOCK or (span >= 1 and np.ptp(days % 1) > 1.01 / 24),
     }
+    is_one_year = bool(shown["season"] and span <= _ONE_YEAR)
     return DateColumn(
         name=name,
         form=form,
         first=first,
         last=last,
-        is_absolute=is_anchor and not (shown["season"] and span <= _ONE_YEAR),
+        is_absolute=is_anchor and not is_one_year,
         cycles=[cycle for cycle in CYCLE_WIDTHS if shown[cycle]],
+        may_be_trend=is_anchor
+        and is_one_year
+        and classes is not None
+        and _ends_differ(classes[is_known][np.argsort(days, kind="stable")]),
     )
+
+
+def _ends_differ(classes: Array) -> bool:
+    """Whether some class is clearly commoner in the first eighth or in the last.
+
+    A season would come full circle.
+    """
+    size, n_classes = len(classes) // 8 + 1, classes.max() + 1
+    start, end = (
+        np.bincount(rows, minlength=n_classes) for rows in (classes[:size], classes[-size:])
+    )
+    return bool((abs(start - end) > np.maximum(3.5 * np.sqrt(start + end), 0.1 * size)).any())
 
 
 def _form(column: pd.Series) -> str | None:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from ecoc._typing import Array
 from ecoc.data.wording import listed
-from ecoc.tabular.encoding._frames import sample_rows
+from ecoc.tabular.encoding._frames import numbered, sample_rows
 
 #: A number's bins: far below the training range, below it, eight within, above, far above, empty.
 #: A category's bins: ten common values, the other known ones, unknown ones, empty.
@@ -67,12 +67,12 @@ class DriftProfile:
         *,
         is_constant: Array,
         empty: list[int],
-        least_kept: list[int],
-        groups: Array | None,
+        least_count: list[int],
+        groups: object,
     ) -> Self:
         """Profile numbers and category indices, each with a row for each of the table's.
 
-        For each category column, `empty` is the index that an empty cell has, and `least_kept`
+        For each category column, `empty` is the index that an empty cell has, and `least_count`
         how often a value had to occur to be known.
         """
         rows = sample_rows(len(numbers), SAMPLE_ROWS)
@@ -81,27 +81,31 @@ class DriftProfile:
             edges[j] = _edges(numbers[:, j], rows)
         common = np.full((found.shape[1], _N_COMMON + 1), np.iinfo(np.int32).max)
         common[:, -1] = empty
+        group_of = np.arange(len(found)) if groups is None else numbered(groups)
         found = found.copy()
         for j, column in enumerate(found.T):
-            sizes = np.bincount(column[column >= 0], minlength=1)
-            # A value that only just became known would have been unknown to the other rows.
-            column[
-                (column >= 0) & (column != empty[j]) & (sizes[column.clip(0)] <= least_kept[j])
-            ] = -1
+            pairs = pd.unique((column * np.int64(len(group_of)) + group_of)[column >= 0])
+            sizes = np.bincount(pairs // len(group_of), minlength=1)  # In groups.
             ranked = np.argsort(-sizes, kind="stable")[:_N_COMMON]
             ranked = ranked[(sizes[ranked] >= _LEAST_COMMON) & (ranked != empty[j])]
             common[j, : len(ranked)] = ranked
+            # Without its own group, a value that only just became known would be unknown. That
+            # estimates how often new rows bring unknown values (Good and Turing).
+            column[(sizes[column.clip(0)] <= least_count[j]) & (column != empty[j])] = -1
         counts = _binned(edges, common, numbers[rows], found[rows])
         counts[: len(edges)][is_constant] = 0
-        n_rows = np.ones(1) if groups is None else pd.Series(groups).value_counts().to_numpy(float)
+        n_rows = np.bincount(group_of)
         per_group = float(n_rows @ n_rows / n_rows.sum())
         return cls(names=names, edges=edges, common=common, counts=counts, rows_per_group=per_group)
 
-    def extended(self, numbers: Array, found: Array) -> Self:
+    def extended(self, numbers: Array, found: Array, empty: list[int]) -> Self:
         """Return a copy that counts these rows among those of training."""
         rows = sample_rows(len(numbers), SAMPLE_ROWS)
-        added = _binned(self.edges, self.common, numbers[rows], found[rows])
-        return replace(self, counts=self.counts + added * self.counts.any(axis=1, keepdims=True))
+        common = self.common.copy()
+        common[:, -1] = empty
+        added = _binned(self.edges, common, numbers[rows], found[rows])
+        counts = self.counts + added * self.counts.any(axis=1, keepdims=True)
+        return replace(self, common=common, counts=counts)
 
 
 def _edges(column: Array, rows: Array | slice) -> Array:
@@ -157,7 +161,7 @@ class DriftCounts:
     def by_column(self) -> pd.DataFrame:
         names, distances, changes = [], np.zeros(0), self._changes()
         if self._profile is not None:
-            names, old = self._profile.names, self._profile.counts
+            names, old = self._profile.names, self._expected(self._profile)
             distances = _moved(old, self._counts)[0] * old.any(axis=1)
         return pd.DataFrame(
             {
@@ -179,23 +183,28 @@ class DriftCounts:
             lines.append("Answers may be wrong: check the units and the source, or fit again.")
         return lines
 
+    def _expected(self, profile: DriftProfile) -> Array:
+        """Return the training counts. Fewer unknown values than they foretell are no drift."""
+        old = profile.counts.astype(float)
+        categories, new = old[len(profile.edges) :], self._counts[len(profile.edges) :]
+        spare = categories[:, _UNKNOWN] - categories.sum(axis=1) * new[:, _UNKNOWN] / self._n_rows
+        categories[:, _UNKNOWN] -= spare.clip(0)
+        categories[:, _OTHER] += spare.clip(0)
+        return old
+
     def _changes(self) -> dict[str, str]:
         """Return what has changed in each column that has drifted, the worst first."""
         if (profile := self._profile) is None:
             return {}
-        n_numbers, old = len(profile.edges), profile.counts
-        # No test can reject a row or two, but no fresh number lies so far out either.
-        far = self._counts[:n_numbers, _FAR].sum(axis=1) > self._n_rows / 2
-        drifted = np.append(
-            far & ~old[:n_numbers, _FAR].any(axis=1), np.zeros(len(profile.common), bool)
-        )
-        new = self._counts * (self._n_rows / self._sum_of_squared_weights)
-        if self._n_rows > 1:
-            drifted |= _differ(
-                old / profile.rows_per_group, new / profile.rows_per_group, n_numbers
-            )
-        if not drifted.any():
+        # No test can reject a single row, but no fresh number lies so far out either.
+        n_numbers, drifted = len(profile.edges), np.zeros(len(profile.names), bool)
+        is_far = self._counts[:n_numbers, _FAR].sum(axis=1) > self._n_rows / 2
+        if self._n_rows == 1 and not is_far.any():
             return {}
+        old, size = self._expected(profile), profile.rows_per_group
+        new = self._counts * (self._n_rows / self._sum_of_squared_weights)
+        drifted[:n_numbers] = is_far & ~old[:n_numbers, _FAR].any(axis=1)
+        drifted |= _differ(old / size, new / size, n_numbers)
         columns = np.flatnonzero(drifted & old.any(axis=1))
         columns = columns[np.argsort(-_moved(old[columns], new[columns])[0], kind="stable")]
         return {
@@ -218,7 +227,9 @@ def _differ(old: Array, new: Array, n_numbers: int) -> Array:
     threshold = np.log(2**N_BINS * len(old) / _FALSE_ALARMS)
     drifted = np.zeros(len(old), bool)
     # Where most rows share a bin, such as that of 0, a change in the others moves few rows.
-    for bins in True, _shares(old) <= 0.5:
+    is_minor = _shares(old) <= 0.5
+    is_minor[n_numbers:, _OTHER] = True
+    for bins in np.ones_like(is_minor), is_minor:
         distance, gained = _moved(old * bins, new * bins)
         drifted |= (distance >= _MOVED) & (_evidence(old * bins, new * bins, gained) > threshold)
     outside = np.isin(np.arange(N_BINS), _OUTSIDE) & (np.arange(len(old)) < n_numbers)[:, None]

@@ -134,7 +134,7 @@ class Encoding:
         counts = Tally() if tally is None else tally
         encoded = self._transformed(self.checked(X), counts)
         if tally is None:
-            counts.warn(stacklevel=2)
+            counts.warn()
         return encoded
 
     def batches(
@@ -154,7 +154,7 @@ class Encoding:
             part = rows if n_rows <= step else by_position[start : start + step]
             yield self._transformed(part, counts)
         if tally is None:
-            counts.warn(stacklevel=3)
+            counts.warn()
 
     def checked(self, X: object) -> pd.DataFrame | Matrix:
         """Return `as_rows(X)`. Rows without names must have the width of training."""
@@ -236,10 +236,16 @@ class Encoding:
     def profiled(self) -> list[str]:
         """The names of what is watched for drift."""
         if self.sparse_scaling is not None:
-            return ["length of the row"]
+            return ["(size of the row)"]
         differences = [f"{later} - {earlier}" for later, earlier in self.dates.differences]
         others = [text.name for text in self.texts] + [column.name for column in self.categories]
         return [*self._numeric, *differences, *self.dates.names, *others]
+
+    @cached_property
+    def is_watched(self) -> Array:
+        """Which of the measurements are, namely all but the dates themselves."""
+        dates = {(name,) for name in self.dates.names}
+        return np.array([names not in dates for names in self._measurement_sources], bool)
 
     def profile_inputs(self, rows: Parsed | Matrix) -> tuple[Array, Array]:
         """Return the numbers and the category indices that `profiled` names.
@@ -247,20 +253,18 @@ class Encoding:
         Later dates are expected, so only a date's presence is watched; of a text, its length.
         """
         if not isinstance(rows, Parsed):
+            # Rounded, since rows that all have one length differ in its last digits.
             with np.errstate(over="ignore"):
-                return row_lengths(rows)[:, None], np.empty((rows.shape[0], 0), int)
+                sizes = np.log(row_lengths(rows) + 1e-30).round(2)
+            return sizes[:, None], np.empty((rows.shape[0], 0), int)
         if not (rows.days or self.texts):
             return rows.measurements, rows.found
-        dates = set(self.dates.names)
-        is_watched = [
-            len(names) > 1 or names[0] not in dates for names in self._measurement_sources
-        ]
         lengths = [
             [len(text) or np.nan for text in read_texts(rows.cells, column.name)]
             for column in self.texts
         ]
         presence = [0 * days for days in rows.days.values()]
-        watched = rows.measurements[:, np.array(is_watched, bool)]
+        watched = rows.measurements[:, self.is_watched]
         return np.column_stack([watched, *presence, *lengths]), rows.found
 
     def _runs(self) -> Iterator[tuple[Kind, tuple[str, ...], int]]:

@@ -150,6 +150,11 @@ def cell_text(value: object) -> str:
     return "" if pd.api.types.is_scalar(value) and pd.isna(value) else str(value)
 
 
+def numbered(values: object) -> Array:
+    """Return numbers from 0 that are equal where the values are."""
+    return np.asarray(pd.factorize(pd.Series(values), use_na_sentinel=False)[0])
+
+
 def sample_rows(n_rows: int, size: int) -> Array | slice:
     """Return all rows or, of more than `size`, a random choice that is always the same."""
     if n_rows <= size:

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from ecoc._typing import Array
+from ecoc.tabular.encoding._frames import numbered
 
 #: With more classes than this, their shares are projected on so many random directions.
 MAX_WIDTH = 32
@@ -32,15 +32,11 @@ class Labels:
 
     @classmethod
     def of(cls, n_rows: int, y: object, groups: object, sample_weight: object) -> Self:
-        given = {"y": y, "groups": groups, "sample_weight": sample_weight}
-        for name, values in given.items():
-            if values is not None and np.asarray(values).shape != (n_rows,):
-                raise ValueError(f"{name} must have one value for each of the {n_rows:,} rows.")
         weights = np.ones(n_rows) if sample_weight is None else np.asarray(sample_weight, float)
         if not (np.isfinite(weights).all() and (weights >= 0).all() and weights.any()):
             raise ValueError("sample_weight must be finite, not negative and not all zero.")
-        classes, rng = _numbered(y), np.random.default_rng(0)
-        group_of = np.arange(n_rows) if groups is None else _numbered(groups)
+        classes, rng = numbered(y), np.random.default_rng(0)
+        group_of = np.arange(n_rows) if groups is None else numbered(groups)
         n_classes = classes.max() + 1
         directions = np.eye(min(n_classes, MAX_WIDTH))
         if n_classes > MAX_WIDTH:
@@ -104,7 +100,3 @@ class _Counts:
 
 def _codes(counts: _Counts, smoothing: float) -> Array:
     return np.asarray(counts.excess / (counts.totals + smoothing))
-
-
-def _numbered(values: object) -> Array:
-    return np.asarray(pd.factorize(pd.Series(values), use_na_sentinel=False)[0])

@@ -10,7 +10,7 @@ from scipy import sparse
 from ecoc._typing import Array, Matrix
 from ecoc.data.dates import date_forms
 from ecoc.data.wording import counted, listed
-from ecoc.tabular.encoding._categories import FEW_VALUES, CategoryColumn, find_categories
+from ecoc.tabular.encoding._categories import CategoryColumn, find_categories
 from ecoc.tabular.encoding._dates import Dates
 from ecoc.tabular.encoding._drift import DriftProfile
 from ecoc.tabular.encoding._encoding import Encoding, Parsed
@@ -18,7 +18,6 @@ from ecoc.tabular.encoding._frames import Cells, as_frame, as_rows, is_numeric
 from ecoc.tabular.encoding._frequencies import Labels
 from ecoc.tabular.encoding._numbers import MAX_Z, NumberScaling
 from ecoc.tabular.encoding._sparse import SparseScaling, are_counts, as_csr
-from ecoc.tabular.encoding._spelling import EMPTY
 from ecoc.tabular.encoding._tally import Tally
 from ecoc.tabular.encoding._text import TextColumn
 
@@ -44,6 +43,11 @@ def learn_encoding(
     rows = as_rows(X)
     if rows.ndim != 2 or 0 in rows.shape:
         raise ValueError(f"The table is empty, or is no table: its shape is {rows.shape}.")
+    for name, values in ("y", y), ("groups", groups), ("sample_weight", sample_weight):
+        if values is not None and np.asarray(values).shape != rows.shape[:1]:
+            raise ValueError(
+                f"{name} must have one value for each of {counted(rows.shape[0], 'row')}."
+            )
     frame = None if sparse.issparse(rows) else as_frame(rows)
     features = [] if frame is None else frame.columns.tolist()
     if unknown := sorted({*text, *categories} - set(features)):
@@ -62,7 +66,11 @@ def learn_encoding(
     declared = {*text, *categories}
     types = {name: kind for name, kind in frame.dtypes.items() if name not in declared}
     numeric = {name for name, kind in types.items() if is_numeric(kind)}
-    dates, days = Dates.learn(cells, [name for name in types if name not in numeric])
+    labels = None
+    if y is not None and len(numeric) < len(features):
+        labels = Labels.of(len(frame), y, groups, sample_weight)
+    classes = None if labels is None else labels.classes
+    dates, days = Dates.learn(cells, [name for name in types if name not in numeric], classes)
     absolute = {column.name for column in dates.columns if column.is_absolute}
     measured = [name for name in features if name in numeric or name in absolute]
     measurements = dates.measurements(cells, measured, days, tally)
@@ -70,13 +78,11 @@ def learn_encoding(
 
     taken = {*numeric, *days, *text}
     names = [name for name in features if name not in taken]
-    labels = Labels.of(len(frame), y, groups, sample_weight) if names and y is not None else None
     columns, found, frequencies = _learn_categories(cells, names, categories, labels, tally)
 
-    n_others = len(features) - len(set(text))
-    texts = [
-        TextColumn.learn(cells, name, _text_length(n_others)) for name in features if name in text
-    ]
+    # Each text weighs as much as all other columns together, whose variances are about 1 each.
+    length = max(1, len(features) - len(set(text))) ** 0.5
+    texts = [TextColumn.learn(cells, name, length) for name in features if name in text]
     n_indicators = sum(column.n_indicators for column in columns)
     n_dense = scaling.n_outputs + sum(block.shape[1] for block in frequencies)
     is_mostly_empty = n_dense + len(columns) < _SPARSE_SHARE * (n_dense + n_indicators)
@@ -117,19 +123,18 @@ def extend_encoding(encoding: Encoding, X: object) -> Encoding:
         inputs = replace(inputs, found=find_categories(columns, inputs.cells, Tally()))
     if encoding.profile is None:
         return encoding
-    return replace(encoding, profile=encoding.profile.extended(*encoding.profile_inputs(inputs)))
-
-
-def _text_length(n_other_columns: int) -> float:
-    return float(max(1, n_other_columns) ** 0.5)
+    empty = [column.empty_index for column in encoding.categories]
+    profile = encoding.profile.extended(*encoding.profile_inputs(inputs), empty)
+    return replace(encoding, profile=profile)
 
 
 def _holds_sparse_counts(frame: pd.DataFrame) -> bool:
     if frame.shape[1] <= _WIDE or not all(map(is_numeric, frame.dtypes)):
         return False
     values = Cells(frame).numbers(frame.columns.tolist())
-    is_sparse = np.count_nonzero(values) < _MOSTLY_ZEROS * values.size
-    return bool(is_sparse and np.isfinite(values).all() and are_counts(as_csr(values)))
+    if np.count_nonzero(values) >= _MOSTLY_ZEROS * values.size or not np.isfinite(values).all():
+        return False
+    return bool(values.max() > 1 and are_counts(as_csr(values)))  # Not just yes-or-no columns.
 
 
 def _learn_categories(
@@ -154,26 +159,15 @@ def _learn_categories(
 
 def _profiled(encoding: Encoding, rows: Parsed | Matrix, groups: object) -> Encoding:
     numbers, found = encoding.profile_inputs(rows)
-    scales = dict(zip(encoding.measured, encoding.scaling.scale, strict=False))
-    dates = set(encoding.dates.names)
-    is_constant = [
-        name not in dates and scales.get(name) == np.inf
-        for name in encoding.profiled[: numbers.shape[1]]
-    ]
+    is_constant = np.isinf(encoding.scaling.scale[encoding.is_watched])
     profile = DriftProfile.learn(
         encoding.profiled,
         numbers,
         found,
-        is_constant=np.array(is_constant, bool),
-        empty=[
-            column.categories.index("") if "" in column.categories else EMPTY
-            for column in encoding.categories
-        ],
-        least_kept=[
-            1 + (len(column.categories) + column.n_rare > FEW_VALUES)
-            for column in encoding.categories
-        ],
-        groups=None if groups is None else np.asarray(groups),
+        is_constant=np.pad(is_constant, (0, numbers.shape[1] - len(is_constant))),
+        empty=[column.empty_index for column in encoding.categories],
+        least_count=[column.least_count for column in encoding.categories],
+        groups=groups,
     )
     return replace(encoding, profile=profile)
 

@@ -1,7 +1,9 @@
 """What was noticed while encoding, over any number of batches."""
 
+import inspect
 import warnings
 from collections import Counter
+from traceback import walk_stack
 
 import pandas as pd
 
@@ -12,7 +14,7 @@ _SENTENCES = {
     "respelled": "{cells} matched despite the spelling, such as {example}",
     "unseen": "{cells} never seen in training, such as {example}",
     "rare": "{cells} rare or never seen in training, such as {example}",
-    "clipped": "{cells} outside the dates of training, {example}",
+    "outside": "{cells} outside the dates of training, {example}",
 }
 _MOST_LINES = 8
 
@@ -21,7 +23,7 @@ class Tally:
     """Counts of the cells that could not be taken as given, and of where the others fell."""
 
     def __init__(self) -> None:
-        #: By (kind, column); the kinds are "filled", "respelled", "unseen", "rare" and "clipped".
+        #: By (kind, column); the kinds are "filled", "respelled", "unseen", "rare" and "outside".
         self.counts: Counter[tuple[str, str]] = Counter()
         self.drift_counts = DriftCounts()
         self._examples: dict[tuple[str, str], str] = {}
@@ -48,12 +50,12 @@ class Tally:
         """
         return self.drift_counts.by_column()
 
-    def warn(self, stacklevel: int = 1) -> None:
+    def warn(self) -> None:
         """Warn of drift, of values never seen and of dates outside those of training."""
         if drifted := self.notes("drift"):
-            warnings.warn(" ".join(drifted), DriftWarning, stacklevel=stacklevel + 1)
-        if self.counts and (others := self.notes("unseen", "clipped")):
-            warnings.warn(" ".join(others), stacklevel=stacklevel + 1)
+            warnings.warn(" ".join(drifted), DriftWarning, stacklevel=_users_level())
+        if self.counts and (others := self.notes("unseen", "outside")):
+            warnings.warn(" ".join(others), stacklevel=_users_level())
 
     def _sentences(self, kind: str) -> list[str]:
         found = [(key[1], count) for key, count in self.counts.most_common() if key[0] == kind]
@@ -65,3 +67,12 @@ class Tally:
         if rest := found[_MOST_LINES:]:
             lines.append(f"Likewise {sum(n for _, n in rest):,} in {len(rest)} more columns.")
         return lines
+
+
+def _users_level() -> int:
+    """Return the stack level, from the caller, of the first frame outside ecoc and scikit-learn."""
+    modules = (
+        frame.f_globals.get("__name__", "") for frame, _ in walk_stack(inspect.currentframe())
+    )
+    inside = ("ecoc.", "sklearn.")
+    return next((level for level, name in enumerate(modules) if not name.startswith(inside)), 1)

@@ -35,6 +35,7 @@ FORMS = {
     "float32": lambda: (overlapping(300)[0].astype(np.float32), overlapping(300)[1]),
     "fortran": lambda: (np.asfortranarray(overlapping(100)[0]), overlapping(100)[1]),
     "sparse": lambda: (thinned(overlapping(500, 60)[0]), overlapping(500, 60)[1]),
+    "wide sparse": lambda: (thinned(overlapping(430, 900)[0]), overlapping(430, 900)[1]),
     "full sparse": lambda: (sparse.csr_matrix(overlapping(200)[0]), overlapping(200)[1]),
 }
 

@@ -95,7 +95,7 @@ class Preprocessing:
             if not is_dense.all():
                 self._columns = np.where(is_dense, np.cumsum(is_dense) - 1, -1).astype(np.int32)
                 self._dense_origin = self.origin[is_dense]
-                both = np.square(shares[~is_dense]).sum()
+                both = float(np.square(shares[~is_dense]).sum())
                 self.cost = len(self._dense_origin) + _SPARSE_COST * (both + 1) + _TRANSFORM_COST
         self.samples = self.apply(X)
         self.parameters = KernelParameters(

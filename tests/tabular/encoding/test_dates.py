@@ -65,6 +65,19 @@ def test_only_the_date_itself_is_clipped_and_that_is_reported():
     assert np.corrcoef(encoded[:, 1], (later.paid - later.ordered).dt.days)[0, 1] > 0.999
 
 
+def test_the_next_week_is_reported_but_a_few_rows_just_past_the_end_are_not():
+    encoder = TableEncoder().fit(known := invoices("2020", 1000))
+    week = invoices("2022-09-28", 7, 10)
+    for rows, is_reported in (week, True), (pd.concat([known, week]), False):
+        encoder.transform(rows, tally := Tally())
+        assert bool(tally.notes("outside")) == is_reported
+
+
+def test_times_within_minutes_still_differ():
+    laps = TableEncoder().fit_transform({"lap": ["0:01:10", "0:01:30"]})
+    assert laps[:, 0] == pytest.approx([-1, 1])
+
+
 def test_one_year_of_changing_classes_is_not_silently_taken_for_a_season():
     known = invoices("2020", 365)
     for y, is_reported in (known.ordered > "2020-08-10", True), (RULES["delay"](known), False):

@@ -139,6 +139,7 @@ def test_free_text_is_scikit_learns_tf_idf():
         for options in settings
     ]
     assert abs(encoder.transform(new) - sparse.hstack(blocks) / 2**0.5).max() < 1e-12
+    assert (encoder.transform(list(new.remark)) != encoder.transform(new)).nnz == 0
 
 
 def test_neither_text_nor_numbers_drown_the_other():

@@ -26,7 +26,7 @@ _SEASONS_SHOWN, _ONE_YEAR = 300, 380
 _WEEKDAYS_SHOWN = 13
 #: Each date column is compared with so many of the next ones in time.
 _NEIGHBOURS = 5
-#: Fresh rows from the same period pass its ends by a little: this share of it is not reported.
+#: A few fresh rows from the same period pass its ends. Within this share of it, that is let be.
 _MARGIN = 0.1
 
 
@@ -64,13 +64,14 @@ class DateColumn:
     def report_outside(self, days: Array, tally: Tally) -> None:
         """Count the dates beyond those of training, if the answers depend on that."""
         beyond = np.maximum(self.first - days, days - self.last)
-        margin = _MARGIN * (self.last - self.first)
-        if (self.is_absolute or self.may_be_trend) and margin and (beyond > margin).any():
+        n_outside, span = int(np.count_nonzero(beyond > 0)), self.last - self.first
+        is_clear = (beyond > _MARGIN * span).any() or n_outside > len(days) / 2 + 1
+        if (self.is_absolute or self.may_be_trend) and span and is_clear:
             first, last = (np.datetime64(int(day // 1), "D") for day in (self.first, self.last))
             fate = "the date itself counted as the nearer end"
             if self.may_be_trend:
                 fate = "the change in the classes over that year was taken to repeat every year"
-            tally.add("outside", self.name, int((beyond > 0).sum()), f"{first} to {last}: {fate}")
+            tally.add("outside", self.name, n_outside, f"{first} to {last}: {fate}")
 
     def encode_cycles(self, days: Array) -> list[Array]:
         """Return a block of columns for each cycle, with zeros where the date is missing."""
@@ -159,11 +160,16 @@ def _column(
     days = days[is_known]
     first, last = float(days.min()), float(days.max())
     span = last - first
+    if form == CLOCK:  # Times within a few hours would hardly move on the circle.
+        cycles = ["time of day"]
+        return DateColumn(
+            name=name, form=form, first=0, last=1, is_absolute=span < 0.2, cycles=cycles
+        )
     shown = {
         # Each 1 January shows no season, and midnights around a clock change no time of day.
         "season": span >= _SEASONS_SHOWN and np.ptp(np.cos(2 * np.pi * days / _YEAR)) > 0.05,
         "weekday": span >= _WEEKDAYS_SHOWN and np.ptp(np.floor(days) % 7) > 0,
-        "time of day": form == CLOCK or (span >= 1 and np.ptp(days % 1) > 1.01 / 24),
+        "time of day": span >= 0.8 and np.ptp(days % 1) > 1.01 / 24,
     }
     is_one_year = bool(shown["season"] and span <= _ONE_YEAR)
     return DateColumn(

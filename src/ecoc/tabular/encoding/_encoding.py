@@ -159,6 +159,8 @@ class Encoding:
     def checked(self, X: object) -> pd.DataFrame | Matrix:
         """Return `as_rows(X)`. Rows without names must have the width of training."""
         rows = as_rows(X)
+        if rows.ndim < 2 and self.n_features_in == 1:  # Such as a list of sentences.
+            rows = rows.reshape(-1, 1)
         is_named = isinstance(rows, pd.DataFrame) and self.features
         if not is_named and rows.shape[1:] != (self.n_features_in,):
             raise ValueError(

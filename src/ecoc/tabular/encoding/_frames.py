@@ -51,9 +51,10 @@ def as_frame(X: object) -> pd.DataFrame:
     """Return rows as a pandas frame with distinct strings for names, and numbers typed as such."""
     frame = pd.DataFrame(as_rows(X)).infer_objects()
     frame = frame.set_axis(list(_positions(frame)), axis=1)
-    boxed = (name for name, dtype in frame.dtypes.items() if dtype == np.dtype(object))
-    numeric = [name for name in boxed if pd.api.types.infer_dtype(frame[name]) in _BOXED_NUMBERS]
-    return frame.assign(**{name: _parsed(frame[name]) for name in numeric})
+    for name, dtype in frame.dtypes.items():
+        if dtype == np.dtype(object) and pd.api.types.infer_dtype(frame[name]) in _BOXED_NUMBERS:
+            frame[name] = _parsed(frame[name])
+    return frame
 
 
 def _from_records(records: Sequence[Mapping[Any, object]]) -> pd.DataFrame:

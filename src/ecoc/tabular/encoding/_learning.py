@@ -11,7 +11,7 @@ from ecoc._typing import Array, Matrix
 from ecoc.data.dates import date_forms
 from ecoc.data.wording import counted, listed
 from ecoc.tabular.encoding._categories import CategoryColumn, find_categories
-from ecoc.tabular.encoding._dates import Dates
+from ecoc.tabular.encoding._dates import CLOCK, Dates
 from ecoc.tabular.encoding._drift import DriftProfile
 from ecoc.tabular.encoding._encoding import Encoding, Parsed
 from ecoc.tabular.encoding._frames import Cells, as_frame, as_rows, is_numeric
@@ -183,7 +183,7 @@ def _notes(encoding: Encoding, cells: Cells) -> list[str]:
     for j in np.flatnonzero(is_clipped[: len(encoding.measured)]):
         note(encoding.measured[j], "values absurdly far from the rest were brought next to them")
     for date in encoding.dates.columns:
-        parts = ["date"] * date.is_absolute + date.cycles
+        parts = ["time" if date.form == CLOCK else "date"] * date.is_absolute + date.cycles
         if any(date.name in pair for pair in encoding.dates.differences):
             parts.append("days from the other dates")
         note(date.name, f"used as {', '.join(parts)}")

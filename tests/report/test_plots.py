@@ -4,7 +4,7 @@ from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 
 from ecoc import report
-from ecoc.report.text import plot_text
+from ecoc.report._text import plot_text
 
 LINKAGE = [[0, 2, 0.1, 2], [1, 3, 0.2, 3]]
 

@@ -7,7 +7,7 @@ from scipy.stats import binomtest
 from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
-from ecoc.tabular.assessment import Assessment, Outcomes
+from ecoc.tabular._assessment import Assessment, Outcomes
 
 
 def assessed(true, probabilities, groups=None, weights=None):

@@ -8,7 +8,7 @@ from support.tables import fruit, points
 
 from ecoc import TableModel
 from ecoc.tabular._overlap import RowSketch
-from ecoc.tabular.splits import row_hashes
+from ecoc.tabular._splits import row_hashes
 
 
 @pytest.fixture(scope="module")

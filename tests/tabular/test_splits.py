@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.model_selection import StratifiedGroupKFold
 
-from ecoc.tabular.splits import (
+from ecoc.tabular._splits import (
     copy_groups,
     grouped_folds,
     repeats_are_natural,

@@ -41,7 +41,7 @@ def save_and_describe(
     n_notes_shown: int = 0,
 ) -> None:
     from ecoc import save
-    from ecoc.report.model_text import model_json, model_lines
+    from ecoc.report import model_json, model_lines
     from ecoc.tabular.scoring import write_csv
 
     # Writing comes first, so that a closed pipe cannot cost the model.

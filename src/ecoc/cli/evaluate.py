@@ -19,7 +19,7 @@ def evaluate(
     """Measure a model on a labelled file: overall, by class, and for drift by column."""
     from ecoc import load
     from ecoc.data import read_like
-    from ecoc.report.model_text import evaluation_lines
+    from ecoc.report import evaluation_lines
 
     loaded = as_table_model(load(model), model)
     form = {"header": header, "sep": sep, "encoding": encoding, "decimal": decimal}

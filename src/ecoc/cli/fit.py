@@ -142,6 +142,6 @@ def fit(
 
 
 def _on_cluster(address: str) -> AbstractContextManager[None]:
-    from ecoc.evaluation.cluster import on_cluster
+    from ecoc.evaluation import on_cluster
 
     return on_cluster(address)

@@ -5,38 +5,38 @@ from typing import TYPE_CHECKING
 from ecoc._lazy import lazy_names
 
 if TYPE_CHECKING:
-    from ecoc.tabular._predictor import TablePredictor
-    from ecoc.tabular.assessment import Assessment, GroupWarning
-    from ecoc.tabular.encoder import TableEncoder
-    from ecoc.tabular.encoding import DriftWarning, Tally
-    from ecoc.tabular.learners import LEARNERS, make_learner
-    from ecoc.tabular.model import TableModel
-else:
-    # Names resolve on first use, so that predicting does not import what only fitting needs.
-    __getattr__, __dir__ = lazy_names(
-        __name__,
-        {
-            "Assessment": "assessment",
-            "DriftWarning": "encoding",
-            "GroupWarning": "assessment",
-            "LEARNERS": "learners",
-            "TableEncoder": "encoder",
-            "TableModel": "model",
-            "TablePredictor": "_predictor",
-            "Tally": "encoding",
-            "make_learner": "learners",
-        },
-    )
+    from ecoc.tabular._assessment import Assessment as Assessment
+    from ecoc.tabular._assessment import GroupWarning as GroupWarning
+    from ecoc.tabular._fitted import CodeSummary as CodeSummary
+    from ecoc.tabular._model import TableModel as TableModel
+    from ecoc.tabular._predictor import TablePredictor as TablePredictor
+    from ecoc.tabular._splits import joined_groups as joined_groups
+    from ecoc.tabular._training import TrainingRows as TrainingRows
+    from ecoc.tabular._training import without_weightless as without_weightless
+    from ecoc.tabular.encoder import TableEncoder as TableEncoder
+    from ecoc.tabular.encoding import DriftWarning as DriftWarning
+    from ecoc.tabular.encoding import Tally as Tally
+    from ecoc.tabular.learners import LEARNERS as LEARNERS
+    from ecoc.tabular.learners import make_learner as make_learner
 
+# Names resolve on first use, so that predicting does not import what only fitting needs.
+_HOMES = {
+    "Assessment": "_assessment",
+    "CodeSummary": "_fitted",
+    "DriftWarning": "encoding",
+    "GroupWarning": "_assessment",
+    "LEARNERS": "learners",
+    "TableEncoder": "encoder",
+    "TableModel": "_model",
+    "TablePredictor": "_predictor",
+    "Tally": "encoding",
+    "TrainingRows": "_training",
+    "joined_groups": "_splits",
+    "make_learner": "learners",
+    "without_weightless": "_training",
+}
 
-__all__ = [
-    "LEARNERS",
-    "Assessment",
-    "DriftWarning",
-    "GroupWarning",
-    "TableEncoder",
-    "TableModel",
-    "TablePredictor",
-    "Tally",
-    "make_learner",
-]
+__all__ = list(_HOMES)
+
+if not TYPE_CHECKING:
+    __getattr__, __dir__ = lazy_names(__name__, _HOMES)

@@ -8,14 +8,14 @@ import numpy as np
 from ecoc._typing import Array
 from ecoc.data import Table
 from ecoc.data.wording import counted, listed
+from ecoc.tabular._assessment import Assessment, Outcomes
 from ecoc.tabular._held_out import Answered
 from ecoc.tabular._later_rows import labelled_like
-from ecoc.tabular.assessment import Assessment, Outcomes
+from ecoc.tabular._splits import row_hashes
 from ecoc.tabular.encoding import Tally
-from ecoc.tabular.splits import row_hashes
 
 if TYPE_CHECKING:
-    from ecoc.tabular.model import TableModel
+    from ecoc.tabular._model import TableModel
 
 
 def evaluated(model: "TableModel", table: Table) -> Assessment:

@@ -12,17 +12,17 @@ from numpy.typing import ArrayLike
 from ecoc._typing import Progress
 from ecoc.data import Table, as_table
 from ecoc.data.wording import listed, quoted
+from ecoc.tabular._assessment import Assessment, GroupWarning
 from ecoc.tabular._held_out import Answered, completed, with_new_values
 from ecoc.tabular._importances import column_importances
 from ecoc.tabular._options import checked_class_weight, recipe_of, settings_in_words
 from ecoc.tabular._overlap import RowSketch
-from ecoc.tabular.assessment import Assessment, GroupWarning
+from ecoc.tabular._splits import row_hashes
+from ecoc.tabular._training import TrainingRows, without_weightless
 from ecoc.tabular.encoding import as_frame, as_rows
-from ecoc.tabular.splits import row_hashes
-from ecoc.tabular.training import TrainingRows, without_weightless
 
 if TYPE_CHECKING:
-    from ecoc.tabular.model import TableModel
+    from ecoc.tabular._model import TableModel
 
 #: How far balanced accuracy must trail accuracy for class weights to be suggested.
 _NEGLECT = 0.15

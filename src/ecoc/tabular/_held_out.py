@@ -10,12 +10,12 @@ from ecoc._typing import Array, Progress
 from ecoc.data import Table
 from ecoc.data.wording import counted, quoted
 from ecoc.engine import Folds
-from ecoc.tabular.assessment import Assessment, Outcomes
+from ecoc.tabular._assessment import Assessment, Outcomes
+from ecoc.tabular._fitted import HeldOut, ProbabilisticClassifier
+from ecoc.tabular._splits import grouped_folds, joined_groups
+from ecoc.tabular._training import TrainingRows
 from ecoc.tabular.encoder import TableEncoder
 from ecoc.tabular.encoding import Tally
-from ecoc.tabular.fitted import HeldOut, ProbabilisticClassifier
-from ecoc.tabular.splits import grouped_folds, joined_groups
-from ecoc.tabular.training import TrainingRows
 
 #: Fits a model on some rows, with no search.
 Refit = Callable[[TrainingRows], tuple[TableEncoder, ProbabilisticClassifier]]

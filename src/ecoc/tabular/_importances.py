@@ -8,9 +8,9 @@ from scipy import sparse
 
 from ecoc._typing import Array, Matrix
 from ecoc.data import Layout
+from ecoc.tabular._fitted import FittedRecipe, ProbabilisticClassifier
+from ecoc.tabular._training import TrainingRows
 from ecoc.tabular.encoding import Tally
-from ecoc.tabular.fitted import FittedRecipe, ProbabilisticClassifier
-from ecoc.tabular.training import TrainingRows
 
 #: Rows to predict in all while shuffling, and the fewest and most for each column.
 _BUDGET, _FEWEST_ROWS, _MOST_ROWS = 30_000, 30, 500

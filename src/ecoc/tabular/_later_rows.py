@@ -12,9 +12,9 @@ from ecoc._typing import Array, Matrix
 from ecoc.data import Layout, Table, as_table, conform
 from ecoc.data.cells import to_text
 from ecoc.data.wording import listed
+from ecoc.tabular._splits import split_groups
+from ecoc.tabular._training import TrainingRows, check_class_count, without_weightless
 from ecoc.tabular.encoding import Spellings, Tally, as_frame, as_rows
-from ecoc.tabular.splits import split_groups
-from ecoc.tabular.training import TrainingRows, check_class_count, without_weightless
 
 
 def table_like(

@@ -20,7 +20,7 @@ from ecoc.tabular.recipe import Recipe
 from ecoc.tabular.specs import Spec
 
 if TYPE_CHECKING:
-    from ecoc.tabular.model import TableModel
+    from ecoc.tabular._model import TableModel
 
 _METRICS = ("auto", "none", "diagonal", "full")
 

@@ -14,7 +14,7 @@ from ecoc.tabular.encoding import Encoding, Tally, as_rows
 
 if TYPE_CHECKING:
     from ecoc.estimators import DecisionRule
-    from ecoc.tabular.fitted import ProbabilisticClassifier
+    from ecoc.tabular._fitted import ProbabilisticClassifier
 
 
 class TablePredictor:

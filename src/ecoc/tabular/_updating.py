@@ -11,17 +11,17 @@ import pandas as pd
 from ecoc._typing import Progress
 from ecoc.data import Table
 from ecoc.data.wording import counted, listed
+from ecoc.tabular._assessment import Assessment
 from ecoc.tabular._held_out import answered_by
 from ecoc.tabular._later_rows import labelled_like
 from ecoc.tabular._options import seed_of
-from ecoc.tabular.assessment import Assessment
+from ecoc.tabular._splits import grouped_folds, row_hashes
+from ecoc.tabular._training import TrainingRows
 from ecoc.tabular.encoder import TableEncoder
 from ecoc.tabular.encoding import DriftWarning, Tally, extend_encoding
-from ecoc.tabular.splits import grouped_folds, row_hashes
-from ecoc.tabular.training import TrainingRows
 
 if TYPE_CHECKING:
-    from ecoc.tabular.model import TableModel
+    from ecoc.tabular._model import TableModel
 
 #: Fifths of the new rows are held out in turn until so many rows have been.
 _ENOUGH_TEST_ROWS = 100

@@ -20,7 +20,7 @@ from ecoc.persistence._schema import (
 
 record(
     "mistake",
-    "ecoc.tabular.assessment:Mistake",
+    "ecoc.tabular._assessment:Mistake",
     "A held-out row that was answered wrongly.",
     field("row", "str", "Its identifier or number."),
     field("true", "int", "Its class, as an index into the assessment's labels."),
@@ -29,7 +29,7 @@ record(
 )
 record(
     "assessment",
-    "ecoc.tabular.assessment:Assessment",
+    "ecoc.tabular._assessment:Assessment",
     "The answers on held-out rows.",
     field("confusion", "int[classes, classes]", "Rows counted by true and answered class."),
     field("method", "str", "How the rows were held out."),
@@ -46,7 +46,7 @@ record(
 )
 record(
     "code-summary",
-    "ecoc.tabular.fitted:CodeSummary",
+    "ecoc.tabular._fitted:CodeSummary",
     "The code that the report draws.",
     field("book", "sign[codewords, columns]", "The code book."),
     field("row_classes", "label[codewords]", "The label of each codeword."),
@@ -60,7 +60,7 @@ record(
 )
 record(
     "table-model",
-    "ecoc.tabular.model:TableModel",
+    "ecoc.tabular._model:TableModel",
     "`TableModel`.",
     options("code learner decoder metric tune class_weight text categories keep drop random_state"),
     options(reject="float | None", n_jobs="jobs"),

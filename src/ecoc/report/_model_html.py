@@ -9,11 +9,10 @@ from scipy.cluster.hierarchy import leaves_list
 
 from ecoc._typing import Array
 from ecoc.engine import Code
-from ecoc.report import plots
-from ecoc.report.model_text import rows_in_words
-from ecoc.report.page import embedded, render_page
-from ecoc.tabular import Assessment, TableModel
-from ecoc.tabular.fitted import CodeSummary
+from ecoc.report import _plots as plots
+from ecoc.report._model_text import rows_in_words
+from ecoc.report._page import embedded, render_page
+from ecoc.tabular import Assessment, CodeSummary, TableModel
 
 #: The length of the lists of confused pairs and of weak columns.
 _N_WORST = 10

@@ -73,6 +73,11 @@ def test_what_describes_a_group_stays_a_number(read):
     "frame",
     [
         noise(store_id=SUBJECT % 20),
+        by_class(
+            subject=np.sort(np.random.default_rng(3).integers(20, size=(3, 100))).ravel()
+            + np.arange(N) // 100 * 20
+        ),
+        by_class(subject=SUBJECT).sample(frac=1, random_state=0),
         visits(mouse=[f"m{i}" for i in SUBJECT]),
         visits(zip=np.random.default_rng(3).integers(10**4, 10**5, N)[SUBJECT]),
     ],
@@ -166,7 +171,7 @@ def test_a_clock_in_a_sorted_file_is_left_out(read, values):
     assert "taken" in read(frame, keep="taken").X
 
 
-@pytest.mark.parametrize("values", [rising(999), rising(999) / 7, -rising(999), SUBJECT])
+@pytest.mark.parametrize("values", [rising(999), rising(999) / 7, -rising(999), SUBJECT / 7])
 def test_a_sorted_number_in_a_sorted_file_is_asked_about(read, values):
     with pytest.raises(ValueError, match=r"'n' gives the class away.*drop.*keep"):
         read(by_class(n=values))
@@ -267,6 +272,18 @@ def test_options_apply_on_top_of_a_table(tmp_path):
     )
     assert (amended.groups.max(), amended.weights.sum()) == (8, 2 * N)
     assert as_table(amended, group="site", categories=["zip"]) is amended
+
+
+def test_a_frames_named_index_may_be_the_group():
+    table = as_table(visits(patient_id=SUBJECT).set_index("patient_id"), "label")
+    assert (list(table.X), table.groups.max()) == (["a", "b"], 59)
+
+
+def test_a_frames_labels_have_one_spelling():
+    assert set(as_table(noise()[["a"]], ["1", "1.0", "2"] * 100).y) == {
+        "1",
+        "2",
+    }
 
 
 def test_a_frames_lists_are_features():

@@ -2,13 +2,18 @@
 
 import io
 import sys
-from typing import Annotated
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, closing, nullcontext
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ecoc._output import atomic_write, check_output, printable
 from ecoc.cli.reading import Decimal, Encoding, FirstIndex, Header, Sep, Sheet
-from ecoc.cli.terminal import note
+from ecoc.cli.terminal import note, progress_bar
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _NOT_CSV = (".xlsx", ".xls", ".ods", ".parquet", ".json", ".tsv", ".gz", ".zip")
 
@@ -58,13 +63,27 @@ def predict(
         first_index=first_index,
     )
     answers = scoring.answers(chunks)
-    if output is not None:
-        with atomic_write(output, text=True) as out:
-            write_csv(answers, out)
+    if output is None and isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    if output is None and sys.stdout.isatty():
+        write_csv(answers, sys.stdout, printable)
     else:
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(encoding="utf-8")
-        write_csv(answers, sys.stdout, printable if sys.stdout.isatty() else str)
-        sys.stdout.flush()
+        opened = nullcontext(sys.stdout) if output is None else atomic_write(output, text=True)
+        with opened as out, closing(_with_progress(answers)) as counted:
+            write_csv(counted, out)
+    sys.stdout.flush()
     for line in scoring.notes():
         note(line)
+
+
+def _with_progress(parts: Iterator["pd.DataFrame"]) -> Generator["pd.DataFrame", None, None]:
+    """Count the rows from the second part on, so that a short file never waits for a bar."""
+    n_rows = 0
+    with ExitStack() as stack:
+        progress = None
+        for part in parts:
+            if n_rows:
+                progress = progress or stack.enter_context(progress_bar())
+                progress(f"Answered {n_rows + len(part):,} rows", 0, 0)
+            n_rows += len(part)
+            yield part

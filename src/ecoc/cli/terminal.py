@@ -114,8 +114,12 @@ def _bar(work: _Work) -> Iterator[None]:
 
     def drawn() -> Table:
         share, line = work.done / max(work.total, 1), Table.grid(padding=(0, 1))
-        times = f"{share:4.0%} {_clock(time.monotonic() - began)} {work.time_left()}"
-        line.add_row(spinner, work.activity, ProgressBar(1, share, width=30), times)
+        bar: list[ProgressBar | str] = (
+            [ProgressBar(1, share, width=30), f"{share:4.0%}"] if work.total else []
+        )
+        line.add_row(
+            spinner, work.activity, *bar, _clock(time.monotonic() - began), work.time_left()
+        )
         return line
 
     screen, is_shared = console(stderr=True), sys.stdout.isatty()

@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -49,6 +50,12 @@ def unique_names(headings: Sequence[str]) -> list[str]:
 def list_names(name: str, length: int) -> list[str]:
     """The names of the features that a column of lists holds."""
     return [f"{name}[{j}]" for j in range(length)]
+
+
+def spread_names(names: Iterable[Any], lengths: Mapping[str, int]) -> list[Any]:
+    """Put the features that a column of lists holds in the place of its name."""
+    spread = {name: list_names(name, length) for name, length in lengths.items()}
+    return [part for name in names for part in spread.get(name, [name])]
 
 
 def spread_lists(

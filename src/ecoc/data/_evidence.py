@@ -23,8 +23,9 @@ class Agreement(NamedTuple):
 
     #: Among all neighbours.
     overall: Array
-    #: Among neighbours of equal value; NaN if they are too few to tell.
+    #: Among neighbours of equal value, and among the others; NaN if they are too few to tell.
     among_ties: Array
+    among_steps: Array
     #: The share of neighbours that are of equal value.
     tie_share: Array
 
@@ -57,16 +58,21 @@ class Sample:
         changes = (classes[:, 1:] != classes[:, :-1]) & filled
         by_chance = 1 - np.square(self.class_sizes / len(self.rows)).sum()
         n_pairs, n_ties = filled.sum(axis=1), ties.sum(axis=1)
-        avoidable = np.maximum(changes.sum(axis=1) - (len(self.class_sizes) - 1), 0)
+        n_changes, n_tied_changes = changes.sum(axis=1), (changes & ties).sum(axis=1)
+        # Even a column that sorts the classes perfectly passes from each to the next.
+        spared = len(self.class_sizes) - 1
         return Agreement(
-            overall=_kappa(avoidable, (n_pairs - len(self.class_sizes) + 1) * by_chance),
-            among_ties=_kappa((changes & ties).sum(axis=1), n_ties * by_chance),
+            overall=_kappa(n_changes - spared, (n_pairs - spared) * by_chance),
+            among_ties=_kappa(n_tied_changes, n_ties * by_chance),
+            among_steps=_kappa(
+                n_changes - n_tied_changes - spared, (n_pairs - n_ties - spared) * by_chance
+            ),
             tie_share=n_ties / np.maximum(n_pairs, 1),
         )
 
 
 def _kappa(n_changes: Array, expected: Array) -> Array:
-    return np.where(expected >= 5, 1 - n_changes / np.maximum(expected, 1), np.nan)
+    return np.where(expected >= 5, 1 - np.maximum(n_changes, 0) / np.maximum(expected, 1), np.nan)
 
 
 def _as_numbers(column: Column, rows: Array) -> Array:

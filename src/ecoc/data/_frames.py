@@ -7,14 +7,16 @@ import numpy as np
 import pandas as pd
 
 from ecoc._typing import Array, Matrix
-from ecoc.data._columns import spread_lists
+from ecoc.data._columns import spread_lists, spread_names
 from ecoc.data._groups import group_numbers
 from ecoc.data._profile import Column
 from ecoc.data._roles import Names, Overrides, as_list, assign_roles
 from ecoc.data._rows import labelled_rows, refuse_words, to_weights
 from ecoc.data._table import Layout, Table
-from ecoc.data.cells import to_numbers, to_text
+from ecoc.data.cells import to_labels, to_numbers, to_text
 from ecoc.data.wording import listed, quoted
+
+_KINDS = ("numeric", "text", "free_text", "categories", "possible_groups")
 
 
 def as_table(
@@ -56,21 +58,27 @@ def as_table(
         raise ValueError("fit needs labels: pass y, or the name of the column that holds them.")
     is_frame = isinstance(X, pd.DataFrame)
     X = sparse.csr_matrix(X) if sparse.issparse(X) else _as_pandas(X)
+    index = [n for n in X.index.names if isinstance(n, str) and n not in X] if is_frame else []
+    if index:  # It names the rows, and may hold their group.
+        X = X.assign(**{name: X.index.get_level_values(name) for name in index})
     (target, labels), (group, groups), (weight, weights) = (
         _column_or_values(X, value, role)
         for role, value in {"y": y, "group": group, "weight": weight}.items()
     )
     notes: list[str] = []
     labelled = labelled_rows(labels, notes)
+    labels = _with_one_spelling(labels, labelled, notes)
     groups = None if groups is None else group_numbers(pd.factorize(groups)[0])
     if sparse.issparse(X):
         layout = Layout(columns=[], target=target, numeric=[], n_sparse=X.shape[1])
         identifiers = pd.DataFrame(index=range(X.shape[0]))
     else:
         frame, lengths = spread_lists(X)
-        single = {"group": group, "weight": weight}
+        options = {role: spread_names(names, lengths) for role, names in options.items()}
+        options |= {} if is_frame else {"keep": list(frame)}
+        single = {"target": target, "group": group, "weight": weight}
         try:
-            layout = _layout(frame, labels, target, single, options, groups, notes, is_frame)
+            layout = _layout(frame, labels, single, options, index, groups, notes)
         except ValueError as error:
             raise ValueError(f"Cannot use this table: {error}") from None
         layout = replace(layout, lists=lengths)
@@ -136,24 +144,33 @@ def _column_or_values(X: Matrix, value: Any, role: str) -> tuple[str | None, Any
     return name, pd.Series(value if isinstance(value, pd.Series | list) else np.asarray(value))
 
 
+def _with_one_spelling(labels: pd.Series, labelled: Array, notes: list[str]) -> pd.Series:
+    """Join strings such as "1" and "1.0". All other labels stay the caller's own objects."""
+    distinct = labels[labelled].drop_duplicates()
+    if pd.api.types.infer_dtype(distinct.to_numpy()) != "string":
+        return labels
+    joined = to_labels(distinct.astype(object), notes).astype(str)
+    return labels if joined.is_unique else labels.map(dict(zip(distinct, joined, strict=True)))
+
+
 def _layout(
     frame: pd.DataFrame,
     labels: pd.Series,
-    target: str | None,
     single: dict[str, Any],
     options: dict[str, list[str]],
+    index: list[str],
     groups: Array | None,
     notes: list[str],
-    is_frame: bool,
 ) -> Layout:
+    target = single["target"]
     stand_in = target or "y"
     while target is None and stand_in in frame:
         stand_in += "_"
     columns = {name: _profile(name, cells) for name, cells in frame.items()}
     columns[stand_in] = Column(stand_in, labels.astype(object), ".", declared_text=True)
-    options = options if is_frame else options | {"keep": list(frame)}
-    given = Overrides.of(list(columns), {"target": stand_in, **single}, **options)
-    layout = assign_roles(list(columns.values()), replace(given, in_python=True), notes, groups)
+    given = Overrides.of(list(columns), single | {"target": stand_in}, **options)
+    given = replace(given, identifiers=dict.fromkeys(index, "it is the index"), in_python=True)
+    layout = assign_roles(list(columns.values()), given, notes, groups)
     written = {name: "" for name in layout.numeric if columns[name].cells.dtype.kind not in "biuf"}
     return replace(
         layout,
@@ -206,7 +223,7 @@ def _amended(table: Table, group: Any, weight: Any, options: dict[str, list[str]
     if not layout.n_sparse:
         layout = replace(
             layout,
-            **{kind: getattr(new.layout, kind) for kind in (*_KINDS, "possible_groups")},
+            **{kind: getattr(new.layout, kind) for kind in _KINDS},
             identifiers=[name for name in layout.columns if name in carried],
             group=layout.group if group is None else new.layout.group,
             weight=layout.weight if weight is None else new.layout.weight,
@@ -219,6 +236,3 @@ def _amended(table: Table, group: Any, weight: Any, options: dict[str, list[str]
         weights=table.weights if weight is None else new.weights,
         identifiers=table.identifiers if layout.n_sparse else X[layout.identifiers],
     )
-
-
-_KINDS = ("numeric", "text", "free_text", "categories")

@@ -28,7 +28,9 @@ def recodings(sample: Sample, labels: pd.Series) -> list[str]:
     hence they count only if together they tell the classes apart, or if named after their class.
     """
     judged = np.flatnonzero(sample.class_sizes >= _SMALLEST_CLASS)
-    if len(judged) < 2 or len(sample.rows) < FEWEST_ROWS // 2:
+    if len(judged) < 2 or sample.class_sizes[judged].sum() < max(
+        FEWEST_ROWS / 2, 0.8 * len(sample.rows)
+    ):
         return []
     # A cell left blank for one class says as much as a value would.
     suspects = np.flatnonzero(sample.agreement.tie_share > 0.5)
@@ -67,7 +69,7 @@ def _mentions(name: str, label: str) -> bool:
 
 
 class SortedColumn(NamedTuple):
-    """A column that follows the order of the rows. ``reason`` is None if it may be a feature."""
+    """A column that follows the order of the rows, and why it is no feature; None if in doubt."""
 
     name: str
     reason: str | None
@@ -81,7 +83,8 @@ def sorted_columns(sample: Sample, first: Column) -> Iterator[SortedColumn]:
     n_up, n_down = (steps > 0).sum(axis=1), (steps < 0).sum(axis=1)
     n_along, n_against = np.maximum(n_up, n_down), np.minimum(n_up, n_down)
     for j in np.flatnonzero((n_along >= 9) & (n_against <= 0.05 * n_along)).tolist():
-        column, agreement = sample.columns[j], sample.agreement.overall[j]
+        column = sample.columns[j]
+        agreement = np.fmin(sample.agreement.overall[j], sample.agreement.among_steps[j])
         is_distinct = sample.agreement.tie_share[j] <= 0.1
         is_judged = len(sample.rows) >= FEWEST_ROWS
         if column.date_form:
@@ -131,7 +134,7 @@ def _shifts_with_class(sample: Sample) -> bool:
 
 def deciding_columns(sample: Sample) -> list[str]:
     """The measurements and categories that alone all but decide the class."""
-    overall, among_ties, tie_share = sample.agreement
+    overall, among_ties, _, tie_share = sample.agreement
     is_ordered = np.array([bool(c.is_numeric or c.date_form) for c in sample.columns], bool)
     decides = np.where(is_ordered, overall >= 0.99, (among_ties >= 0.99) & (tie_share > 0.5))
     decides &= (np.isnan(sample.values).mean(axis=1) < 0.05) & (len(sample.rows) >= FEWEST_ROWS)

@@ -4,7 +4,7 @@ A group shows by two signs: its name is an identifier's, and it has many recurri
 belong to one class.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -32,8 +32,8 @@ class Recurrence(NamedTuple):
     purity: float = 0.0
     #: The share of rows whose value recurs.
     share: float = 0.0
-    #: Whether near values tell no more than far ones do, as with codes and unlike measurements.
-    is_erratic: bool = False
+    #: Whether, unlike measurements, near values differ in class, or all are equally frequent.
+    are_codes: bool = False
 
 
 def recurrence(column: Column, classes: Array, within: Array | None = None) -> Recurrence:
@@ -53,10 +53,11 @@ def recurrence(column: Column, classes: Array, within: Array | None = None) -> R
     agreement = (counts * (counts - 1) / (sizes * (sizes - 1))).sum() / n_values
     usual = counts[2 * counts > sizes].index.get_level_values("label")
     n_changes = np.count_nonzero(np.diff(usual))
+    is_even = sizes.value_counts(normalize=True).iloc[0] >= 0.9 and sizes.mean() >= 3
     return Recurrence(
         purity=1 - (1 - agreement) / by_chance,
         share=counts.sum() / len(rows),
-        is_erratic=n_changes > max(2 * n_classes, 0.4 * n_values * by_chance),
+        are_codes=n_changes > max(2 * n_classes, 0.4 * n_values * by_chance) or is_even,
     )
 
 
@@ -71,8 +72,8 @@ def with_both_signs(columns: Sequence[Column], classes: Array) -> list[Column]:
         if is_identifier_name(column.name) and _is_code(column):
             if column.n_filled - column.n_distinct < _MANY:
                 continue
-            purity, _, is_erratic = recurrence(column, classes)
-            if purity >= _PURE and (is_erratic or _has_name_sign(column)):
+            purity, _, are_codes = recurrence(column, classes)
+            if purity >= _PURE and (are_codes or _has_name_sign(column)):
                 found.append(column)
     return sorted(found, key=lambda column: column.n_distinct / column.n_filled)
 
@@ -82,8 +83,13 @@ def _has_name_sign(column: Column) -> bool:
     return is_named and _is_code(column) and not column.is_mostly_one_value
 
 
-def with_one_sign(sample: Sample, classes: Array, groups: Array | None) -> dict[str, str]:
-    """The features with one sign of a group, the likeliest first, each with that sign in words."""
+def with_one_sign(
+    sample: Sample, classes: Array, groups: Array | None, in_order: Collection[str]
+) -> dict[str, str]:
+    """The features with one sign of a group, the likeliest first, each with that sign in words.
+
+    Whole numbers that are ``in_order`` down the file count as codes, like the numbers of subjects.
+    """
     named = [c for c in sample.columns if _has_name_sign(c) and c.n_distinct < 0.9 * c.n_filled]
     among_ties, is_whole_table = (
         sample.agreement.among_ties,
@@ -99,8 +105,11 @@ def with_one_sign(sample: Sample, classes: Array, groups: Array | None) -> dict[
             continue
         # The values of copied rows recur with their class in every column, which shows nothing.
         within = _copies(sample.columns) if groups is None else groups
-        purity, share, is_erratic = recurrence(column, classes, within)
-        if column.is_numeric and not (purity >= _PURE and share >= 0.8 and is_erratic):
+        purity, share, are_codes = recurrence(column, classes, within)
+        are_codes |= column.name in in_order
+        # Among the many values of a measurement, some are always seen only once.
+        is_all_recurring = share >= (0.8 if column.is_numeric and column.is_whole else 0.97)
+        if column.is_numeric and not (purity >= _PURE and is_all_recurring and are_codes):
             continue
         if purity >= _FAIRLY_PURE and share >= 0.1:
             found[column.name] = "its recurring values each keep to one class"

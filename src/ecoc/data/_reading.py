@@ -11,7 +11,7 @@ import pandas as pd
 
 from ecoc._typing import Array
 from ecoc.data._bundled import DATASETS, is_bundled, load_dataset
-from ecoc.data._columns import TARGET_NAMES, name_key
+from ecoc.data._columns import TARGET_NAMES, name_key, spread_names
 from ecoc.data._formats import ROW_WEIGHT, LibsvmFile, Options, Source, errors_naming, open_file
 from ecoc.data._groups import group_numbers
 from ecoc.data._limits import MAX_BYTES, MAX_CELLS, check_limit
@@ -106,7 +106,7 @@ def read_table(
             return labelled_table(read_libsvm(source, name))
         single["target"] = source.target if target is None else target
         single["weight"] = source.weight if weight is None else weight
-        several = {role: source.spread(named.pop(role)) for role in several}
+        several = {role: spread_names(named[role], source.lists) for role in several}
         given = Overrides.of(source.names, single, **several)
         if group is None and weight is None and not any(several.values()):
             table = read_sparse_rows(source, name, given.target)

@@ -5,8 +5,8 @@ result would change much, reading stops with the column's name and the options t
 """
 
 import shlex
-from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import Self
 
 import pandas as pd
@@ -175,13 +175,17 @@ class _Roles:
         )
         fixed = {*given.keep, *given.categories}
         found = [c for c in _giveaways.sorted_columns(sample, first) if c.name not in fixed]
+        doubtful = [self.features[name] for name, reason in found if reason is None]
+        whole = [column.name for column in doubtful if column.is_numeric and column.is_whole]
+        signs = _groups.with_one_sign(sample, classes, self.groups, in_order=whole)
+        # As categories, the numbers of subjects lose their order, and new ones are tested.
         self._stop_at(
-            [name for name, reason in found if reason is None],
+            [c.name for c in doubtful if c.name not in whole or c.name not in signs or c.unit],
             "a clock or an index, in a file sorted by class",
         )
         for name, reason in found:
-            self.identifiers[name] = self.features.pop(name), str(reason)
-        signs = _groups.with_one_sign(sample, classes, self.groups)
+            if reason is not None:
+                self.identifiers[name] = self.features.pop(name), reason
         self._keep_possible_groups({n: sign for n, sign in signs.items() if n in self.features})
         open_ = self.features.keys() - fixed - signs.keys()
         if deciding := [name for name in _giveaways.deciding_columns(sample) if name in open_]:
@@ -212,7 +216,7 @@ class _Roles:
 
     def _stop_at(self, names: list[str], suspicion: str) -> None:
         if names := [name for name in names if name not in self.given.keep]:
-            option: Callable[..., str] = self.given.option
+            option = self.given.option
             give, it = ("give", "them") if names[1:] else ("gives", "it")
             raise ValueError(
                 f"{listed(names)} {give} the class away, and may be {suspicion}. Leave {it} out "
@@ -266,8 +270,11 @@ class _Roles:
             for name, unit in units.items()
         ]
         carried = {*self.identifiers, self.group}
-        return replace(
-            Layout(columns=columns, target=target, numeric=numeric, text=text),
+        return Layout(
+            columns=columns,
+            target=target,
+            numeric=numeric,
+            text=text,
             identifiers=[name for name in columns if name in carried],
             group=self.group,
             weight=given.weight,

@@ -166,7 +166,7 @@ def as_text(value: Any) -> str:
     """A cell as its author sees it, without outer spaces and with accents composed."""
     if isinstance(value, float) and value.is_integer():  # Workbooks store 7 as 7.0.
         value = int(value)
-    return unicodedata.normalize("NFC", str(value)).strip()
+    return unicodedata.normalize("NFC", str(value)).rstrip("\0").strip()
 
 
 def as_number(text: str) -> str:
@@ -180,7 +180,8 @@ def as_number(text: str) -> str:
 def to_text(column: pd.Series, blanks: Collection[str] = BLANKS) -> pd.Series:
     """Return a column as strings, NaN where null or blank."""
     codes, values = _distinct(column)
-    is_plain = pd.api.types.infer_dtype(values) == "string" and "".join(values).isascii()
+    joined = "".join(values) if pd.api.types.infer_dtype(values) == "string" else "\0"
+    is_plain = joined.isascii() and "\0" not in joined
     texts = map(str.strip if is_plain else as_text, values)
     distinct = pd.Series([*(np.nan if text in blanks else text for text in texts), np.nan])
     if distinct.dtype == float:

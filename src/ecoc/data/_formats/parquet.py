@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from ecoc.data._columns import list_names, spread_lists, unique_names
+from ecoc.data._columns import spread_lists, spread_names, unique_names
 from ecoc.data._formats.source import Source, block_rows
 from ecoc.data._limits import MAX_COLUMNS, check_limit
 
@@ -47,11 +47,7 @@ def open_parquet(path: Path) -> Source:
         elif not _is_numeric(kind):
             text.append(name)
             binary += [name] if "binary" in str(kind) else []
-    names = [
-        part
-        for name in fields
-        for part in (list_names(name, lists[name]) if name in lists else [name])
-    ]
+    names = spread_names(fields, lists)
     check_limit(len(names), MAX_COLUMNS, "columns", "Save it with fewer.")
 
     def blocks(verbatim: Collection[str]) -> Iterator[pd.DataFrame]:

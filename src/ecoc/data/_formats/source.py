@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from ecoc._typing import Matrix
-from ecoc.data._columns import list_names
 from ecoc.data.wording import counted
 
 #: Cells parsed at a time, which bounds the memory of streaming.
@@ -86,11 +85,6 @@ class Source:
     labels_or_text: Collection[str] = ()
     #: Whether the last line lacks its line end, as in a file cut short.
     open_ended: bool = False
-
-    def spread(self, names: Iterable[str | int]) -> list[str | int]:
-        """Put the features that a list column holds in the place of its name."""
-        spread = {name: list_names(name, length) for name, length in self.lists.items()}
-        return [part for name in names for part in spread.get(str(name), [name])]
 
 
 def block_rows(width: int) -> int:

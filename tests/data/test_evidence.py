@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy import sparse
 from support.files import written
 
@@ -61,6 +63,18 @@ def test_a_column_with_both_signs_is_the_group(read, name, values):
 def test_of_nested_groups_the_largest_is_held_out(read):
     table = read(visits(visit_id=SUBJECT * 2 + np.arange(N) % 2, patient_id=SUBJECT))
     assert (table.layout.group, list(table.X)) == ("patient_id", ["a", "b"])
+
+
+def test_dropping_a_column_does_not_hide_its_groups(read):
+    assert read(visits(patient_id=SUBJECT), drop="patient_id").groups.max() == 59
+    assert "too high without" in read(visits(mouse=SUBJECT), drop="mouse").notes[-1]
+
+
+def test_neither_a_group_nor_free_text_is_taken_for_the_target(tmp_path):
+    frame = visits(patient_id=[f"P{i}" for i in SUBJECT]).rename(columns={"label": "tree"})
+    assert read_table(written(tmp_path, frame)).y.name == "tree"
+    frame["says"] = [f"where is my card number {i}" for i in range(N)]
+    assert read_table(written(tmp_path, frame[["tree", "says"]])).y.name == "tree"
 
 
 def test_what_describes_a_group_stays_a_number(read):
@@ -254,10 +268,10 @@ def test_a_later_file_is_read_whole_with_its_groups_and_weights(tmp_path):
 
 
 @pytest.mark.parametrize("kind", [np.asarray, sparse.csr_matrix])
-def test_nothing_is_guessed_about_an_array(kind):
-    X = kind(np.c_[np.arange(N), CLASSES, SUBJECT])
+def test_an_array_keeps_every_column(kind):
+    X = kind(np.c_[np.arange(N), CLASSES, SUBJECT, np.full(N, np.nan)])
     table = as_table(X, TREES[CLASSES], group=SUBJECT, weight=np.ones(N))
-    assert (table.X.shape, table.layout.target, table.groups.max()) == ((N, 3), None, 59)
+    assert (table.X.shape, table.layout.target, table.groups.max()) == ((N, 4), None, 59)
 
 
 def test_options_apply_on_top_of_a_table(tmp_path):
@@ -284,6 +298,24 @@ def test_a_frames_labels_have_one_spelling():
         "1",
         "2",
     }
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(st.integers(0, 2**32 - 1), st.integers(2, 12), st.integers(5, 400))
+def test_columns_that_ignore_the_labels_all_stay_as_they_are(seed, n_classes, n_rows):
+    random = np.random.default_rng(seed)
+    y = np.sort(random.choice(n_classes, n_rows, p=random.dirichlet(np.ones(n_classes))))
+    frame = pd.DataFrame(
+        {
+            "flag": random.random(n_rows) < random.random(),
+            "count": random.poisson(random.uniform(0.1, 9), n_rows),
+            "size": random.lognormal(size=n_rows).round(2) + 0.001,
+            "shade": random.choice(["red", "tan", "blue"], n_rows),
+        }
+    )
+    layout = as_table(frame, y).layout
+    assert (layout.numeric, layout.text) == (["flag", "count", "size"], ["shade"])
+    assert not layout.possible_groups
 
 
 def test_a_frames_lists_are_features():

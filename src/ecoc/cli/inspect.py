@@ -87,7 +87,7 @@ def _describe_model(file: str) -> Iterator[str]:
     from ecoc import TableModel, load
     from ecoc.data import describe_layout
     from ecoc.data.wording import counted, listed
-    from ecoc.report.model_text import model_lines
+    from ecoc.report import model_lines
     from ecoc.tabular.scoring import table_model_in
 
     model = load(file)

@@ -11,7 +11,7 @@ from ecoc._typing import Array
 from ecoc.data._profile import Column
 from ecoc.data.dates import to_days
 
-_SAMPLE_CELLS = 4_000_000
+_SAMPLE_CELLS, _CELLS_AT_A_TIME = 4_000_000, 500_000
 _FEWEST_ROWS, _MOST_ROWS = 500, 20_000
 
 
@@ -44,7 +44,8 @@ class Sample:
         self.values = np.empty((len(columns), len(self.rows)))
         for values, column in zip(self.values, columns, strict=True):
             values[:] = _as_numbers(column, self.rows)
-        self.agreement = self._agreement(self.values)
+        parts = np.array_split(self.values, self.values.size // _CELLS_AT_A_TIME + 1)
+        self.agreement = Agreement(*np.hstack([self._agreement(part) for part in parts]))
 
     def where(self, mask: Array) -> list[Column]:
         """The columns where ``mask`` is true."""

@@ -35,7 +35,7 @@ def as_table(
     Parameters
     ----------
     X : DataFrame, array, sparse matrix or Table
-        Nothing is guessed about an array's columns, which are named "0", "1" and so on. A
+        All of an array's columns are kept, and named "0", "1" and so on. A
         ``Table`` keeps the roles it has, but for those that are named here.
     y, group, weight : column name, or array-like of shape (n_samples,)
         Rows without a label are left out. A ``Table`` needs no ``y``.

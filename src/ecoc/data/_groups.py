@@ -65,6 +65,11 @@ def _is_code(column: Column) -> bool:
     return not column.is_free_text and (not column.is_numeric or column.is_whole)
 
 
+def has_pure_values(column: Column, classes: Array) -> bool:
+    """Whether a column has many recurring codes that each keep to one class."""
+    return _is_code(column) and recurrence(column, classes).purity >= _PURE
+
+
 def with_both_signs(columns: Sequence[Column], classes: Array) -> list[Column]:
     """The columns that are groups by name and by content, the one of the largest groups first."""
     found = []

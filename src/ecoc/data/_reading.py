@@ -97,7 +97,7 @@ def read_table(
     if is_bundled(path) and not any(named.values()):
         return load_dataset(str(path))
     name = re.sub(r"(\.[^.]*)?(\.gz|\.bz2|\.xz)?$", "", Path(path).name, count=1)
-    with located(path) as file, errors_naming(path):
+    with located(path, MAX_BYTES) as file, errors_naming(path):
         check_limit(file.stat().st_size, MAX_BYTES, "bytes", _SAMPLE)
         source = open_file(file, options)
         if isinstance(source, LibsvmFile):

@@ -87,7 +87,7 @@ def assign_roles(
     roles = _Roles(given, notes, groups=groups)
     roles.set_aside(present.values())
     target = roles.take_target()
-    roles.weigh_against(target, first=next(c for c in present.values() if c.n_filled))
+    roles.weigh_against(target, first=next((c for c in present.values() if c.n_filled), target))
     return roles.layout(list(present), target.name)
 
 
@@ -110,6 +110,7 @@ class _Roles:
     group: str | None = None
     features: dict[str, Column] = field(default_factory=dict)
     identifiers: dict[str, tuple[Column, str]] = field(default_factory=dict)
+    dropped: dict[str, Column] = field(default_factory=dict)
     codes: list[str] = field(default_factory=list)
     possible_groups: list[str] = field(default_factory=list)
 
@@ -123,12 +124,12 @@ class _Roles:
                 self.group, self.groups = name, _groups.group_numbers(column.codes)
             elif name == given.weight:
                 continue
-            elif not column.n_filled and name != given.target:
+            elif not column.n_filled and name != given.target and name not in given.keep:
                 empty += [] if name in given.drop else [name]
             elif name not in spared and (reason := self._why_identifier(column)):
                 self.identifiers[name] = column, reason
-            elif name not in given.drop:
-                self.features[name] = column
+            else:
+                (self.dropped if name in given.drop else self.features)[name] = column
         if not given.target and (unfilled := [n for n in empty if name_key(n) in TARGET_NAMES]):
             raise ValueError(f"no row has a label in {listed(unfilled)}. Is that the --target?")
         if empty:
@@ -196,8 +197,10 @@ class _Roles:
 
     def _take_group(self, classes: Array) -> None:
         given = self.given
-        fixed = {*given.keep, *given.text, *given.categories, *given.drop}
-        columns = [*self.features.values(), *(column for column, _ in self.identifiers.values())]
+        fixed = {*given.keep, *given.text, *given.categories}
+        # Dropping a column does not make its rows independent.
+        columns = [*self.features.values(), *self.dropped.values()]
+        columns += [column for column, _ in self.identifiers.values()]
         for column in _groups.with_both_signs([c for c in columns if c.name not in fixed], classes):
             if self.groups is None:
                 self.group, self.groups = column.name, _groups.group_numbers(column.codes)
@@ -213,6 +216,12 @@ class _Roles:
             else:
                 continue
             self.features.pop(column.name, None)
+        tied = (c.name for c in self.dropped.values() if _groups.has_pure_values(c, classes))
+        if self.groups is None and (name := next(tied, None)):
+            self.notes.append(
+                f"The values of {quoted(name)} recur and each keep to one class. If such rows "
+                f"belong together, figures are too high without {given.option('group', [name])}."
+            )
 
     def _stop_at(self, names: list[str], suspicion: str) -> None:
         if names := [name for name in names if name not in self.given.keep]:
@@ -251,7 +260,7 @@ class _Roles:
             is_fixed = name in categories or name in given.text
             if not is_fixed and name not in given.keep:
                 column.refuse_mixed_units(option("category"))
-            is_numeric = column.is_numeric and not is_fixed
+            is_numeric = (column.is_numeric or not column.n_filled) and not is_fixed
             if is_numeric and not (name in given.keep and column.parsed[1].any()):
                 numeric.append(name)
                 continue

@@ -5,6 +5,7 @@ import shlex
 import numpy as np
 
 from ecoc.data._columns import TARGET_NAMES, name_key
+from ecoc.data._identifiers import is_identifier_name
 from ecoc.data._profile import FEW_VALUES, Column
 from ecoc.data.wording import counted, quoted
 
@@ -17,6 +18,12 @@ _LIKELY_NAMES = frozenset(
 
 def find_target(columns: list[Column], usual: str | None) -> tuple[Column, str]:
     """Return the target and the reason for it, or raise an error that names the candidates."""
+    # An identifier that recurs marks groups. Standing last, it may well mark classes.
+    columns = [
+        column
+        for column in columns
+        if not column.is_free_text and not (_marks_groups(column) and column is not columns[-1])
+    ]
     if not columns:
         raise _ask([])
     first, last = columns[0], columns[-1]
@@ -32,10 +39,17 @@ def find_target(columns: list[Column], usual: str | None) -> tuple[Column, str]:
         return last, "it is the last attribute"
     if name_key(last.name) in _LIKELY_NAMES and _holds_classes(last):
         return last, "it stands last and its name suggests so"
+    if first is last and _holds_classes(last):
+        return last, "no other column could be"
     if chosen := _by_content(first, last, columns[1:-1]):
         place = "last" if chosen is last else "first"
         return chosen, f"it stands {place} and has {counted(chosen.n_labels, 'value')}"
     raise _ask(_candidates(first, last, columns[1:-1]))
+
+
+def _marks_groups(column: Column) -> bool:
+    is_named = is_identifier_name(column.name, surely=True)
+    return is_named and name_key(column.name) not in TARGET_NAMES and column.n_distinct > FEW_VALUES
 
 
 def _are_word_counts(columns: list[Column]) -> bool:

@@ -71,10 +71,10 @@ class Layout:
 
     @property
     def beside_target(self) -> list[str]:
-        """The features just before and after the target."""
+        """The features just before and after the target, unless the table is sparse."""
         kept = {*self.numeric, *self.text, self.target}
         order = [name for name in self.columns if name in kept]
-        if self.target not in order:
+        if self.target not in order or self.n_sparse:
             return []
         place = order.index(str(self.target))
         return order[:place][-1:] + order[place + 1 : place + 2]

@@ -17,7 +17,7 @@ from sklearn.datasets import dump_svmlight_file
 from support.files import assert_holds, plants, written
 
 from ecoc import read_table
-from ecoc.data import read_chunks, read_like
+from ecoc.data import conform, read_chunks, read_like
 
 PLANTS = plants()
 NUMBERS = PLANTS.drop(columns="soil")
@@ -164,6 +164,7 @@ def test_sparse_arff_stays_sparse_and_every_word_is_a_feature(tmp_path, word_cou
     path = arff(tmp_path, [*(f"{word} numeric" for word in counts), "topic {art,law}"], rows)
     table = read_table(path)
     assert table.layout.features == list(counts)
+    assert conform(word_counts.iloc[:, ::-1], table.layout).equals(counts)
     for read in (
         table,
         read_like(path, table.layout),

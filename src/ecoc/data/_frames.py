@@ -99,9 +99,13 @@ def as_table(
 
 
 def conform(frame: pd.DataFrame, layout: Layout) -> pd.DataFrame:
-    """Spread a frame's list columns, and read its numbers written as text, as in training."""
+    """Spread a frame's lists, read its quantities and order its sparse columns as in training."""
     if layout.lists:
         frame, _ = spread_lists(frame, layout.lists)
+    if layout.n_sparse and layout.numeric:  # The model knows these columns by position alone.
+        if missing := [name for name in layout.numeric if name not in frame]:
+            raise ValueError(f"The table lacks columns that the model needs: {listed(missing)}.")
+        return frame[layout.numeric]
     for name, unit in layout.units.items():
         if name in frame:
             numbers, is_word = to_numbers(frame[name], ".", unit)

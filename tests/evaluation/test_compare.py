@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from numba.core.compiler_lock import global_compiler_lock
 from scipy import sparse, stats
+from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score, log_loss
 from sklearn.model_selection import StratifiedKFold, cross_validate
@@ -63,15 +64,16 @@ def test_weights_count_in_fits_and_scores_and_zero_leaves_a_row_out():
     assert row[["n_test", "macro_f1", "log_loss"]].tolist() == pytest.approx(expected, rel=1e-4)
 
 
-def test_calibration_gives_every_method_a_better_log_loss():
+def test_calibration_gives_svms_a_log_loss_near_that_of_the_true_model():
     X, y = blobs([60, 60, 60], 1)
     options = {"learners": "svm", "baselines": True, "cv": 2}
     plain, calibrated = (
         small_compare((X, y), calibrate=on, **options).scores("log_loss").iloc[0]
         for on in (False, True)
     )
-    assert calibrated["ova"] < plain["ova"]
-    assert (calibrated < np.log(3) - 0.3).all()
+    assert plain.isna().tolist() == [True, True, False]
+    true_probabilities = softmax(-((X - [0, 2, 4]) ** 2) / 2, axis=1)
+    assert (abs(calibrated - log_loss(y, true_probabilities)) < 0.2).all()
 
 
 def test_the_summary_of_repeated_folds():

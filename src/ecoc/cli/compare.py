@@ -57,8 +57,13 @@ def compare(
         bool, typer.Option("--tune", help="Choose C and gamma inside each training fold.")
     ] = False,
     calibrate: Annotated[
-        bool, typer.Option("--calibrate", help="Calibrate probabilities inside each training fold.")
-    ] = False,
+        bool | None,
+        typer.Option(
+            help="Calibrate inside each training fold, which gives SVMs a log loss. "
+            "[default: if ranking by it]",
+            show_default=False,
+        ),
+    ] = None,
     metric: Annotated[
         Literal["none", "diagonal", "full"],
         typer.Option(help="Learn a metric inside each training fold, for all methods."),
@@ -113,6 +118,7 @@ def compare(
     from ecoc.report import print_comparison, write_comparison
 
     options: dict[str, Any] = {"repeats": repeats, "random_state": seed, "out": out}
+    calibrate = rank_by == "log_loss" if calibrate is None else calibrate
     options |= {"calibrate": calibrate, "metric": metric, "on_note": note}
     options |= _methods(codes=codes, learners=learners, decoders=decoders)
     options["n_jobs"] = "auto" if jobs is None else jobs

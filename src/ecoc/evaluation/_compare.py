@@ -89,7 +89,7 @@ def compare(
     tune : bool, default=False
         Whether to choose C and gamma, for each decoder, inside each training fold.
     calibrate : bool, default=False
-        Whether to calibrate the probabilities inside each training fold.
+        Whether to calibrate inside each training fold, without which an SVM has no log loss.
     metric : {"diagonal", "full"}, default=None
         Fit a `LearnedMetric` on each training fold, for all the methods to work under.
     baselines : bool, default=True

@@ -135,6 +135,8 @@ class _Decoding:
         self.likelihoods: list[Array] = []
         self.fitting, self.decoding = _Stopwatch(seconds_so_far), _Stopwatch()
         self.failure: Figures = {}
+        # Margins alone rank the classes, but how sure they sound depends on the code's shape.
+        self.has_probabilities = bool(calibration_cv) or task.learner.gives_probabilities
         with self._failing_alone(), self.fitting.running():
             self.fitted = fit_decoding(task, code, columns, decoder, calibration_cv)
 
@@ -145,11 +147,14 @@ class _Decoding:
         with self._failing_alone():
             with self.decoding.running():
                 self.answers.append(decoded(self.fitted.classify, scores))
-            self.likelihoods.append(_of_class(decoded(self.fitted.probabilities, scores), classes))
+            if self.has_probabilities:
+                probabilities = decoded(self.fitted.probabilities, scores)
+                self.likelihoods.append(_of_class(probabilities, classes))
 
     def figures(self, fold: EncodedFold, with_wrong_column: Array, scoring: float) -> Figures:
         answers = np.concatenate(self.answers)
-        figures = _scores(fold, answers, np.concatenate(self.likelihoods))
+        likelihoods = np.concatenate(self.likelihoods) if self.has_probabilities else None
+        figures = _scores(fold, answers, likelihoods)
         if len(with_wrong_column):
             figures["repaired"] = float((answers == fold.test_classes)[with_wrong_column].mean())
         times = self.fitting.seconds, scoring + self.decoding.seconds

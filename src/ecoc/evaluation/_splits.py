@@ -86,7 +86,7 @@ def described(cv: Any, splits: list[Split]) -> tuple[str, list[str]]:
             whole = counted(n_groups, "group") + (f" by {column!r}" if column else "")
             notes.append(f"Each of its {whole} is held out whole.")
         elif n_copies := len(data.rows.groups) - n_groups:
-            notes.append(f"Copies of a row ({n_copies:,}) are held out with it.")
+            notes.append(f"Equal rows are held out together ({counted(n_copies, 'repeat')}).")
         return counted(n_folds, "fold"), notes
     seen = np.concatenate(
         [np.isin(data.rows.groups[s.test], data.rows.groups[s.train]) for s in splits]

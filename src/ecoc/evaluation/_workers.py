@@ -26,7 +26,7 @@ PATIENCE_SECONDS = 10.0
 #: Starting processes takes about this long.
 _SECONDS_WORTH_PROCESSES = 2.0
 #: Twice what a process takes with the libraries loaded, which leaves room for caches and data.
-_BYTES_PER_WORKER = 500 * 2**20
+_BYTES_PER_PROCESS = 500 * 2**20
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +54,7 @@ def run_jobs(
         yield from _side_by_side(early, None, crashed)
     n_workers = thread_count(n_jobs)
     if n_jobs == "auto":
-        n_workers = min(n_workers, max(1, memory_limit() // _BYTES_PER_WORKER))
+        n_workers = min(n_workers, max(1, memory_limit() // _BYTES_PER_PROCESS - 1))
     # A fit's kernel cache is one core's share of the memory budget.
     n_workers = min(n_workers, joblib.cpu_count())
     if may_crash and joblib.effective_n_jobs(n_workers) == 1:

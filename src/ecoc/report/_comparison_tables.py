@@ -25,7 +25,8 @@ def dataset_tables(comparison: Comparison, score: str) -> dict[str, list[TextTab
     tables, settings = {}, comparison.settings
     for name, summary in comparison.summary().groupby("dataset", sort=False):
         facts = settings["datasets"][name]
-        scores = _score_table(name, facts, summary.set_index(METHOD), score, settings["calibrate"])
+        methods = summary.set_index(METHOD if len(settings["decoders"]) > 1 else METHOD[:2])
+        scores = _score_table(name, facts, methods, score, settings["calibrate"])
         tables[name] = [scores, _model_table(name, summary)]
     return tables
 
@@ -47,8 +48,8 @@ def _score_table(
     notes = ["Accuracies and F1 are in per cent."]
     if has_interval:
         notes.append("The 95% intervals are Student's t and Nadeau-Bengio (NB) corrected.")
-    if "log loss" in " ".join(cells) and not calibrated:
-        notes.append("Log loss is of uncalibrated probabilities.")
+    if not calibrated and (summary["log_loss"].isna() & summary["accuracy"].notna()).any():
+        notes.append("An SVM has a log loss only if calibrated (--calibrate).")
     if untested := facts["untested_classes"]:
         notes.append(f"Classes that no fold tests: {untested:,}.")
     title = "{}: {rows:,} rows, {features:,} features, {classes:,} classes, {protocol}"

@@ -30,6 +30,9 @@ def digest_of(path, source, parameters=""):
         "import numpy as np\nf = (lambda n: lambda: n)(np.loadtxt(DATA))",
         "import numpy as np\nclass f: n = np.loadtxt(DATA)",
         "import numpy as np\nfrom ecoc import SVM\nf = SVM(C=np.loadtxt(DATA).item())",
+        "from ecoc.codes import HECOC\nclass f(HECOC):\n  def g(s): return super().g(VALUE)",
+        "import dataclasses\n@dataclasses.dataclass\nclass f: n: int = VALUE",
+        "from pathlib import Path\nfrom math import pi\nHERE = Path(DATA)\nf = lambda: VALUE",
         "from numba import njit\n@njit\ndef g(): return VALUE\ndef f(): return g()",
         "from functools import cache\n@cache\ndef g(): return VALUE\ndef f(): return g()",
         "from scipy.cluster.hierarchy import linkage\nfrom os import getcwd\nf = lambda: VALUE",
@@ -41,6 +44,7 @@ def test_a_file_is_known_by_its_text_and_by_what_it_loads(source, tmp_path):
         (tmp_path / "data").write_text(value)
         text = source.replace("VALUE", value).replace("DATA", repr(str(tmp_path / "data")))
         digests.append(digest_of(tmp_path / "own.py", text))
+    assert None not in digests
     assert digests[0] == digests[1] != digests[2]
 
 
@@ -59,6 +63,8 @@ def test_what_could_change_unseen_has_no_digest(tmp_path):
 
     for value in Own(), Custom(lambda X, y: None), make_pipeline(SVM(kernel=digest_of)):
         assert method_fingerprint(value) is None
+    for module in "__main__", "builtins", "numpy":  # As `exec` and `functools.wraps` may claim.
+        assert method_fingerprint(type("Own", (), {"__module__": module})) is None
     assert method_fingerprint(threading.Lock()) is None
 
 

@@ -1,6 +1,7 @@
 import functools
 import json
 import operator
+import re
 import shutil
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from support.comparisons import (
 import ecoc
 from ecoc.evaluation import Comparison
 from ecoc.evaluation._folder import LOG
-from ecoc.report.comparison import write_comparison
+from ecoc.report import write_comparison
 
 SAVED = sorted((Path(__file__).parent / "saved").iterdir())
 
@@ -54,6 +55,7 @@ def test_a_failed_fold_voids_the_mean_and_is_tried_again(code, run):
     code.stop_at(2, "fail")
     failed = run()
     assert failed.folds["status"].tolist() == ["ok", "failed", "ok"]
+    assert re.fullmatch(r"MemoryError: +\(mine\.py, line \d+\)", failed.folds["error"][1])
     assert failed.scores().isna().all(axis=None)
     code.calls()
     assert set(run().folds["status"]) == {"ok"}

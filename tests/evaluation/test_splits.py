@@ -141,7 +141,9 @@ def test_a_column_that_gives_the_label_away_is_refused_as_by_fit():
     [
         ({"cv": "official"}, "iris has no official split; .*'vowel'"),
         ({"cv": "offical"}, "Unknown cv 'offical'"),
-        ({"cv": {"wine": 3}}, "cv names 'wine'"),
+        ({"cv": {"wine": 3}}, "no entry for 'iris'"),
+        ({"group": {"irs": "class"}}, "group names 'irs'"),
+        ({"datasets": blobs([9000, 9000]), "cv": "LeaveOneOut"}, "limit"),
         ({"cv": [([0, 60, 120], [150])]}, "cannot split the 150 rows"),
         ({"cv": [([0, 60, 120], [60])]}, "tests rows that it trains on"),
         ({"cv": [([0, 1], [60])]}, "fewer than two classes"),

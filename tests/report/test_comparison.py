@@ -10,10 +10,9 @@ from support.comparisons import made_up
 
 from ecoc.evaluation._statistics import friedman
 from ecoc.report import _comparison_tables as tables
+from ecoc.report import plot_critical_difference, print_comparison, write_comparison
 from ecoc.report._latex import latex_document, latex_text
 from ecoc.report._text_table import TextTable
-from ecoc.report.comparison import print_comparison, write_comparison
-from ecoc.report.comparison_plots import plot_critical_difference
 
 AWKWARD = ["<b>x</b>", "[red]a_b & 5% $x$", "*\\input{x}#^~", "\x1b[2J\n", 'Þé中"`--|']
 

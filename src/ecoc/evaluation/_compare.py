@@ -2,10 +2,8 @@
 
 import platform
 import warnings
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
-from functools import partial
+from dataclasses import asdict
 from importlib.metadata import version
 from numbers import Integral
 from typing import Any, Literal, TypeAlias, TypeVar
@@ -19,28 +17,25 @@ from ecoc._output import FilePath
 from ecoc._threads import thread_count
 from ecoc._typing import Jobs, Progress
 from ecoc.codes import CodeLike
+from ecoc.data.wording import listed
 from ecoc.decoding import DecoderLike
 from ecoc.evaluation._comparison import Comparison, folds_table
-from ecoc.evaluation._datasets import ComparedData, DataLike, for_each, read_datasets
-from ecoc.evaluation._fingerprint import fingerprint
-from ecoc.evaluation._fold import EncodedFold, FitOptions
+from ecoc.evaluation._datasets import ComparedData, DataLike, read_datasets
+from ecoc.evaluation._fingerprint import fingerprint, package_fingerprint
+from ecoc.evaluation._fold import FitOptions
 from ecoc.evaluation._folder import FitLog
-from ecoc.evaluation._format import DatasetFacts, Figures, Settings
+from ecoc.evaluation._format import DatasetFacts, Settings
 from ecoc.evaluation._methods import Method, list_methods
 from ecoc.evaluation._names import definition
-from ecoc.evaluation._scoring import score_method
+from ecoc.evaluation._run import Run
 from ecoc.evaluation._splits import CvLike, Split, described, make_splits, resolved
 from ecoc.evaluation._variants import with_telling_variants
-from ecoc.evaluation._workers import Job, can_be_sent, run_jobs
 
 Item = TypeVar("Item")
 Several: TypeAlias = Item | Sequence[Item] | Mapping[str, Item]
 ForEachSet: TypeAlias = Item | Mapping[str, Item]
 
-#: With this many training rows over all fits, processes are sure to pay.
-_ROWS_WORTH_PROCESSES = 100_000
 _MOST_RESULTS = 2_000_000
-_CRASHED = "Its process crashed or was killed, as happens when memory runs out."
 
 
 def compare(
@@ -137,8 +132,9 @@ def compare(
             stacklevel=2,
         )
     versions = _versions()
-    digests = {s: fingerprint((s.data.digest, s.train, s.test, options, versions)) for s in splits}
-    run = _Run(digests, methods, options, log, n_jobs, progress or (lambda *_: None))
+    shared = fingerprint((options, versions, package_fingerprint()))
+    digests = {one: fingerprint((one.data.digest, one.train, one.test, shared)) for one in splits}
+    run = Run(digests, methods, options, log, n_jobs, progress or (lambda *_: None))
     if out is not None:
         run.tell_of_resuming(note, out)
     run.fit_missing()
@@ -165,7 +161,9 @@ def _all_splits(
     compared: list[ComparedData], cv: Any, repeats: int, seed: int, methods: list[Method]
 ) -> tuple[list[Split], dict[str, DatasetFacts]]:
     cv = list(cv) if isinstance(cv, Iterator) else cv  # One generator may serve several sets.
-    given = for_each(cv, [data.name for data in compared], "cv")
+    given = cv if isinstance(cv, Mapping) else {data.name: cv for data in compared}
+    if lacking := [data.name for data in compared if data.name not in given]:
+        raise ValueError(f"cv has no entry for {listed(lacking)}. Name every data set in it.")
     protocols = {data: resolved(given[data.name], seed) for data in compared}
     numbers = [int(cv) for cv in protocols.values() if isinstance(cv, Integral)]
     if repeats > 1 and not numbers:
@@ -184,100 +182,6 @@ def _all_splits(
                 splits += own
     _check_size(len(splits), most)
     return splits, facts
-
-
-@dataclass(frozen=True, eq=False)
-class _Run:
-    #: For each split, of the data, the rows and the options that all methods share.
-    digests: dict[Split, str]
-    methods: list[Method]
-    options: FitOptions
-    log: FitLog
-    n_jobs: Jobs
-    progress: Progress
-
-    def keys(self, split: Split, method: Method) -> dict[str, str]:
-        """Return the log's key for each of the method's decoders."""
-        return {name: self.digests[split] + own for name, own in method.digests.items()}
-
-    def missing(self) -> dict[Split, list[Method]]:
-        """Return the fits still to do, with each data set's spread evenly among the others'.
-
-        Any part of them then takes its share of the time, so that the time left can be told.
-        """
-        n_folds = Counter(split.data for split in self.digests)
-        order = sorted(self.digests, key=lambda s: (s.fold / n_folds[s.data], -len(s.train)))
-        stored = self.log.figures.keys()
-        missing = {
-            split: [m for m in self.methods if not stored >= {*self.keys(split, m).values()}]
-            for split in order
-        }
-        return {split: methods for split, methods in missing.items() if methods}
-
-    def tell_of_resuming(self, note: Callable[[str], None], out: FilePath) -> None:
-        total = len(self.digests) * len(self.methods)
-        if n_stored := total - sum(map(len, self.missing().values())):
-            note(f"Resuming: {n_stored:,} of {total:,} fits are already in {out}.")
-        parts = (part for method in self.methods for part in method.parts)
-        if afresh := dict.fromkeys(part.name for part in parts if part.digest is None):
-            note(
-                f"Every run fits {', '.join(afresh)} afresh. To be resumed, your own code must be "
-                "given as FILE.py:name, and import only installed packages."
-            )
-
-    def fit_missing(self) -> None:
-        missing = self.missing()
-        metrics = self._metrics(list(missing)) if self.options.metric else {}
-
-        def jobs() -> Iterator[Job[dict[str, Figures]]]:
-            for split, methods in missing.items():
-                fold = EncodedFold.of(split, metrics.pop(split, None))
-                for method in methods:
-                    score = partial(score_method, method, fold, self.options)
-                    yield Job(score, (split.data, method), self.keys(split, method))
-
-        parts = {part for methods in missing.values() for one in methods for part in one.parts}
-        own = [part for part in parts if part.is_users_own]
-        # With one job, functions given as Python objects stay in this process, to be debugged.
-        may_crash = any(part.is_from_file or self.n_jobs not in (1, None) for part in own)
-        n_jobs = self.n_jobs
-        if own and not can_be_sent(own):
-            n_jobs, may_crash = 1, False
-        n_rows = sum(len(split.train) * len(methods) for split, methods in missing.items())
-        quick = n_rows < _ROWS_WORTH_PROCESSES and not metrics
-        results = run_jobs(jobs(), n_jobs, may_be_quick=quick, may_crash=may_crash)
-        for job, figures in self._counted(results, "Fitting", sum(map(len, missing.values()))):
-            figures = figures or {name: {"error": _CRASHED} for name in job.key}
-            self.log.add({key: figures[name] for name, key in job.key.items()})
-
-    def rows(self) -> Iterator[dict[str, object]]:
-        for split in self.digests:
-            where = {"dataset": split.data.name, "fold": split.fold, "repeat": split.repeat}
-            where |= {"n_test": len(split.test), "n_train": len(split.train)}
-            for method in self.methods:
-                names = {"code": method.code.name, "learner": method.learner.name}
-                for decoder, key in self.keys(split, method).items():
-                    yield {**where, **names, "decoder": decoder, **self.log.figures[key]}
-
-    def _metrics(self, splits: list[Split]) -> dict[Split, BaseEstimator]:
-        jobs = (
-            Job(partial(EncodedFold.of(split).learned_metric, self.options), split, split)
-            for split in splits
-        )
-        results = run_jobs(jobs, self.n_jobs, may_be_quick=True, may_crash=False)
-        metrics = {}
-        for job, metric in self._counted(results, "Learning the metric", len(splits)):
-            if metric is None:
-                raise MemoryError(f"Learning the metric of {job.key.data.name} ended its process.")
-            metrics[job.key] = metric
-        return metrics
-
-    def _counted(self, results: Iterator[Item], activity: str, total: int) -> Iterator[Item]:
-        if total:
-            self.progress(activity, 0, total)
-        for done, result in enumerate(results, start=1):
-            yield result
-            self.progress(activity, done, total)
 
 
 def _whole(option: str, value: object, least: int) -> int:

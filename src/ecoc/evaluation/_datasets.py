@@ -17,9 +17,8 @@ from ecoc.data import Table, as_table, read_table
 from ecoc.data.wording import listed
 from ecoc.evaluation._fingerprint import table_fingerprint
 from ecoc.evaluation._names import with_unique_names
+from ecoc.tabular import TrainingRows, joined_groups, without_weightless
 from ecoc.tabular.encoding import as_frame
-from ecoc.tabular.splits import joined_groups
-from ecoc.tabular.training import TrainingRows, without_weightless
 
 DataLike: TypeAlias = FilePath | Table | tuple[Matrix, ArrayLike | str]
 
@@ -70,21 +69,19 @@ def read_datasets(datasets: Any, roles: dict[str, Any], seed: int) -> list[Compa
     if isinstance(datasets, tuple) and len(datasets) == 2 and _is_matrix(datasets[0]):
         datasets = [datasets]
     items = with_unique_names(datasets, "datasets", _default_name)
-    chosen = {role: for_each(value, [*items], role) for role, value in roles.items()}
+    chosen = {role: _for_each(value, [*items], role) for role, value in roles.items()}
     return [
         ComparedData.of(name, *_table(item, {role: chosen[role][name] for role in roles}), seed)
         for name, item in items.items()
     ]
 
 
-def for_each(option: Any, names: list[str], what: str) -> dict[str, Any]:
+def _for_each(option: Any, names: list[str], what: str) -> dict[str, Any]:
     """Give each data set an option's one value or, from a dict, its own or None."""
     if not isinstance(option, Mapping):
         return dict.fromkeys(names, option)
-    if option and set(option).isdisjoint(names):
-        raise ValueError(
-            f"{what} names {listed([*option])}, but the data sets are {listed(names)}."
-        )
+    if strays := [name for name in option if name not in names]:
+        raise ValueError(f"{what} names {listed(strays)}, but the data sets are {listed(names)}.")
     return {name: option.get(name) for name in names}
 
 

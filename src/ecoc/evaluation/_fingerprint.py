@@ -2,10 +2,15 @@
 
 import ast
 import hashlib
+import inspect
 import pickle
 import sys
+import sysconfig
 from collections.abc import Callable
+from functools import cache
+from importlib import import_module
 from io import IOBase
+from operator import attrgetter
 from pathlib import Path
 from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any
@@ -14,18 +19,25 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ecoc import __version__
 from ecoc._typing import Matrix
-from ecoc.tabular.specs import Spec
+from ecoc.tabular.specs import USERS_FILE, Spec
 
-#: What `runpy.run_path` calls the module that it runs.
-_USERS_FILE = "<run_path>"
+_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
+#: Their versions are part of every fit's key.
+_IN_EVERY_KEY = {"ecoc", "numpy", "scipy", "pandas", "sklearn", "numba"}
 _DATA = (int, float, str, list, tuple, dict, np.ndarray, pd.DataFrame)
 
 
 def fingerprint(value: object) -> str:
     """Digest plain data and objects of installed packages. Raise for anything else."""
     return _digest(value, with_users_file=False)
+
+
+@cache
+def package_fingerprint() -> str:
+    """Digest this package's source, in which a researcher may be editing a design."""
+    files = sorted(Path(__file__).parent.parent.rglob("*.py"))
+    return fingerprint([file.read_bytes() for file in files])
 
 
 def table_fingerprint(X: Matrix, *others: object) -> str:
@@ -60,7 +72,7 @@ def _digest(value: object, *, with_users_file: bool) -> str:
 
 
 class _NamingPickler(pickle.Pickler):
-    """Writes a function, class or module as its name and its package's release."""
+    """Writes an installed function, class or module as its name and its package's release."""
 
     def __init__(self, write: Callable[[bytes], None], with_users_file: bool) -> None:
         super().__init__(SimpleNamespace(write=write), protocol=4)
@@ -72,21 +84,25 @@ class _NamingPickler(pickle.Pickler):
         if isinstance(value, ModuleType):
             return value.__name__, _release(value.__name__)
         if isinstance(value, IOBase):  # Left over from reading; what was read is elsewhere.
-            return "file"
-        if not isinstance(value, FunctionType | type):
-            # A function under Numba's or functools' decorators counts as the function.
-            return (
-                (value.__wrapped__,) if callable(value) and hasattr(value, "__wrapped__") else None
-            )
-        is_users = self.with_users_file and value.__module__ == _USERS_FILE
-        name = value.__qualname__, "" if is_users else _release(value.__module__)
-        if not is_users and "<" not in value.__qualname__:
-            return name
-        if isinstance(value, type):
-            data = {k: v for k, v in vars(value).items() if isinstance(v, _DATA) and k[:2] != "__"}
-            return name, data
-        enclosed = [cell.cell_contents for cell in value.__closure__ or ()]
-        return name, value.__defaults__, value.__kwdefaults__, enclosed
+            return b"file"
+        is_decorated = callable(value) and hasattr(value, "__wrapped__")
+        if not (isinstance(value, FunctionType | type) or is_decorated):
+            return None
+        module, name = value.__module__, value.__qualname__
+        if self.with_users_file and module == USERS_FILE:
+            return name, _values_in(inspect.unwrap(value))
+        if attrgetter(name)(sys.modules[module]) is not value:
+            raise LookupError(f"{name} is not the one that {module} defines.")
+        return name, _release(module)
+
+
+def _values_in(definition: FunctionType | type) -> object:
+    """What a function or class took in when it was defined, perhaps from another file."""
+    if isinstance(definition, type):
+        members = vars(definition).items()
+        return {name: one for name, one in members if isinstance(one, _DATA) and name[:2] != "__"}
+    enclosed = [cell.cell_contents for cell in definition.__closure__ or ()]
+    return definition.__defaults__, definition.__kwdefaults__, enclosed
 
 
 def _imports(source: bytes) -> set[str]:
@@ -98,11 +114,12 @@ def _imports(source: bytes) -> set[str]:
 def _release(module: str) -> str:
     """Name the release that a module belongs to. Raise for one that is not installed."""
     package = module.partition(".")[0]
-    if package == "ecoc":
-        return f"{module} {__version__}"
-    if package in sys.stdlib_module_names:
+    if package in _IN_EVERY_KEY or package in sys.builtin_module_names:
         return module
-    path = Path(str(__import__(package).__file__))
-    if {"site-packages", "dist-packages"}.isdisjoint(path.parts):
+    path = Path(import_module(package).__file__ or "")
+    is_installed = not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
+    if package == "__main__" or not (is_installed or path.is_relative_to(_STANDARD_LIBRARY)):
         raise LookupError(f"{module} is not part of an installed release.")
-    return f"{module} {getattr(sys.modules[package], '__version__', path.stat().st_mtime_ns)}"
+    # A user's own package may be installed again under the same version.
+    version = getattr(sys.modules[package], "__version__", "")
+    return f"{module} {version} {path.stat().st_mtime_ns}" if is_installed else module

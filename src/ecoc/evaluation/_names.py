@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import fields
 from functools import partial
+from numbers import Number
 from typing import Any
 
 from ecoc.decoding import Decoder
@@ -39,6 +40,7 @@ def definition(value: object) -> str:
         name, parameters = type(value).__name__, {key: getattr(value, key) for key in own}
     elif type(value).__repr__ is object.__repr__:
         name, parameters = type(value).__name__, getattr(value, "__dict__", {})
+        parameters = {k: one for k, one in parameters.items() if isinstance(one, str | Number)}
     else:
         return " ".join(repr(value).split())
     return f"{name}({', '.join(f'{key}={definition(one)}' for key, one in parameters.items())})"

@@ -1,11 +1,13 @@
 """Fitting one method on one fold and measuring it. This is what a worker runs."""
 
 import time
+import traceback
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -27,6 +29,7 @@ from ecoc.evaluation._format import Figures
 from ecoc.evaluation._methods import Method
 from ecoc.evaluation._tuning import INNER_FOLDS, Choice, tuned_baseline, tuned_learners
 from ecoc.learners import ColumnModel
+from ecoc.tabular.specs import USERS_FILE
 
 _SCORES_AT_ONCE = 2**23
 _WORTH_RETIMING = 0.5
@@ -214,7 +217,13 @@ def _scores(fold: EncodedFold, answers: Array, likelihoods: Array | None) -> Fig
 
 
 def _failure(error: BaseException) -> Figures:
-    return {"error": f"{type(error).__name__}: {' '.join(str(error).split())}"}
+    places = [
+        f" ({Path(frame.f_code.co_filename).name}, line {line})"
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if frame.f_globals.get("__name__") == USERS_FILE
+    ]
+    message = " ".join(str(error).split())
+    return {"error": f"{type(error).__name__}: {message}{''.join(places[-1:])}"}
 
 
 @dataclass

@@ -27,6 +27,9 @@ CvLike: TypeAlias = (
     | Iterable[tuple[ArrayLike, ArrayLike]]
 )
 
+#: The splits of one data set then take 2 GB.
+_MOST_ROW_NUMBERS = 250_000_000
+
 
 @dataclass(frozen=True, eq=False)
 class Split:
@@ -53,13 +56,17 @@ def resolved(cv: Any, seed: int) -> Any:
         return list(cv)
     raise ValueError(
         'cv must be a whole number of 2 or more, "official", a splitter or a list of '
-        f"(train, test) pairs, for every data set; got {cv!r}."
+        f"(train, test) pairs; got {cv!r}."
     )
 
 
 def make_splits(data: ComparedData, cv: Any, repeats: int, seed: int) -> Iterator[Split]:
     """Split by a `resolved` protocol. Only a number of folds is repeated."""
-    fold = 0
+    fold, n_rows = 0, len(data.kept)
+    if isinstance(cv, Integral):
+        _check_size(data, min(int(cv), n_rows) * repeats)
+    elif isinstance(cv, model_selection.LeaveOneOut | model_selection.LeavePOut):
+        _check_size(data, cv.get_n_splits(data.kept))
     for repeat in range(repeats if isinstance(cv, Integral) else 1):
         if isinstance(cv, Integral):
             shuffle = seed + (repeat << 32)  # No two seeds share one.
@@ -96,6 +103,14 @@ def described(cv: Any, splits: list[Split]) -> tuple[str, list[str]]:
     if hasattr(cv, "get_n_splits"):
         words += f" by {definition(cv)}"
     return words, notes if seen.any() else []
+
+
+def _check_size(data: ComparedData, n_splits: int) -> None:
+    if n_splits * len(data.kept) > _MOST_ROW_NUMBERS:
+        raise ValueError(
+            f"{n_splits:,} splits of the {len(data.kept):,} rows of {data.name} pass the limit of "
+            f"{_MOST_ROW_NUMBERS:,} rows in all. Use fewer folds or repeats."
+        )
 
 
 def _named(name: str) -> type:

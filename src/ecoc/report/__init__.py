@@ -6,6 +6,9 @@ from ecoc._lazy import lazy_names
 
 if TYPE_CHECKING:
     from ecoc.report._class_tree import tree_lines as tree_lines
+    from ecoc.report._comparison import print_comparison as print_comparison
+    from ecoc.report._comparison import write_comparison as write_comparison
+    from ecoc.report._comparison_plots import plot_critical_difference as plot_critical_difference
     from ecoc.report._model_html import model_page as model_page
     from ecoc.report._model_text import evaluation_lines as evaluation_lines
     from ecoc.report._model_text import model_json as model_json
@@ -16,9 +19,6 @@ if TYPE_CHECKING:
     from ecoc.report._plots import plot_confusion as plot_confusion
     from ecoc.report._plots import plot_separability as plot_separability
     from ecoc.report._plots import plot_tree as plot_tree
-    from ecoc.report.comparison import print_comparison as print_comparison
-    from ecoc.report.comparison import write_comparison as write_comparison
-    from ecoc.report.comparison_plots import plot_critical_difference as plot_critical_difference
 
 # Names resolve on first use, so that text output does not wait for matplotlib.
 _HOMES = {
@@ -30,12 +30,12 @@ _HOMES = {
     "plot_code_book": "_plots",
     "plot_column_accuracy": "_plots",
     "plot_confusion": "_plots",
-    "plot_critical_difference": "comparison_plots",
+    "plot_critical_difference": "_comparison_plots",
     "plot_separability": "_plots",
     "plot_tree": "_plots",
-    "print_comparison": "comparison",
+    "print_comparison": "_comparison",
     "tree_lines": "_class_tree",
-    "write_comparison": "comparison",
+    "write_comparison": "_comparison",
 }
 
 __all__ = list(_HOMES)

@@ -17,6 +17,9 @@ from sklearn.base import clone
 from ecoc.codes import Design, get_design
 from ecoc.decoding import Decoder, get_decoder
 
+#: The module name of a user's file. As it cannot be imported, workers are sent the code itself.
+USERS_FILE = "<user's file>"
+
 _SHORT_NAME = re.compile(r"(?P<short>[^=:/\\]+)=(?P<rest>.+)")
 _IN_FILE = re.compile(r"(?P<path>.+\.py)(:(?P<name>\w+))?")
 _NEXT_PARAMETER = re.compile(r"[:,]\s*(?=\w+=)")
@@ -62,8 +65,7 @@ class Spec:
         if (folder := str(self.path.resolve().parent)) not in sys.path:
             sys.path.append(folder)
         try:
-            # Under a name that cannot be imported, so that workers are sent the code itself.
-            return runpy.run_path(str(self.path))
+            return runpy.run_path(str(self.path), run_name=USERS_FILE)
         except Exception as error:
             raise ValueError(f"Running {self.path} raised {error!r}. Mend the file.") from error
 

@@ -7,8 +7,8 @@ from matplotlib.ticker import MaxNLocator
 from scipy.cluster.hierarchy import leaves_list
 
 from ecoc.evaluation import Ranking, five_gaussians
-from ecoc.report.plots import plot_code_book, plot_separability, plot_tree
-from ecoc.report.text import plot_text
+from ecoc.report._plots import plot_code_book, plot_separability, plot_tree
+from ecoc.report._text import plot_text
 
 #: In rows of names: the room for each bar.
 _BAR_SPACING = 0.4

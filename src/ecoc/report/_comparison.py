@@ -15,10 +15,10 @@ from ecoc._output import FilePath, atomic_write, printable
 from ecoc.evaluation import SCORES, Comparison, results_folder
 from ecoc.report import _comparison_tables as tables
 from ecoc.report._claim_tables import claim_tables, markdown
+from ecoc.report._comparison_plots import diagram, illustration
 from ecoc.report._latex import latex_document
+from ecoc.report._page import embedded, render_page
 from ecoc.report._text_table import TextTable
-from ecoc.report.comparison_plots import diagram, illustration
-from ecoc.report.page import embedded, render_page
 
 
 def print_comparison(

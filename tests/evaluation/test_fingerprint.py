@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from ecoc import SVM
 from ecoc.codes import Custom
 from ecoc.evaluation._fingerprint import method_fingerprint, table_fingerprint
-from ecoc.tabular.specs import Spec
+from ecoc.tabular import Spec
 
 
 def digest_of(path, source, parameters=""):

@@ -2,8 +2,14 @@ import numpy as np
 import pytest
 
 import ecoc
-from ecoc.tabular.learners import LEARNERS, make_learner
-from ecoc.tabular.specs import Spec, code_from_spec, decoder_from_spec, split_specs
+from ecoc.tabular import (
+    LEARNERS,
+    Spec,
+    code_from_spec,
+    decoder_from_spec,
+    make_learner,
+    split_specs,
+)
 
 OWN = """
 import numpy as np

@@ -158,8 +158,7 @@ def compare(
 def _methods(**options: Repeated) -> dict[str, list[str]]:
     from ecoc.codes import DESIGNS
     from ecoc.decoding import DECODERS
-    from ecoc.tabular.learners import LEARNERS
-    from ecoc.tabular.specs import split_specs
+    from ecoc.tabular import LEARNERS, split_specs
 
     built_in = {"codes": [*DESIGNS], "learners": [*LEARNERS], "decoders": [*DECODERS]}
     return {kind: split_specs(given, built_in[kind]) for kind, given in options.items() if given}

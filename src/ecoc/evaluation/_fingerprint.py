@@ -20,7 +20,7 @@ import pandas as pd
 from scipy import sparse
 
 from ecoc._typing import Matrix
-from ecoc.tabular.specs import USERS_FILE, Spec
+from ecoc.tabular import USERS_FILE, Spec
 
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 #: Their versions are part of every fit's key.

@@ -10,8 +10,7 @@ from ecoc._threads import single_threaded_blas
 from ecoc._typing import Array, Matrix
 from ecoc.engine import Task, make_task
 from ecoc.evaluation._splits import Split
-from ecoc.tabular.encoder import TableEncoder
-from ecoc.tabular.encoding import Tally
+from ecoc.tabular import TableEncoder, Tally
 
 
 @dataclass(frozen=True)

@@ -19,8 +19,7 @@ from ecoc.evaluation._comparison import BASELINE, NO_DECODER
 from ecoc.evaluation._fingerprint import fingerprint, method_fingerprint
 from ecoc.evaluation._names import definition, with_unique_names
 from ecoc.learners import SVM, Logistic, as_learner
-from ecoc.tabular.learners import make_learner
-from ecoc.tabular.specs import Spec, code_from_spec, decoder_from_spec
+from ecoc.tabular import Spec, code_from_spec, decoder_from_spec, make_learner
 
 Value = TypeVar("Value")
 

@@ -29,7 +29,7 @@ from ecoc.evaluation._format import Figures
 from ecoc.evaluation._methods import Method
 from ecoc.evaluation._tuning import INNER_FOLDS, Choice, tuned_baseline, tuned_learners
 from ecoc.learners import ColumnModel
-from ecoc.tabular.specs import USERS_FILE
+from ecoc.tabular import USERS_FILE
 
 _SCORES_AT_ONCE = 2**23
 _WORTH_RETIMING = 0.5

@@ -17,7 +17,7 @@ from ecoc.data.wording import counted, listed
 from ecoc.engine import Folds, grouped_folds, make_folds
 from ecoc.evaluation._datasets import ComparedData
 from ecoc.evaluation._names import definition
-from ecoc.tabular.specs import Spec
+from ecoc.tabular import Spec
 
 CvLike: TypeAlias = (
     int

@@ -8,16 +8,21 @@ if TYPE_CHECKING:
     from ecoc.tabular._assessment import Assessment as Assessment
     from ecoc.tabular._assessment import GroupWarning as GroupWarning
     from ecoc.tabular._fitted import CodeSummary as CodeSummary
+    from ecoc.tabular._learners import LEARNERS as LEARNERS
+    from ecoc.tabular._learners import make_learner as make_learner
     from ecoc.tabular._model import TableModel as TableModel
     from ecoc.tabular._predictor import TablePredictor as TablePredictor
+    from ecoc.tabular._specs import USERS_FILE as USERS_FILE
+    from ecoc.tabular._specs import Spec as Spec
+    from ecoc.tabular._specs import code_from_spec as code_from_spec
+    from ecoc.tabular._specs import decoder_from_spec as decoder_from_spec
+    from ecoc.tabular._specs import split_specs as split_specs
     from ecoc.tabular._splits import joined_groups as joined_groups
     from ecoc.tabular._training import TrainingRows as TrainingRows
     from ecoc.tabular._training import without_weightless as without_weightless
     from ecoc.tabular.encoder import TableEncoder as TableEncoder
     from ecoc.tabular.encoding import DriftWarning as DriftWarning
     from ecoc.tabular.encoding import Tally as Tally
-    from ecoc.tabular.learners import LEARNERS as LEARNERS
-    from ecoc.tabular.learners import make_learner as make_learner
 
 # Names resolve on first use, so that predicting does not import what only fitting needs.
 _HOMES = {
@@ -25,14 +30,19 @@ _HOMES = {
     "CodeSummary": "_fitted",
     "DriftWarning": "encoding",
     "GroupWarning": "_assessment",
-    "LEARNERS": "learners",
+    "LEARNERS": "_learners",
+    "Spec": "_specs",
     "TableEncoder": "encoder",
     "TableModel": "_model",
     "TablePredictor": "_predictor",
     "Tally": "encoding",
     "TrainingRows": "_training",
+    "USERS_FILE": "_specs",
+    "code_from_spec": "_specs",
+    "decoder_from_spec": "_specs",
     "joined_groups": "_splits",
-    "make_learner": "learners",
+    "make_learner": "_learners",
+    "split_specs": "_specs",
     "without_weightless": "_training",
 }
 

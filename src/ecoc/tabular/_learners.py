@@ -5,7 +5,7 @@ from collections.abc import Callable
 from sklearn.base import BaseEstimator
 
 from ecoc import learners
-from ecoc.tabular.specs import Spec, as_spec
+from ecoc.tabular._specs import Spec, as_spec
 
 
 def _tree() -> BaseEstimator:

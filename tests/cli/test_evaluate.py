@@ -90,3 +90,16 @@ def test_roles_and_weights_reach_the_model():
     assert "class weights balanced" in out
     assert "60 weighted rows" in out
     assert "60 weighted rows" in run("evaluate", "m.ecoc", "rows.csv").out
+
+
+def test_the_words_of_a_sparse_arff_file_keep_their_names():
+    words = [f"@attribute w{number} numeric" for number in range(1200)]
+    rows = [f"{{{n % 2} 3, {n + 2} 1, 1200 {'ab'[n % 2]}}}" for n in range(40)]
+    lines = ["@relation words", *words, "@attribute topic {a,b}", "@data", *rows]
+    Path("words.arff").write_text("\n".join(lines))
+    assert run("fit", "words.arff", *QUICK, "-o", "m.ecoc").status == 0
+    saved = ecoc.load("m.ecoc")
+    assert set(saved.importances_.index[:2]) == {"w0", "w1"}
+    assert "Accuracy: 1.0000" in run("evaluate", "m.ecoc", "words.arff").out
+    frame = pd.DataFrame(0, range(2), saved.feature_names_in_[::-1])
+    assert saved.evaluate(frame.assign(w0=[3, 0], w1=[0, 3], topic=["a", "b"])).accuracy == 1

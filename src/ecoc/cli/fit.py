@@ -96,8 +96,7 @@ def fit(
 
     from ecoc import TableModel, read_table
     from ecoc.persistence import check_savable
-    from ecoc.tabular import GroupWarning, make_learner
-    from ecoc.tabular.specs import Spec, code_from_spec, decoder_from_spec
+    from ecoc.tabular import GroupWarning, Spec, code_from_spec, decoder_from_spec, make_learner
 
     def is_name(spec: str) -> bool:
         parsed = Spec.parse(spec)

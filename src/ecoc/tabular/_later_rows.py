@@ -57,19 +57,20 @@ def table_like(
 def _features(X: Any, layout: Layout) -> tuple[Matrix, pd.DataFrame]:
     """Return the model's features, and all the columns that have names."""
     rows = as_rows(X)
-    if layout.n_sparse or not isinstance(rows, pd.DataFrame):
-        width = layout.n_sparse or len(layout.features)
-        if rows.shape[1] != width:
-            raise ValueError(f"X has shape {rows.shape}, but the model needs (n_rows, {width}).")
-        unnamed = pd.DataFrame(index=range(rows.shape[0]))
-        if layout.n_sparse:
-            return sparse.csr_matrix(rows), unnamed
-        rows = rows.toarray() if sparse.issparse(rows) else rows
-        return as_frame(rows).set_axis(layout.features, axis=1), unnamed
-    frame = conform(as_frame(rows), layout)
-    if missing := [name for name in layout.features if name not in frame]:
-        raise ValueError(f"The table lacks columns that the model needs: {listed(missing, 20)}.")
-    return frame[layout.features], frame
+    if isinstance(rows, pd.DataFrame) and layout.features:
+        frame = as_frame(rows)
+        rows = conform(frame, layout)
+        if missing := [name for name in layout.features if name not in rows]:
+            raise ValueError(f"The table lacks columns that the model needs: {listed(missing)}.")
+        rows = rows[layout.features]
+        return sparse.csr_matrix(rows.to_numpy(float)) if layout.n_sparse else rows, frame
+    if rows.shape[1:] != (width := layout.n_sparse or len(layout.features),):
+        raise ValueError(f"X has shape {rows.shape}, but the model needs (n_rows, {width}).")
+    unnamed = pd.DataFrame(index=range(rows.shape[0]))
+    if layout.n_sparse:
+        return sparse.csr_matrix(rows, dtype=float), unnamed
+    rows = rows.toarray() if sparse.issparse(rows) else rows
+    return as_frame(rows).set_axis(layout.features, axis=1), unnamed
 
 
 def labelled_like(table: Table, known: Array, notes: list[str]) -> TrainingRows:

@@ -96,7 +96,9 @@ def _check_table_model(model: Any) -> None:
     n_classes, classifier = len(model.classes_), model.classifier_
     require(np.array_equal(model.classes_, classifier.classes_), "the labels")
     require(model.encoder_.n_outputs_ == classifier.n_features_in_, "the encoder and classifier")
-    require(model.encoder_.features_ == model.layout_.features, "the encoder and the columns")
+    encoder, layout = model.encoder_, model.layout_
+    require(encoder.n_features_in_ == model.n_features_in_, "the encoder and the columns")
+    require(layout.n_sparse or encoder.features_ == layout.features, "the columns' names")
     if model._code_summary is not None:
         require(np.isin(model._code_summary.row_classes, model.classes_).all(), "the codewords")
     if model.linkage_ is None:

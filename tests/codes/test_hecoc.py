@@ -262,3 +262,15 @@ def test_few_classes_run_out_of_columns(n_classes, length):
 def test_bad_options_are_named(options, cause):
     with pytest.raises(ValueError, match=cause):
         HECOC(**options).fit(*blobs(3))
+
+
+def test_a_failed_refit_leaves_the_old_design_whole():
+    design = HECOC().fit(*blobs(3))
+    expected = design.separability_
+
+    def fails_on_unions(first, second):
+        return 1.0 if len(second.X) == 25 else np.nan
+
+    with pytest.raises(ValueError, match="finite"):
+        design.set_params(separability=fails_on_unions).fit(*blobs(5))
+    assert_array_equal(design.separability_, expected)

@@ -122,3 +122,10 @@ def test_a_bad_option_is_named(option):
 def test_sparse_input_too_big_to_make_dense_is_refused():
     with pytest.raises(ValueError, match="TruncatedSVD"):
         StructuredSVM().fit(sparse.csr_array((1000, 10**6)), np.arange(1000) % 2)
+
+
+def test_a_failed_refit_leaves_the_old_model_whole():
+    model = StructuredSVM().fit([[0.0], [1]], [0, 1])
+    with pytest.raises(ValueError, match="strength"):
+        model.set_params(strength=-1).fit([[0.0, 1], [1, 0]], ["a", "b"])
+    assert model.predict([[0.0], [1]]).tolist() == [0, 1]

@@ -12,6 +12,7 @@ from ecoc._typing import Array, Matrix
 from ecoc.codes._helpers.new_classes import with_new_classes
 from ecoc.engine import Code, Task, checked_rows, make_task
 from ecoc.learners import Learner
+from ecoc.learners.binary import all_or_nothing
 
 Seed: TypeAlias = int | np.random.RandomState | None
 
@@ -66,7 +67,8 @@ class Design(BaseEstimator, ABC):
             The learner, for designs that train columns. None is ``SVM()``.
         """
         X = checked_rows(X, estimator)
-        self.fit_task(make_task(X, y, estimator, sample_weight=sample_weight))
+        with all_or_nothing(self):
+            self.fit_task(make_task(X, y, estimator, sample_weight=sample_weight))
         return self
 
     def fit_task(self, task: Task) -> Code:

@@ -1,3 +1,0 @@
-from ecoc.codes._base import DataFreeDesign, Design
-
-__all__ = ["DataFreeDesign", "Design"]

@@ -1,3 +1,0 @@
-from ecoc.learners._linear import LinearColumns
-
-__all__ = ["LinearColumns"]

@@ -1,3 +1,0 @@
-from ecoc.learners._logistic import Logistic
-
-__all__ = ["Logistic"]

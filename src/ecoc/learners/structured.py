@@ -1,3 +1,0 @@
-from ecoc.learners._structured import StructuredSVM
-
-__all__ = ["StructuredSVM"]

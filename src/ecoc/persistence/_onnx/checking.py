@@ -12,9 +12,8 @@ from scipy import sparse
 from ecoc._typing import Array
 from ecoc.data import Table, conform
 from ecoc.persistence._description import Node, map_nodes
-from ecoc.persistence._objects import describe
+from ecoc.persistence._objects import build, describe
 from ecoc.persistence._onnx.tables import Input, is_table_model
-from ecoc.persistence._onnx.whole_model import label_array
 from ecoc.tabular.encoding import as_frame
 
 TOLERANCE = 1e-4
@@ -36,27 +35,46 @@ def checked(content: bytes, model: Any, inputs: list[Input], X: object) -> Agree
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4
     session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
-    labels, values = session.run(None, {one.name: _feed(one, rows) for one in inputs})[:2]
-    has_probabilities = session.get_outputs()[1].name == "probabilities"
+    found = session.run(None, {one.name: _feed(one, rows) for one in inputs})[:2]
+    agrees, difference = _compared(model, rows, *found)
+    if not agrees:
+        if not _compared(_in_float64(model), rows, *found)[0]:
+            raise ValueError(
+                f"The ONNX graph answers trial rows otherwise than the model, by up to "
+                f"{difference:.1g}, so it was not written. Serve this model with ecoc.load, and "
+                "report the fault."
+            )
+        warnings.warn(
+            f"The graph and the model differ by up to {difference:.1g}, because the model rounds "
+            "its kernel values to float32. The graph's answers are the more exact.",
+            stacklevel=3,
+        )
+    return Agreement(len(rows), difference)
+
+
+def _compared(model: Any, rows: Any, labels: Array, values: Array) -> tuple[bool, float]:
+    has_probabilities = hasattr(model, "predict_proba")
     with warnings.catch_warnings(action="ignore"):  # Of unseen values and of missing names.
         expected = (model.predict_proba if has_probabilities else model.decision_function)(rows)
         expected_labels = model.predict(rows).tolist()
     expected, values = (np.reshape(part, (len(labels), -1)) for part in (expected, values))
     differences = abs(values - expected).max(axis=1)
     if not has_probabilities:
-        differences /= 10 * np.maximum(abs(expected).max(axis=1), 1)
+        differences /= np.maximum(abs(expected).max(axis=1), 1)
     if labels.dtype == object:
-        is_same = labels == np.array([str(label) for label in expected_labels], object)
-    else:
-        is_same = labels == label_array(expected_labels)
-    n_wrong = np.count_nonzero(~(is_same & (differences <= TOLERANCE)))
-    if n_wrong > -(-len(labels) // _ROWS_PER_BORDER_CASE) * (len(labels) > 1):
-        raise ValueError(
-            f"The ONNX graph answers {n_wrong} of {len(labels)} trial rows otherwise than the "
-            f"model, by up to {differences.max():.2g}, so it was not written. Serve this model "
-            "with ecoc.load, and report the fault."
-        )
-    return Agreement(len(labels), float(differences.max()))
+        expected_labels = [str(label) for label in expected_labels]
+    is_same = (labels == np.array(expected_labels, labels.dtype)) & (differences <= TOLERANCE)
+    n_spared = len(labels) // _ROWS_PER_BORDER_CASE
+    return np.count_nonzero(~is_same) <= n_spared, float(differences.max())
+
+
+def _in_float64(model: Any) -> Any:
+    def exact(node: Node) -> Node:
+        if node.type == "expansion":
+            node["use_float32"] = False
+        return node
+
+    return build(map_nodes(exact, describe(model)))
 
 
 def _feed(one: Input, rows: pd.DataFrame | Array) -> Array:

@@ -80,6 +80,22 @@ def test_every_kernel(kernel, path):
         assert_exports(ecoc.SVDD(kernel=kernel).fit(X), NEW, path)
 
 
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"decision_function_shape": "ovo"}, {"break_ties": True}, {"probability": True}],
+    ids=str,
+)
+def test_svc(options, path):
+    for labels in y, y > 1:
+        assert_exports(ecoc.SVC(C=10, **options).fit(X, labels), NEW, path)
+
+
+def test_manhattan_distances_over_features_of_two_values(path):
+    mixed = np.column_stack([X[:, :2], 3 * (X[:, 2:] > 0) - 1, np.ones(len(X))])
+    model = ecoc.ECOCClassifier(ecoc.SVM(kernel="laplacian"), calibration_cv=2).fit(mixed, y)
+    assert_exports(model, np.column_stack([NEW, NEW[:, 0]]), path)
+
+
 def test_features_far_from_zero_keep_their_digits(path):
     offset = [1e9, 0, 0, 0, 0]
     model = ecoc.ECOCClassifier(ecoc.SVM(gamma=0.2), calibration_cv=2).fit(X + offset, y)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 from onnx import helper
 from scipy import sparse
 
@@ -55,6 +56,11 @@ def joined(sequence: Tensor) -> Tensor:
 def widen(graph: Graph, *widths: int) -> None:
     """Say that tensors hold so many numbers for each sample."""
     graph.width = max(graph.width, *widths)
+
+
+def filled(like: Tensor, row: ArrayLike) -> Tensor:
+    """Return the same row for each sample."""
+    return like.graph.tensor(row).expand(like.graph.concatenate([like.length(), [1]], axis=0))
 
 
 def product(x: Tensor, matrix: Matrix) -> Tensor:
@@ -111,7 +117,8 @@ def logistic_losses(log_odds: Tensor) -> tuple[Tensor, Tensor]:
 
 def arcsinh(x: Tensor) -> Tensor:
     size = abs(x)
-    return x.sign() * (size + (size * size + 1.0).sqrt()).log()
+    root = x.graph.where(size > 1e9, size, (size * size + 1.0).sqrt())  # A square may overflow.
+    return x.sign() * (size + root).log()
 
 
 def count_at_most(x: Tensor, tables: Sequence[Array]) -> Tensor:

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ecoc._typing import Matrix
-from ecoc.persistence._onnx.arithmetic import in_chunks, left_product, product, widen
+from ecoc._typing import Array, Matrix
+from ecoc.persistence._onnx.arithmetic import filled, in_chunks, left_product, product, widen
 from ecoc.persistence._onnx.graph import Tensor
 from ecoc.persistence._onnx.parts import Converters
 from ecoc.solver import Expansion, Kernel, Measure, Transform, squared_norms
@@ -15,6 +15,11 @@ from ecoc.solver import Expansion, Kernel, Measure, Transform, squared_norms
 _KERNEL_CELLS = 2**17
 #: With fewer samples at a time, reading the support vectors takes longer than using them.
 _LEAST_SAMPLES = 16
+
+FUNCTION_KERNEL = (
+    "This model's kernel is a Python function, which ONNX cannot hold. Use a built-in kernel, or "
+    'kernel="precomputed" and pass the graph its values.'
+)
 
 column_scores = Converters[Tensor]("Use a built-in learner, such as SVM or Logistic.")
 
@@ -42,7 +47,7 @@ def _masked(columns: Any, x: Tensor) -> Tensor:
 
 @column_scores.register("constant-columns")
 def _constant(columns: Any, x: Tensor) -> Tensor:
-    return x.graph.tensor(columns.values).expand(x.graph.concatenate([x.length(), [1]], axis=0))
+    return filled(x, columns.values)
 
 
 def evaluate(expansion: Expansion, x: Tensor) -> Tensor:
@@ -50,10 +55,9 @@ def evaluate(expansion: Expansion, x: Tensor) -> Tensor:
     kernel, vectors = expansion.kernel, expansion.vectors
     widen(x.graph, len(expansion.intercept))
     if callable(kernel.name):
-        raise ValueError(
-            "This model's kernel is a Python function, which ONNX cannot hold. Use a built-in "
-            'kernel, or kernel="precomputed" and pass the graph its values.'
-        )
+        raise ValueError(FUNCTION_KERNEL)
+    if not len(expansion.support):
+        return filled(x, expansion.intercept)
     if vectors is None:
         return product(x.take(expansion.support, axis=1), expansion.coef) + expansion.intercept
     widen(x.graph, vectors.shape[1])
@@ -74,17 +78,32 @@ def _measures(measure: Measure, vectors: Matrix, x: Tensor) -> Tensor:
     if measure == Measure.DOT_PRODUCT:
         return left_product(vectors, x.transposed())
     if measure == Measure.MANHATTAN_DISTANCE:
-        dense = vectors.toarray() if sparse.issparse(vectors) else vectors
-        widen(x.graph, dense.size)
-        return x.graph.op("ReduceL1", x - dense[:, None, :].astype(float), [2], keepdims=0)
-    squares = squared_distances(vectors, x)
+        return _manhattan_distances(vectors.toarray() if sparse.issparse(vectors) else vectors, x)
+    squares = _squared_distances(vectors, x)
     return squares if measure == Measure.SQUARED_DISTANCE else squares.sqrt()
 
 
-def squared_distances(vectors: Matrix, x: Tensor) -> Tensor:
-    """Return an array of shape (n_vectors, n_samples)."""
+def _manhattan_distances(vectors: Array, x: Tensor) -> Tensor:
+    """Where the vectors have just two values, as for a category, the sum is a matrix product."""
+    low, high = vectors.min(axis=0), vectors.max(axis=0)
+    is_high = vectors > low
+    has_two = ((vectors == high) | ~is_high).all(axis=0)
+    binary, others, terms = np.flatnonzero(has_two), np.flatnonzero(~has_two), []
+    if len(binary):
+        own = x.take(binary, axis=1).transposed()
+        to_low, to_high = abs(own - low[binary, None]), abs(own - high[binary, None])
+        highs = sparse.csr_array(is_high[:, binary], dtype=float)
+        terms.append(left_product(highs, to_high - to_low) + to_low.sum(0))
+    if len(others):
+        widen(x.graph, len(vectors) * len(others))
+        differences = x.take(others, axis=1) - vectors[:, None, others]
+        terms.append(x.graph.op("ReduceL1", differences, [2], keepdims=0))
+    return terms[0] + terms[1] if terms[1:] else terms[0]
+
+
+def _squared_distances(vectors: Matrix, x: Tensor) -> Tensor:
     vectors = vectors.astype(np.float64)
-    if not sparse.issparse(vectors) and len(vectors):
+    if not sparse.issparse(vectors):
         # Expanding the square loses the digits that a feature far from zero has in common.
         # Other features stay as they are, and so stay exact in float32 if they were.
         is_far = abs(vectors[0]) > 1e3 * np.ptp(vectors, axis=0)

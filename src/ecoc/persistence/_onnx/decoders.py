@@ -55,6 +55,18 @@ def _vote(decoder: Decoder, scores: Tensor) -> Tensor:
     return (_counts(decoder) + _leads(decoder, scores)) / -2.0
 
 
+@codeword_losses.register("decoder:libsvm-vote")
+def _libsvm_vote(decoder: Any, scores: Tensor) -> Tensor:
+    book = decoder.code_book
+    is_plus = scores >= 0.0 if decoder.break_ties or len(book) == 2 else scores > 0.0
+    wins = is_plus.astype(np.float64)
+    votes = _sums(book, wins, 1.0 - wins)
+    if not decoder.break_ties:
+        return np.arange(len(book)) / (2 * len(book)) - votes
+    margins = _sums(book, scores, -scores)
+    return -votes - margins / (3.0 * (abs(margins) + 1.0))
+
+
 @codeword_losses.register("decoder:hamming")
 def _hamming(decoder: Decoder, scores: Tensor) -> Tensor:
     return (float(decoder.code_book.shape[1]) - _leads(decoder, scores)) / 2.0

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ecoc.persistence._onnx import dates
-from ecoc.persistence._onnx.arithmetic import widen
+from ecoc.persistence._onnx.arithmetic import filled, widen
 from ecoc.persistence._onnx.categories import category_indices
 from ecoc.persistence._onnx.graph import Tensor
 from ecoc.tabular.encoding import Encoding
@@ -60,8 +60,8 @@ def _blocks(encoding: Encoding, numbers: Tensor, strings: Tensor) -> list[Tensor
         start += len(column.categories)
     if n_indicators := encoding.n_indicators:  # The index -1 marks a spare last column.
         places = graph.take(np.concatenate([*(one.indicators for one in categories), [-1]]), found)
-        zeros = graph.tensor(0.0).expand(graph.concatenate([found.length(), [n_indicators + 1]], 0))
-        ones = graph.tensor(1.0).expand(graph.op("Shape", places))
+        zeros = filled(found, np.zeros(n_indicators + 1))
+        ones = filled(found, np.ones(len(categories)))
         marked = graph.op("ScatterElements", zeros, places, ones, axis=1)
         blocks.append(marked.slice(0, n_indicators, axis=1))
     return blocks

@@ -20,7 +20,7 @@ class Decoding:
     """The results of a fitted code for the features x. Each is traced when first asked for."""
 
     def __init__(self, code: FittedCode, x: Tensor) -> None:
-        self._code, self._graph, self._scores = code, x.graph, column_scores(code.columns, x)
+        self._code, self._graph, self.scores = code, x.graph, column_scores(code.columns, x)
         self._couples = code.decoder.probabilistic and not isinstance(code.decoder, Likelihood)
         follows = code.calibration is not None and (code.calibration.decides or self._couples)
         self._deciding = code.calibration if follows else None
@@ -32,7 +32,7 @@ class Decoding:
         log_losses = self._log_losses(self._deciding)
         if self._code.decoder.probabilistic:
             return self._ranked(log_losses)
-        losses = self._per_class(codeword_losses(self._code.decoder, self._scores))
+        losses = self._per_class(codeword_losses(self._code.decoder, self.scores))
         excess, size = log_losses - log_losses.min(), abs(losses).max()
         size = self._graph.where(size.equals(0.0), 1.0, size.at_most(1.0))
         return self._ranked(losses + _TIE * size * (excess + 1.0) / (excess + 2.0))
@@ -54,7 +54,7 @@ class Decoding:
         return graph.where(winners.equals(np.arange(code.n_classes)), pooled * (1 + 1e-12), pooled)
 
     def _log_losses(self, calibration: Calibration | None) -> Tensor:
-        code, scores = self._code, self._scores
+        code, scores = self._code, self.scores
         if calibration is not None and calibration.slopes is not None:
             assert calibration.offsets is not None
             log_odds = scores * calibration.slopes + calibration.offsets

@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from ecoc.decoding import LibsvmVote
+from ecoc.persistence._onnx.decoders import codeword_losses
 from ecoc.engine import Rejection
 from ecoc.persistence._onnx.arithmetic import count_at_most
-from ecoc.persistence._onnx.columns import column_scores, evaluate, transformed
+from ecoc.persistence._onnx.columns import FUNCTION_KERNEL, column_scores, evaluate, transformed
 from ecoc.persistence._onnx.fitted_code import Decoding
 from ecoc.persistence._onnx.graph import Tensor
 from ecoc.persistence._onnx.parts import Converters
@@ -26,8 +28,23 @@ class Answers:
     #: What `predict_proba` and `decision_function` give, if the model has them.
     probabilities: Tensor | None = None
     scores: Tensor | None = None
+    #: The number of scores for a sample, if there is not one for each class.
+    n_scores: int | None = None
     #: What the last step of a pipeline works on.
     features: Tensor | None = None
+    may_reject: bool = False
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.labels) - self.may_reject
+
+    @property
+    def values(self) -> tuple[str, Tensor, list[int]]:
+        """The output beside the label: its name, its tensor, and its shape for one sample."""
+        if self.probabilities is not None:
+            return "probabilities", self.probabilities, [self.n_classes]
+        assert self.scores is not None
+        return "scores", self.scores, [self.n_scores or self.n_classes] * (self.n_classes > 2)
 
 
 answers = Converters[Answers](_SKL2ONNX)
@@ -49,6 +66,25 @@ def _classifier(classifier: Any, x: Tensor) -> Answers:
         return Answers(losses.argmin(), labels, decoding.probabilities)
     scores = losses.take(0, axis=1) - losses.take(1, axis=1) if len(labels) == 2 else -losses
     return Answers(losses.argmin(), labels, scores=scores)
+
+
+@answers.register("svc")
+def _svc(svc: Any, x: Tensor) -> Answers:
+    if callable(svc.kernel):
+        raise ValueError(FUNCTION_KERNEL)
+    kept, labels = svc.kernel_columns_, svc.classes_.tolist()
+    code = svc.fitted_code_.with_decoder(LibsvmVote(break_ties=bool(svc.break_ties)))
+    decoding = Decoding(code, x if kept is None else x.take(kept, axis=1))
+    indices, scores = codeword_losses(code.decoder, decoding.scores).argmin(), decoding.scores
+    if hasattr(svc, "predict_proba"):
+        return Answers(indices, labels, decoding.probabilities)
+    if len(labels) == 2:
+        scores = scores.squeeze(1)
+    elif svc.decision_function_shape == "ovr":
+        scores = -codeword_losses(replace(code.decoder, break_ties=True), scores)
+    else:
+        return Answers(indices, labels, scores=scores, n_scores=code.code_book.shape[1])
+    return Answers(indices, labels, scores=scores)
 
 
 @answers.register("classifier-cv")
@@ -127,4 +163,4 @@ def with_rejection(found: Answers, rejection: Rejection, label: object, x: Tenso
     ranks = (below + 0.5) / (rejection.known.shape[1] + 1.0)
     is_rejected = graph.op("ReduceProd", ranks, [1], keepdims=0) < float(rejection.threshold)
     indices = graph.where(is_rejected, len(found.labels), found.indices)
-    return replace(found, indices=indices, labels=[*found.labels, label])
+    return replace(found, indices=indices, labels=[*found.labels, label], may_reject=True)

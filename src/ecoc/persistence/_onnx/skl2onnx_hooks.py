@@ -49,10 +49,8 @@ def _outputs(model: Any, inputs: list[Any]) -> dict[str, Any]:
         return {"variable": numbers([None, len(model.get_feature_names_out())])}
     found = answers(model, Graph("").placeholder())
     label = _LABEL_TYPES[label_array(found.labels).dtype.kind]([None])
-    n_classes = len(model.classes_) if is_classifier(model) else 2
-    if found.probabilities is not None:
-        return {"label": label, "probabilities": numbers([None, n_classes])}
-    return {"label": label, "scores": numbers([None, n_classes] if n_classes > 2 else [None])}
+    name, _, shape = found.values
+    return {"label": label, name: numbers([None, *shape])}
 
 
 def convert(scope: Any, operator: Any, container: Any) -> None:
@@ -67,10 +65,8 @@ def convert(scope: Any, operator: Any, container: Any) -> None:
         results = [features(model, x).astype(_dtype(operator.inputs))]
     else:
         found = answers_in_chunks(lambda part: answers(model, part), [x])
-        values = found.probabilities or found.scores
-        assert values is not None
         labels = graph.take(label_array(found.labels), found.indices)
-        results = [labels, values.astype(_dtype(operator.inputs))]
+        results = [labels, found.values[1].astype(_dtype(operator.inputs))]
     names = [output.full_name for output in operator.outputs]
     for result, name in zip(results, names, strict=True):
         graph.steps.append(Step("Identity", [result.name], [name], {}))

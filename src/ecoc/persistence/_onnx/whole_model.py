@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from onnx import helper
 
 from ecoc import __version__
 from ecoc._typing import Array
+from ecoc.persistence._onnx import composites  # noqa: F401  It registers converters.
 from ecoc.persistence._onnx.arithmetic import in_chunks
 from ecoc.persistence._onnx.graph import Graph, Step, Tensor
 from ecoc.persistence._onnx.models import Answers, answers
@@ -35,14 +37,13 @@ def model_proto(model: Any, inputs: list[Input]) -> onnx.ModelProto:
         return answers(model, parts[0])
 
     found = answers_in_chunks(answered, tables)
-    labels, n_classes = label_array(found.labels), len(getattr(model, "classes_", found.labels))
-    outputs: dict[str, tuple[Tensor, np.dtype[Any], list[int]]] = {}
-    outputs["label"] = graph.take(labels, found.indices), labels.dtype, []
-    if found.probabilities is not None:
-        outputs["probabilities"] = found.probabilities, np.dtype(float), [n_classes]
-    elif found.scores is not None:
-        outputs["scores"] = found.scores, np.dtype(float), [n_classes] * (n_classes > 2)
-    if len(labels) > n_classes:
+    labels, n_classes = label_array(found.labels), found.n_classes
+    name, values, shape = found.values
+    outputs: dict[str, tuple[Tensor, np.dtype[Any], list[int]]] = {
+        "label": (graph.take(labels, found.indices), labels.dtype, []),
+        name: (values, np.dtype(float), shape),
+    }
+    if found.may_reject:
         outputs["rejected"] = found.indices.equals(n_classes), np.dtype(bool), []
     graph.steps += [Step("Identity", [out[0].name], [name], {}) for name, out in outputs.items()]
 
@@ -74,14 +75,12 @@ def answers_in_chunks(function: Callable[..., Answers], inputs: Sequence[Tensor]
 
     def results(*parts: Tensor) -> list[Tensor]:
         found.append(function(*parts))
-        values = found[0].probabilities or found[0].scores
-        assert values is not None
-        return [found[0].indices, values]
+        return [found[0].indices, found[0].values[1]]
 
     indices, values = in_chunks(results, inputs, [np.int64, np.float64], cells=_CHUNK_CELLS)
     if found[0].probabilities is None:
-        return Answers(indices, found[0].labels, scores=values)
-    return Answers(indices, found[0].labels, probabilities=values)
+        return replace(found[0], indices=indices, scores=values)
+    return replace(found[0], indices=indices, probabilities=values)
 
 
 def label_array(labels: Sequence[Any]) -> Array:

@@ -43,7 +43,9 @@ def test_bisection_counts_ties_as_searchsorted_does(length):
     tables = np.sort(RNG.integers(10, size=(2, length)).astype(float))
     x = np.tile(np.arange(-1, 11, 0.5)[:, None], 2)
     expected = [np.searchsorted(table, x[:, 0], side="right") for table in tables]
-    assert run(lambda x: arithmetic.count_at_most(x, tables), x).T.tolist() == [*map(list, expected)]
+    assert run(lambda x: arithmetic.count_at_most(x, tables), x).T.tolist() == [
+        *map(list, expected)
+    ]
 
 
 def test_logarithms_keep_their_digits_near_zero_and_far_from_it():

@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ecoc.decoding import LibsvmVote
-from ecoc.persistence._onnx.decoders import codeword_losses
 from ecoc.engine import Rejection
 from ecoc.persistence._onnx.arithmetic import count_at_most
 from ecoc.persistence._onnx.columns import FUNCTION_KERNEL, column_scores, evaluate, transformed
+from ecoc.persistence._onnx.decoders import codeword_losses
 from ecoc.persistence._onnx.fitted_code import Decoding
 from ecoc.persistence._onnx.graph import Tensor
 from ecoc.persistence._onnx.parts import Converters
@@ -73,7 +72,8 @@ def _svc(svc: Any, x: Tensor) -> Answers:
     if callable(svc.kernel):
         raise ValueError(FUNCTION_KERNEL)
     kept, labels = svc.kernel_columns_, svc.classes_.tolist()
-    code = svc.fitted_code_.with_decoder(LibsvmVote(break_ties=bool(svc.break_ties)))
+    code = svc.fitted_code_
+    code = code.with_decoder(replace(code.decoder, break_ties=bool(svc.break_ties)))
     decoding = Decoding(code, x if kept is None else x.take(kept, axis=1))
     indices, scores = codeword_losses(code.decoder, decoding.scores).argmin(), decoding.scores
     if hasattr(svc, "predict_proba"):

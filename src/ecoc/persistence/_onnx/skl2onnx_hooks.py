@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from skl2onnx import get_model_alias, update_registered_converter
 from skl2onnx.common import data_types
-from sklearn.base import is_classifier
 
 from ecoc.persistence._onnx.graph import Graph, Step, Tensor
 from ecoc.persistence._onnx.models import answers, features

@@ -236,8 +236,8 @@ def test_what_cannot_be_expressed_is_refused_by_name(make, message, path):
 
 def test_a_graph_that_disagrees_is_not_written(path, monkeypatch):
     model = ecoc.ECOCClassifier(calibration_cv=2).fit(X, y)
-    right = model.predict_proba
-    monkeypatch.setattr(model, "predict_proba", lambda rows: right(rows) + 2e-4)
+    right = type(model).predict_proba
+    monkeypatch.setattr(type(model), "predict_proba", lambda *given: right(*given) + 2e-4)
     with pytest.raises(ValueError, match="trial rows"):
         ecoc.export_onnx(model, path)
     assert not path.exists()

@@ -36,9 +36,9 @@ def test_every_field_has_a_known_type():
             assert set(names(_field_types.parse(field.type))) <= known, (record.name, field.name)
 
 
-def test_no_argument_of_a_constructor_is_left_out():
+def test_no_option_of_an_estimator_is_left_out():
     for record in RECORDS.values():
-        if record.home.startswith("ecoc.") and record.build is None:
+        if record.home.startswith("ecoc.") and hasattr(resolve_name(record.home), "get_params"):
             declared = {field.attr for field in record.fields.values() if field.role != "fitted"}
             assert declared == set(inspect.signature(resolve_name(record.home)).parameters)
 

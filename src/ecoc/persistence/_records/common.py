@@ -141,25 +141,3 @@ def _chain_steps(pipeline: Node, sizes: Sizes) -> None:
     for name, size in ("features", shown[0][0]), ("classes", shown[-1][1]):
         if size is not None:
             require(sizes.setdefault(name, size) == size, f"the pipeline and its {name}")
-
-
-@dataclass(frozen=True)
-class _Chain:
-    transformers: list[Any]
-    model: Any
-
-    def predict_proba(self, X: Any) -> Any:
-        for transformer in self.transformers:
-            X = transformer.transform(X)
-        return self.model.predict_proba(X)
-
-
-@predictor("pipeline")
-def _pipeline_predictor(part: Callable[[str], Any]) -> _Chain:
-    *transformers, model = working_steps(part("steps"))
-    return _Chain(transformers, model)
-
-
-@predictor("frozen")
-def _frozen_predictor(part: Callable[[str], Any]) -> Any:
-    return part("estimator")

@@ -21,6 +21,7 @@ from support.specimens import specimens
 from support.stored_models import SAVED, stored_rows
 
 import ecoc
+from ecoc.persistence import load_predictor
 
 LARGEST = np.iinfo(np.int64).max
 REMOVED = object()
@@ -118,7 +119,10 @@ def faults(files, scratch, n_subtle=None, n_gross=None):
     """Edit each kind of field where it first occurs; yield the edits that break the rule."""
     seen, rng = set(), random.Random(0)
     for path, rows in files:
-        archive, inputs = Archive(path), inputs_of(ecoc.load(path))
+        archive = Archive(path)
+        is_table = archive.content["model"]["type"] == "table-model"
+        loaders = [ecoc.load, load_predictor] if is_table else [ecoc.load]
+        inputs = {load: inputs_of(load(path)) for load in loaders}
         for name, holder, key in list(fields(archive.content["model"])):
             value = holder[key]
             kind = name, value["type"] if isinstance(value, dict) else type(value)
@@ -131,14 +135,15 @@ def faults(files, scratch, n_subtle=None, n_gross=None):
                 if edit is REMOVED and isinstance(holder, list):
                     continue
                 archive.write_edited(scratch, holder, key, edit)
-                if fault := fault_of(scratch, rows, inputs):
+                found = (fault_of(load, scratch, rows, inputs[load]) for load in loaders)
+                if fault := next(filter(None, found), None):
                     shown = "nothing" if edit is REMOVED else " ".join(repr(edit).split())[:60]
                     yield f"{path.name}: {name} = {shown}: {fault}"
 
 
-def fault_of(path, rows, inputs):
+def fault_of(load, path, rows, inputs):
     try:
-        model = ecoc.load(path)
+        model = load(path)
     except ValueError:
         return None
     try:
@@ -147,7 +152,7 @@ def fault_of(path, rows, inputs):
                 if hasattr(model, method):
                     assert getattr(model, method)(rows).shape[0] == rows.shape[0]
     except Exception as error:
-        return repr(error)[:150]
+        return f"{load.__name__}: {error!r:.150}"
 
 
 def new_files(folder):

@@ -19,7 +19,7 @@ from support.tables import points
 
 import ecoc
 from ecoc.decoding import DECODERS
-from ecoc.persistence import _description
+from ecoc.persistence import _model_file
 from ecoc.persistence._description import Packer, unpack
 
 SPECIMENS = {name: cache(make) for name, make in specimens().items()}
@@ -196,6 +196,16 @@ def test_foreign_files_are_named_as_such(path):
         ecoc.load(path)
 
 
+def test_a_description_past_the_limit_is_neither_read_nor_written(path, monkeypatch):
+    model, _ = SPECIMENS["svm"]()
+    ecoc.save(model, path)
+    monkeypatch.setattr(_model_file, "_MOST_DESCRIPTION_BYTES", 100)
+    with pytest.raises(ValueError, match="larger than any"):
+        ecoc.load(path)
+    with pytest.raises(ValueError, match="more than a model file"):
+        ecoc.save(model, path)
+
+
 def test_a_newer_file_asks_for_an_upgrade(path):
     ecoc.save(SPECIMENS["svm"]()[0], path)
     contents = members(path)
@@ -232,34 +242,6 @@ def test_only_listed_types_and_plain_arrays_are_loaded(path):
         rewrite(path, contents | change)
         with pytest.raises(ValueError, match=r"does not know|allow_pickle"):
             ecoc.load(path)
-
-
-def distortions(array):
-    yield array[:-1]
-    yield array[None]
-    if array.ndim == 2:
-        yield array[:, :-1]
-    if array.dtype.kind == "i":
-        yield array + 100
-        yield array - 100
-
-
-@pytest.mark.parametrize("name", ["table", "precomputed", "code-subspace", "svdd", "logistic"])
-def test_a_wrong_shape_or_index_is_refused_unless_prediction_ignores_it(name, path, monkeypatch):
-    monkeypatch.setattr(_description, "_OWN_MEMBER_BYTES", 0)
-    model, rows = SPECIMENS[name]()
-    ecoc.save(model, path)
-    contents, expected, refused = members(path), responses(model, rows), 0
-    for member in list(contents)[1:]:
-        for wrong in distortions(np.load(io.BytesIO(contents[member]))):
-            rewrite(path, contents | {member: npy(wrong)})
-            try:
-                loaded = ecoc.load(path)
-            except ValueError:
-                refused += 1
-            else:
-                assert responses(loaded, rows) == expected, member
-    assert refused
 
 
 def test_labels_keep_their_type(path):

@@ -20,6 +20,8 @@ from ecoc.persistence._upgrade import FORMAT_VERSION, upgraded
 
 _FORMAT = "ecoc-model"
 _DESCRIPTION = "model.json"
+#: The description is deflated, so a small file could otherwise unpack to any size.
+_MOST_DESCRIPTION_BYTES = 2**28
 _ARRAY = "arrays/{:d}.npy"
 
 
@@ -50,6 +52,11 @@ def save(model: Any, path: FilePath) -> None:
             "If it holds code of your own, save it with skops or joblib instead."
         ) from error
     text = json.dumps(header | {"model": packed}, allow_nan=False, separators=(",", ":"))
+    if len(text) > _MOST_DESCRIPTION_BYTES:
+        raise ValueError(
+            "This model's names, labels and options take over 256 MB, more than a model file "
+            "holds. Save it with joblib instead."
+        )
     # A bare ZipInfo has a fixed date, so that equal models give equal files.
     with atomic_write(path) as file, ZipFile(file, "w") as archive:
         archive.writestr(ZipInfo(_DESCRIPTION), text, ZIP_DEFLATED)
@@ -107,12 +114,17 @@ def _read_description(path: FilePath) -> Any:
             raise ValueError(f"{path} {what}. Name a file written by `ecoc fit` or ecoc.save.")
         with _as_damage(path):
             archive = ZipFile(file)
-            found = _DESCRIPTION in archive.namelist()
-            content = json.loads(archive.read(_DESCRIPTION)) if found else {}
+            content = _content(archive) if _DESCRIPTION in archive.namelist() else {}
         _check_format(content, path)
         with _as_damage(path):
             description = unpack(content["model"], cache(partial(_array, archive)))
             return upgraded(description, content["version"])
+
+
+def _content(archive: ZipFile) -> Any:
+    if archive.getinfo(_DESCRIPTION).file_size > _MOST_DESCRIPTION_BYTES:
+        raise ValueError("its description is larger than any that ecoc writes")
+    return json.loads(archive.read(_DESCRIPTION))
 
 
 def _model_of(description: Any) -> Any:

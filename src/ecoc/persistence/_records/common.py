@@ -1,6 +1,5 @@
 """Records of what options can hold, of scikit-learn's own classes, and fields that many share."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NoReturn
@@ -15,7 +14,6 @@ from ecoc.persistence._schema import (
     field,
     fitted,
     options,
-    predictor,
     record,
     require,
 )

@@ -29,7 +29,9 @@ def page():
         families[_field_types.family(record.name).name].append(record)
     lines += ["", "## Records of their own kind"]
     for [record] in (records for records in families.values() if len(records) == 1):
-        lines += _record(record, f"### `{record.is_a}`" if record.is_a.startswith(record.name) else None)
+        lines += _record(
+            record, f"### `{record.is_a}`" if record.is_a.startswith(record.name) else None
+        )
     for records in (records for records in families.values() if len(records) > 1):
         shared = [f for f in _state(records[0]) if all(f in _state(one) for one in records)]
         lines += ["", f"## Kinds of `{records[-1].is_a}`"]

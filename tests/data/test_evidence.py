@@ -293,6 +293,12 @@ def test_a_frames_named_index_may_be_the_group():
     assert (list(table.X), table.groups.max()) == (["a", "b"], 59)
 
 
+def test_weights_computed_from_a_column_leave_it_its_role():
+    frame = noise()
+    for weight in frame["a"].abs(), frame["label"].map({"ash": 1, "elm": 2, "oak": 3}):
+        assert list(as_table(frame, "label", weight=weight).X) == ["a", "b"]
+
+
 def test_a_frames_labels_have_one_spelling():
     assert set(as_table(noise()[["a"]], ["1", "1.0", "2"] * 100).y) == {
         "1",
@@ -324,5 +330,6 @@ def test_a_frames_lists_are_features():
     table = as_table(frame, "label")
     assert list(table.X) == ["emb[0]", "emb[1]", "emb[2]", "a", "b"]
     np.testing.assert_array_equal(conform(frame, table.layout).iloc[:, :3], vectors)
+    assert list(as_table(noise(tags=[["a"], []] * 150), "label", drop="tags").X) == ["a", "b"]
     with pytest.raises(ValueError, match="'emb' must hold lists of 3 numbers"):
         conform(noise(emb=list(vectors[:, :2])), table.layout)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -59,14 +59,16 @@ def spread_names(names: Iterable[Any], lengths: Mapping[str, int]) -> list[Any]:
 
 
 def spread_lists(
-    frame: pd.DataFrame, known: Mapping[str, int] | None = None
+    frame: pd.DataFrame, known: Mapping[str, int] | None = None, unused: Collection[str] = ()
 ) -> tuple[pd.DataFrame, dict[str, int]]:
     """Give each place in a column of lists a column; return the frame and the lists' lengths."""
     lengths = dict(known or {})
     if known is None:
         for name in frame.columns[frame.dtypes == np.dtype(object)]:
             first = next(iter(frame[name].dropna()), None)
-            if isinstance(first, list | tuple | np.ndarray):
+            if isinstance(first, list | tuple | dict | np.ndarray) and name in unused:
+                frame = frame.assign(**{name: np.nan})
+            elif isinstance(first, list | tuple | dict | np.ndarray):
                 lengths[name] = len(first)
     for name, length in lengths.items():
         if name in frame:

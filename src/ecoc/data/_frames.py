@@ -35,8 +35,8 @@ def as_table(
     Parameters
     ----------
     X : DataFrame, array, sparse matrix or Table
-        All of an array's columns are kept, and named "0", "1" and so on. A
-        ``Table`` keeps the roles it has, but for those that are named here.
+        All of an array's columns are kept, and named "0", "1" and so on. A ``Table`` keeps the
+        roles it has, but for those that are named here.
     y, group, weight : column name, or array-like of shape (n_samples,)
         Rows without a label are left out. A ``Table`` needs no ``y``.
     drop, keep, text, categories
@@ -70,10 +70,12 @@ def as_table(
     labels = _with_one_spelling(labels, labelled, notes)
     groups = None if groups is None else group_numbers(pd.factorize(groups)[0])
     if sparse.issparse(X):
+        if unusable := [role for role, names in options.items() if names and role != "keep"]:
+            raise ValueError(f"A sparse matrix has no columns to name with {unusable[0]}=.")
         layout = Layout(columns=[], target=target, numeric=[], n_sparse=X.shape[1])
         identifiers = pd.DataFrame(index=range(X.shape[0]))
     else:
-        frame, lengths = spread_lists(X)
+        frame, lengths = spread_lists(X, unused=options["drop"])
         options = {role: spread_names(names, lengths) for role, names in options.items()}
         options |= {} if is_frame else {"keep": list(frame)}
         single = {"target": target, "group": group, "weight": weight}
@@ -142,10 +144,12 @@ def _column_or_values(X: Matrix, value: Any, role: str) -> tuple[str | None, Any
             f"{role} has shape {np.shape(value)}, but X has {X.shape[0]} rows: one "
             f"{'label' if role == 'y' else role} each."
         )
-    # A column of X under the values' own name is those values, and must not be a feature.
+    values = pd.Series(value if isinstance(value, pd.Series | list) else np.asarray(value))
     name = getattr(value, "name", None)
-    name = name if isinstance(name, str) and name and (role == "y" or name in names) else None
-    return name, pd.Series(value if isinstance(value, pd.Series | list) else np.asarray(value))
+    # A column of X that has the labels' name, or that equals the groups, must not be a feature.
+    # Weights are often computed from a feature, whose name they keep.
+    is_group = role == "group" and name in names and X[name].array.equals(values.array)
+    return name if isinstance(name, str) and name and (role == "y" or is_group) else None, values
 
 
 def _with_one_spelling(labels: pd.Series, labelled: Array, notes: list[str]) -> pd.Series:

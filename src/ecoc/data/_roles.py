@@ -67,7 +67,7 @@ class Overrides:
 
     def option(self, name: str, columns: Iterable[str] = ()) -> str:
         """An option as the user would type it, for these columns if any."""
-        shown = [quoted(column)[1:-1] for column in columns][:12]
+        shown = [quoted(column)[1:-1] for column in columns]
         if self.in_python:
             value = "" if not shown else repr(shown[0] if name == "group" else shown)
             return f"{name.replace('category', 'categories')}={value}"

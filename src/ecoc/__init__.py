@@ -12,6 +12,7 @@ _HOMES = {
     "ECOCClassifier": "estimators",
     "ECOCClassifierCV": "estimators",
     "Logistic": "learners",
+    "SVC": "estimators",
     "SVDD": "learners",
     "SVM": "learners",
     "StructuredSVM": "learners",
@@ -43,6 +44,7 @@ if TYPE_CHECKING:
     from ecoc.data import load_dataset as load_dataset
     from ecoc.data import read_table as read_table
     from ecoc.decoding import decode as decode
+    from ecoc.estimators import SVC as SVC
     from ecoc.estimators import DecisionRule as DecisionRule
     from ecoc.estimators import ECOCClassifier as ECOCClassifier
     from ecoc.estimators import ECOCClassifierCV as ECOCClassifierCV

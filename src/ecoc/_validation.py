@@ -1,11 +1,12 @@
 """Input checks that several estimators share."""
 
+from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_array
+from sklearn.utils import check_array, check_random_state
 
-from ecoc._typing import Array
+from ecoc._typing import Array, Seed
 
 
 def checked_weights(sample_weight: Any, n_samples: int) -> Array | None:
@@ -27,3 +28,12 @@ def checked_weights(sample_weight: Any, n_samples: int) -> Array | None:
     if not weights.any():
         raise ValueError("Every sample weight is zero. Give some rows a positive weight.")
     return weights
+
+
+def seed_of(random_state: Seed) -> int:
+    """Return the seed that a ``random_state`` option stands for. None is 0, so reruns agree."""
+    if random_state is None:
+        return 0
+    if isinstance(random_state, Integral) and 0 <= int(random_state) < 2**32:
+        return int(random_state)
+    return int(check_random_state(random_state).randint(2**31))

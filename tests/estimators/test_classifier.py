@@ -5,10 +5,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import softmax
 from sklearn import config_context
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
+from sklearn.feature_selection import RFE, SelectFromModel
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_predict, cross_validate
 from sklearn.naive_bayes import GaussianNB
@@ -23,8 +26,8 @@ from sklearn.utils.estimator_checks import (
 )
 from support.samples import blobs
 
-from ecoc import SVM, ECOCClassifier, Logistic, design_code
-from ecoc.engine import _chunks
+from ecoc import SVM, ECOCClassifier, ECOCClassifierCV, Logistic, design_code
+from ecoc.engine import _chunks, calibrate_losses
 
 X, y = blobs()
 X_NEW, Y_NEW = blobs(seed=1)
@@ -244,3 +247,51 @@ def test_nullable_integer_labels_stay_exact():
     assert_array_equal(answers - 2**60, ECOCClassifier().fit(X, y).predict(X_NEW))
     with pytest.raises(ValueError, match=r"NaN|missing"):
         ECOCClassifier().fit(X, labels.mask(y == 0))
+
+
+def test_class_weights_leave_gamma_alone_and_sample_weights_do_not():
+    def gamma(class_weight=None, sample_weight=None):
+        model = ECOCClassifier(class_weight=class_weight).fit(X, y, sample_weight)
+        return model.model_.expansion.kernel.gamma
+
+    assert gamma({0: 50}) == gamma("balanced") == pytest.approx(1 / (3 * X.var()))
+    assert gamma({0: 50}, WEIGHTS) == gamma(None, WEIGHTS) != gamma()
+
+
+@pytest.mark.parametrize("code", ["ovo", "subspace"])
+@pytest.mark.parametrize("learner", [Logistic(), SVM(kernel="linear"), LogisticRegression()])
+def test_linear_learners_have_coefficients_that_select_features(learner, code):
+    noisy = np.c_[np.random.default_rng(0).normal(size=(len(y), 2)) / 10, X]
+    model = ECOCClassifier(learner, code=code).fit(noisy, y)
+    assert_allclose(noisy @ model.coef_.T + model.intercept_, model.column_scores(noisy), atol=1e-9)
+    for selector in RFE(model, n_features_to_select=2), SelectFromModel(model):
+        assert not selector.fit(noisy, y).get_support()[:2].any()
+    assert not hasattr(ECOCClassifier().fit(X, y), "coef_")
+
+
+def test_options_of_the_default_learner_and_of_a_named_code_can_be_searched():
+    model = ECOCClassifier()
+    search = GridSearchCV(model, {"estimator__C": [1e-3, 10], "code__n_trees": [2]}, cv=2)
+    best = search.fit(X, y).best_estimator_
+    assert (best.estimator.C, best.code_.n_trees) == (search.best_params_["estimator__C"], 2)
+    assert (model.estimator, model.code) == (None, "hecoc")
+    with pytest.raises(ValueError, match="'n_trees' for estimator OneVsOne"):
+        model.set_params(code="ovo", code__n_trees=2)
+
+
+def test_a_missing_predict_proba_names_its_remedy():
+    for model in ECOCClassifier().fit(X, y), ECOCClassifierCV():
+        with pytest.raises(AttributeError, match="calibration_cv=5"):
+            model.predict_proba(X)
+
+
+def test_a_calibration_of_held_out_losses_carries_over_and_moves_no_answer():
+    rows, labels = blobs(per_class=150, spread=1.0, seed=2)
+    losses = -ECOCClassifier(SVM(C=100), code="ovo").fit(X, y).decision_function(rows)
+    calibration = calibrate_losses(np.c_[losses, np.full(len(rows), np.inf)], labels)
+    plain = ECOCClassifier(SVM(C=100), code="ovo").fit(X_NEW, Y_NEW)
+    probabilities = plain.with_calibration(calibration).predict_proba(rows)
+    assert_array_equal(probabilities.argmax(axis=1), plain.predict(rows))
+    raw = softmax(plain.decision_function(rows), axis=1)
+    assert log_loss(labels, probabilities) < 0.8 * log_loss(labels, raw)
+    assert not hasattr(plain, "predict_proba")

@@ -50,6 +50,8 @@ def specimens():
         "sparse-table": fitted(ecoc.TableModel(tune=False, code="ova"), sparse.csr_matrix(X)),
         "svm": fitted(ecoc.SVM(), y=np.where(y % 2, "odd", "even")),
         "precomputed": fitted(ecoc.ECOCClassifier(ecoc.SVM(kernel="precomputed")), X @ X.T),
+        "svc": fitted(ecoc.SVC(probability=True, class_weight={0: 2})),
+        "linear-svc": fitted(ecoc.SVC(kernel="linear", break_ties=True)),
         "svdd": fitted(ecoc.SVDD(nu=0.3)),
         "logistic": fitted(ecoc.Logistic(), pd.DataFrame(X, columns=list("abcde")), y > 1),
         "structured": fitted(ecoc.StructuredSVM(), y=y % 2),

@@ -51,6 +51,10 @@ BINARY_LOSSES: dict[str, Callable[[Array], tuple[Array, Array]]] = {
 class _SummedLoss(Decoder):
     loss: str
 
+    def __post_init__(self) -> None:
+        if self.loss not in BINARY_LOSSES:
+            raise ValueError(f"loss must be one of {', '.join(BINARY_LOSSES)}; got {self.loss!r}.")
+
     def _total(self, scores: Array) -> Array:
         return self._sums(*BINARY_LOSSES[self.loss](scores))
 

@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import softmax
+import scipy  # It loads scipy.special on first use.
 
 from ecoc._native.arrays import VECTOR_BYTES, aligned
 from ecoc._native.compiling import compiled_loop, compiled_step
@@ -37,7 +37,7 @@ class _Coupling(Decoder):
         if self._is_tree:
             return self._product.losses(self.scale * scores)
         odds = (self.scale * scores).clip(-_LARGEST_LOG_ODDS, _LARGEST_LOG_ODDS)
-        posteriors = softmax(-self._product.losses(odds), axis=1)
+        posteriors = scipy.special.softmax(-self._product.losses(odds), axis=1)
         ratios = np.exp(np.ascontiguousarray(odds))
         doubts = 1 / (1 + ratios)
         self._improve(posteriors, np.hstack([ratios * doubts, doubts]))

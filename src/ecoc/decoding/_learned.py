@@ -4,7 +4,6 @@ from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
 import numpy as np
-from scipy.sparse.linalg import aslinearoperator
 
 from ecoc._dot import dot
 from ecoc._native.compiling import compiled_loop, compiled_step
@@ -62,6 +61,8 @@ def perceptron(outputs: Array, rows: Array, weights: Array, n_rows: int) -> Arra
     if len(outputs) >= outputs.shape[1]:
         gram = weighted.T @ outputs
     else:
+        from scipy.sparse.linalg import aslinearoperator  # Slow, and only fitting needs it.
+
         gram = aslinearoperator(weighted.T) @ aslinearoperator(outputs)
     trace = np.vdot(weighted, outputs) or 1.0
     book = ahead = np.zeros_like(wanted.T)

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse, special
+import scipy  # It loads scipy.special on first use.
+from scipy import sparse
 
 from ecoc._typing import Array
 from ecoc.decoding._base import Decoder
@@ -102,6 +103,6 @@ class BetaDensity(_OnSigns):
         right = np.concatenate([np.arange(size) / 2 for size in sizes])
         total = counts.repeat(sizes)
         shape = right + 1, total - right + 1
-        below_mode = special.betainc(*shape, right / np.maximum(total, 1))
-        table = -special.betaincinv(*shape, np.maximum(below_mode - 1 / 3, 0))
+        below_mode = scipy.special.betainc(*shape, right / np.maximum(total, 1))
+        table = -scipy.special.betaincinv(*shape, np.maximum(below_mode - 1 / 3, 0))
         return table, (sizes.cumsum() - counts - 1)[kind]

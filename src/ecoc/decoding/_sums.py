@@ -26,6 +26,7 @@ class RowSums:
         self._weights = 1.0 if weights is None else weights[self._rows, self._columns]
         #: The number of non-zero entries in each row.
         self.counts = np.bincount(self._rows, minlength=len(code_book))
+        self.minus_counts = np.bincount(self._rows[self._signs < 0], minlength=len(code_book))
 
     def __call__(self, on_plus: Array, on_minus: Array) -> Array:
         """Charge each entry its column's value for that sign: (n, columns) twice to (n, rows).

@@ -5,16 +5,18 @@ cannot undo that for both near and far classes, so the map has a logarithmic ter
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
-import scipy  # It loads its parts on first use, which prediction never makes.
 from scipy.sparse import csr_array
 
 from ecoc._typing import Array
 
 _LEAST_SLOPE = 1e-3
 _NEWTON_STEPS = 30
+#: A step that promises less log-likelihood than this is not worth taking.
+_LEAST_GAIN = 1e-2
 #: It stands for an infinite loss, which a factor of zero would turn into NaN.
 _LARGEST_LOSS = 1e100
 
@@ -43,6 +45,18 @@ class Calibration:
         log_odds: Array = scores * self.slopes
         log_odds += self.offsets
         return log_odds
+
+    def extended(self, n_columns: int) -> Self:
+        """Return the calibration of a code that has grown. A new column gets a typical sigmoid."""
+        if self.slopes is None or self.offsets is None or self.column_accuracy is None:
+            return self
+        n_new = n_columns - len(self.slopes)
+        return replace(
+            self,
+            slopes=np.append(self.slopes, np.full(n_new, np.median(self.slopes))),
+            offsets=np.append(self.offsets, np.zeros(n_new)),
+            column_accuracy=np.append(self.column_accuracy, np.full(n_new, np.nan)),
+        )
 
     def map_losses(self, losses: Array) -> Array:
         return np.asarray(self.linear * losses + self.logarithmic * np.log1p(losses.clip(0)))
@@ -109,12 +123,42 @@ def _softplus(logits: Array) -> Array:
 
 
 def _shared_slope(values: Array, targets: Array, weights: Array) -> float:
-    def cost(log_slope: float) -> float:
-        logits = np.exp(log_slope) * values
-        return float(weights @ (_softplus(logits) - targets * logits))
+    def derivatives(point: Array) -> tuple[float, Array, Array]:
+        logits = point[0] * values
+        softplus = _softplus(logits)
+        chances = np.exp(logits - softplus)
+        gradient = (weights * values) @ (chances - targets)
+        curvature = (weights * values**2) @ (chances * (1 - chances)) + 1e-9
+        return (
+            weights @ (softplus - targets * logits),
+            np.array([gradient]),
+            np.array([[curvature]]),
+        )
 
-    found = scipy.optimize.minimize_scalar(cost, bounds=(-5, 4), options={"xatol": 0.03})
-    return float(np.exp(found.x))
+    return float(_newton(derivatives, np.ones(1), np.exp([-5.0]), np.exp([4.0]))[1][0])
+
+
+def _newton(
+    derivatives: Callable[[Array], tuple[float, Array, Array]],
+    point: Array,
+    low: Array,
+    high: Array,
+) -> tuple[float, Array]:
+    """Minimise a convex cost within bounds, given its value, gradient and Hessian at any point."""
+    cost, gradient, hessian = derivatives(point)
+    length = 1.0
+    for _ in range(2 * _NEWTON_STEPS):
+        free = ~(((point <= low) & (gradient > 0)) | ((point >= high) & (gradient < 0)))
+        step = np.zeros(len(point))
+        step[free] = np.linalg.solve(hessian[free][:, free], gradient[free])
+        if length * (gradient @ step) < _LEAST_GAIN:
+            break
+        trial = (point - length * step).clip(low, high)
+        if (found := derivatives(trial))[0] < cost:
+            point, (cost, gradient, hessian), length = trial, found, min(1.0, 2 * length)
+        else:
+            length /= 4
+    return float(cost), point
 
 
 def _fit_sigmoids(
@@ -154,15 +198,19 @@ def fit_loss_map(losses: Array, classes: Array, weights: Array) -> tuple[float, 
     """Return the log loss reached, and the `linear` and `logarithmic` factors that reach it."""
     losses = losses.clip(0, _LARGEST_LOSS)
     terms = np.stack([losses, np.log1p(losses)])
-    own, unchanged = (np.arange(len(classes)), classes), np.array([1.0, 0.0])
+    terms -= terms.min(axis=2, keepdims=True)  # The best class's exponent is then 0.
+    own, unchanged = terms[:, np.arange(len(classes)), classes] @ weights, np.array([1.0, 0.0])
 
-    def cost_and_gradient(factors: Array) -> tuple[float, Array]:
-        logs = scipy.special.log_softmax(-np.tensordot(factors, terms, 1), axis=1)
-        errors, pull = np.exp(logs), factors - unchanged
-        errors[own] -= 1
-        errors *= weights[:, None]
-        return pull @ pull / 2 - weights @ logs[own], pull - np.tensordot(terms, errors, 2)
+    def derivatives(factors: Array) -> tuple[float, Array, Array]:
+        """Of the log loss, under a unit Gaussian prior around the unchanged losses."""
+        shares, pull = np.exp(-factors[0] * terms[0] - factors[1] * terms[1]), factors - unchanged
+        totals = shares.sum(axis=1)
+        weighted = terms * (shares * (weights / totals)[:, None])
+        means = weighted.sum(axis=2)
+        hessian = weighted.reshape(2, -1) @ terms.reshape(2, -1).T - means / weights @ means.T
+        cost = pull @ pull / 2 + factors @ own + weights @ np.log(totals)
+        return cost, pull + own - means.sum(axis=1), hessian + np.eye(2)
 
-    bounds = [(_LEAST_SLOPE, None), (0, None)]
-    found = scipy.optimize.minimize(cost_and_gradient, unchanged, jac=True, bounds=bounds, tol=1e-5)
-    return float(found.fun), float(found.x[0]), float(found.x[1])
+    low, high = np.array([_LEAST_SLOPE, 0]), np.full(2, np.inf)
+    cost, (linear, logarithmic) = _newton(derivatives, np.array([0.3, 0.3]), low, high)
+    return cost, float(linear), float(logarithmic)

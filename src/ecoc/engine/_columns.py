@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from ecoc._typing import Array, Jobs, Matrix
+from ecoc.learners._linear import LinearColumns
 from ecoc.learners.base import ColumnModel
 from ecoc.learners.kernel_columns import KernelColumns
 from ecoc.learners.rows import take_features
@@ -43,28 +44,22 @@ def join(
 def _merged(parts: list[Expansion], order: Array) -> Expansion:
     """Return one expansion with the parts' outputs in that order, and each support vector once."""
     supports = np.concatenate([part.support for part in parts])
-    _, first, places = np.unique(supports, return_index=True, return_inverse=True)
-    # The vectors keep their order, in which a column meets its own in runs.
-    first, places = np.sort(first), first.argsort().argsort()[places]
-    support = supports[first]
     starts = np.cumsum([0, *(len(part.support) for part in parts)])
-    indices = [
-        places[start + part.coef.indices] for start, part in zip(starts, parts, strict=False)
-    ]
+    entries = [start + part.coef.indices for start, part in zip(starts, parts, strict=False)]
+    places = np.concatenate(entries)
+    used = np.flatnonzero(np.bincount(places, minlength=len(supports)))
+    # The vectors keep their order, in which a column meets its own in runs.
+    first = used[np.sort(np.unique(supports[used], return_index=True)[1])]
+    ranks = np.empty(supports.max(initial=0) + 1, np.int32)
+    ranks[supports[first]] = np.arange(len(first))
+    values = np.concatenate([part.coef.data for part in parts])
     counts = np.concatenate([[0], *(np.diff(part.coef.indptr) for part in parts)])
-    coef = sparse.csc_array(
-        (
-            np.concatenate([part.coef.data for part in parts]),
-            np.concatenate(indices),
-            counts.cumsum(),
-        ),
-        shape=(len(support), len(order)),
-    )
+    shape = len(first), len(order)
     return replace(
-        min(parts, key=lambda part: part.single),
+        min(parts, key=lambda part: part.use_float32),
         vectors=stack_rows([part.vectors for part in parts])[first],
-        support=support,
-        coef=coef[:, order],
+        support=supports[first],
+        coef=sparse.csc_array((values, ranks[supports[places]], counts.cumsum()), shape)[:, order],
         intercept=np.concatenate([part.intercept for part in parts])[order],
     )
 
@@ -158,3 +153,74 @@ def estimators_of(model: ColumnModel) -> list[object]:
         estimators = [estimator for part in model.parts for estimator in estimators_of(part)]
         return [estimators[index] for index in model.order] if estimators else []
     return list(getattr(model, "estimators", []))
+
+
+def kernel_parts(model: ColumnModel) -> list[KernelColumns]:
+    """Return the parts of a model that have support vectors."""
+    if isinstance(model, MaskedColumns):
+        return kernel_parts(model.model)
+    if isinstance(model, JoinedColumns):
+        return [found for part in model.parts for found in kernel_parts(part)]
+    return [model] if isinstance(model, KernelColumns) else []
+
+
+def as_linear(model: ColumnModel, n_features: int) -> LinearColumns | None:
+    """Return the model as weights on all the features, or None if it is not linear in them."""
+    if isinstance(model, LinearColumns):
+        return model
+    if isinstance(model, KernelColumns) and model.expansion.kernel.name == "linear":
+        coef, intercept = (
+            model.expansion.vectors.T @ model.expansion.coef,
+            model.expansion.intercept,
+        )
+    elif isinstance(model, MaskedColumns) and (part := as_linear(model.model, len(model.features))):
+        coef, intercept = np.zeros((n_features, model.n_columns)), part.intercept
+        coef[model.features] = part.coef
+    elif isinstance(model, JoinedColumns):
+        parts = [found for part in model.parts if (found := as_linear(part, n_features))]
+        if len(parts) < len(model.parts):
+            return None
+        coef = np.hstack([part.coef for part in parts])[:, model.order]
+        intercept = np.concatenate([part.intercept for part in parts])[model.order]
+    elif all(hasattr(one, "coef_") for one in getattr(model, "estimators", [None])):
+        estimators: list[Any] = estimators_of(model)
+        coef = stack_rows([one.coef_.reshape(1, -1) for one in estimators]).T
+        intercept = np.hstack([getattr(one, "intercept_", 0.0) for one in estimators])
+    else:
+        return None
+    return LinearColumns(
+        coef=np.ascontiguousarray(coef.toarray() if sparse.issparse(coef) else coef),
+        intercept=intercept,
+        scale=model.scale,
+        n_iter=model.n_iter,
+        converged=model.converged,
+    )
+
+
+def widened(part: Any, n_more: int) -> Any:
+    """Return samples, an expansion or built-in columns with more features, which are all zero."""
+    if isinstance(part, np.ndarray):
+        return np.pad(part, [(0, 0), (0, n_more)])
+    if sparse.issparse(part):
+        shape = part.shape[0], part.shape[1] + n_more
+        return type(part)((part.data, part.indices, part.indptr), shape)
+    if isinstance(part, Expansion):
+        return replace(part, vectors=widened(part.vectors, n_more))
+    if isinstance(part, KernelColumns):
+        return replace(part, expansion=widened(part.expansion, n_more))
+    if isinstance(part, LinearColumns):
+        return replace(part, coef=np.pad(part.coef, [(0, n_more), (0, 0)]))
+    if isinstance(part, JoinedColumns):
+        return replace(part, parts=[widened(one, n_more) for one in part.parts])
+    return part  # Masked and constant columns never read the new features.
+
+
+def in_float64(model: ColumnModel) -> ColumnModel:
+    """Return the model with all its kernel values computed in float64."""
+    if isinstance(model, MaskedColumns):
+        return replace(model, model=in_float64(model.model))
+    if isinstance(model, JoinedColumns):
+        return replace(model, parts=[in_float64(part) for part in model.parts])
+    if isinstance(model, KernelColumns) and model.expansion.use_float32:
+        return replace(model, expansion=replace(model.expansion, use_float32=False))
+    return model

@@ -1,13 +1,16 @@
 """A fitted code: all that prediction needs, as plain data that imports no scikit-learn."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from ecoc._typing import Array, Jobs, Matrix
+from ecoc.engine._calibration import Calibration
 from ecoc.engine._chunks import map_chunks
 from ecoc.engine._code import Code
+from ecoc.engine._columns import in_float64
 from ecoc.engine._decoding_stage import DecodingStage
 from ecoc.learners.base import ColumnModel
 
@@ -26,6 +29,11 @@ class FittedCode(DecodingStage):
         if not self.columns.n_columns == len(masks) == len(self.scales):
             raise ValueError("The fitted columns do not match the code book.")
 
+    def with_calibration(self, calibration: Calibration | None) -> Self:
+        """Float32 kernel values suit answers, but would move probabilities by up to 1e-3."""
+        columns = self.columns if calibration is None else in_float64(self.columns)
+        return replace(self, calibration=calibration, columns=columns)
+
     def predict(self, X: Matrix, n_jobs: Jobs = "auto") -> Array:
         """Return each sample's class index."""
         return self.map_scores(self.classify, X, n_jobs)
@@ -38,7 +46,9 @@ class FittedCode(DecodingStage):
         """Return each sample's class probabilities."""
         return self.map_scores(self.probabilities, X, n_jobs)
 
-    def map_scores(self, decode: Callable[[Array], Array], X: Matrix, n_jobs: Jobs) -> Array:
+    def map_scores(
+        self, decode: Callable[[Array], Array], X: Matrix, n_jobs: Jobs = "auto"
+    ) -> Array:
         """Return ``decode(columns.scores(X))``, holding one chunk's scores at a time."""
         return map_chunks(decode, X, self.code_book, n_jobs, self.columns)
 

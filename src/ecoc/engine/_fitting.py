@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from ecoc._threads import single_threaded_blas
-from ecoc._typing import Array
+from ecoc._typing import Array, Jobs
 from ecoc.decoding import DecoderLike
 from ecoc.engine._calibration import Calibration, calibrate_columns, fit_loss_map
 from ecoc.engine._chunks import map_chunks
@@ -37,35 +37,47 @@ def fit_decoding(
     columns: ColumnModel,
     decoder: DecoderLike = "likelihood",
     calibration_cv: CV | None = None,
+    weights: Array | None = None,
 ) -> FittedCode:
-    """Complete fitted columns: bind the decoder, fit it if it learns, and calibrate on folds."""
+    """Complete fitted columns: bind the decoder, fit it if it learns, and calibrate on folds.
+
+    Both weigh the samples by `weights`, if those differ from the columns'; a zero leaves one out.
+    """
+    weights = task.weights_of(np.arange(len(task.y))) if weights is None else weights
+    typical = np.flatnonzero(weights)
     stage = task.decoding_stage(code, columns.scale, decoder)
     learns_from = stage.decoder.learns_from
     held_out = None
     if calibration_cv is not None or learns_from == "held-out":
         cv = _DECODER_FOLDS if calibration_cv is None else calibration_cv
-        held_out = _held_out(task, code, columns, cv)
+        held_out = _held_out(task, code, columns, cv, typical)
     if learns_from is not None:
-        seen = held_out if held_out and learns_from == "held-out" else _own(task, code, columns)
+        seen = (
+            held_out
+            if held_out and learns_from == "held-out"
+            else _own(task, code, columns, typical)
+        )
         codewords = code.sample_codewords[seen.samples]
-        stage = stage.with_fitted_decoder(seen.scores, codewords, task.weights_of(seen.samples))
-    if held_out is not None and calibration_cv is not None:
-        with single_threaded_blas():
-            calibration = _calibrate(task, code, stage.with_decoder("likelihood"), held_out)
-        stage = stage.with_calibration(calibration)
+        stage = stage.with_fitted_decoder(seen.scores, codewords, weights[seen.samples])
     parts = {field.name: getattr(stage, field.name) for field in fields(stage)}
-    return FittedCode(columns=columns, feature_masks=code.feature_masks, **parts)
+    fitted = FittedCode(columns=columns, feature_masks=code.feature_masks, **parts)
+    if held_out is None or calibration_cv is None:
+        return fitted
+    codewords, weights = code.sample_codewords[held_out.samples], weights[held_out.samples]
+    with single_threaded_blas():
+        calibration = calibrate_scores(stage, codewords, held_out.scores, weights, task.n_jobs)
+    return fitted.with_calibration(calibration)
 
 
-def _own(task: Task, code: Code, columns: ColumnModel) -> HeldOut:
-    samples = _thinned(task, np.arange(len(task.y)), _most_samples(code))
+def _own(task: Task, code: Code, columns: ColumnModel, typical: Array) -> HeldOut:
+    samples = _thinned(task, typical, _most_samples(code))
     return HeldOut(samples, task.scores(columns, samples), columns.scale)
 
 
-def _held_out(task: Task, code: Code, columns: ColumnModel, cv: CV) -> HeldOut:
-    folds = task.folds(cv)
-    if not folds:  # Too few samples to hold any out.
-        return _own(task, code, columns)
+def _held_out(task: Task, code: Code, columns: ColumnModel, cv: CV, typical: Array) -> HeldOut:
+    folds = [(train, test[np.isin(test, typical)]) for train, test in task.folds(cv)]
+    if not any(len(test) for _, test in folds):  # Too few samples to hold any out.
+        return _own(task, code, columns, typical)
     # A sample whose class its fold never saw says nothing about the final model.
     folds = [(train, test[np.isin(task.y[test], task.y[train])]) for train, test in folds]
     folds = [(train, test) for train, test in folds if len(test)]
@@ -90,13 +102,26 @@ def _thinned(task: Task, samples: Array, limit: float) -> Array:
     return samples[np.argsort(task.y[samples], kind="stable")][:: int(len(samples) / limit) + 1]
 
 
-def _calibrate(task: Task, code: Code, plain: DecodingStage, held_out: HeldOut) -> Calibration:
-    samples, scores = held_out.samples, held_out.scores
-    classes, weights = task.y[samples], task.weights_of(samples)
-    weights = weights / weights.mean()  # The priors are in units of one sample.
-    sigmoids = calibrate_columns(code.matrix[code.sample_codewords[samples]], scores, weights)
-    decoded = partial(map_chunks, code_book=code.matrix, n_jobs=task.n_jobs)
-    few = np.random.default_rng(0).permutation(len(samples))[:_LOSS_MAP_SAMPLES]
+def calibrate_scores(
+    stage: DecodingStage,
+    codewords: Array,
+    scores: Array,
+    weights: Array | None = None,
+    n_jobs: Jobs = 1,
+    *,
+    always_decides: bool = False,
+) -> Calibration:
+    """Calibrate on held-out samples' column scores, given the indices of their true codewords.
+
+    Unless it `always_decides`, answers follow the calibration only where that clearly gains.
+    """
+    plain = stage.with_decoder("likelihood").with_calibration(None)
+    classes = plain.codeword_classes[codewords]
+    # The priors are in units of one sample.
+    weights = np.ones(len(classes)) if weights is None else weights / weights.mean()
+    sigmoids = calibrate_columns(plain.code_book[codewords], scores, weights)
+    decoded = partial(map_chunks, code_book=plain.code_book, n_jobs=n_jobs)
+    few = np.random.default_rng(0).permutation(len(classes))[:_LOSS_MAP_SAMPLES]
 
     def completed(inverse_temperature: float) -> tuple[float, Calibration]:
         likelihood = partial(plain.likelihood_losses, inverse_temperature=inverse_temperature)
@@ -110,8 +135,10 @@ def _calibrate(task: Task, code: Code, plain: DecodingStage, held_out: HeldOut) 
             decides=True,
         )
 
-    choices = [1.0, PAIR_INVERSE_TEMPERATURE] if is_code_of_pairs(code.matrix) else [1.0]
+    choices = [1.0, PAIR_INVERSE_TEMPERATURE] if is_code_of_pairs(plain.code_book) else [1.0]
     _, best = min(map(completed, choices), key=lambda result: result[0])
+    if always_decides:
+        return best
     right_before = decoded(plain.classify, scores) == classes
     right_after = decoded(plain.with_calibration(best).classify, scores) == classes
     gains = weights * (right_after.astype(float) - right_before)

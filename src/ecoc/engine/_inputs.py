@@ -8,15 +8,14 @@ import numpy as np
 from sklearn.utils import check_array, column_or_1d, get_tags
 from sklearn.utils.multiclass import check_classification_targets
 
-from ecoc._typing import Array, Jobs, Matrix, Progress
+from ecoc._typing import Array, ClassWeight, Jobs, Matrix, Progress
 from ecoc._validation import checked_weights
 from ecoc.engine._code import check_code_size
 from ecoc.engine._task import Task
 from ecoc.learners import as_learner
 from ecoc.learners._sklearn_adapter import is_self_contained
 from ecoc.learners.base import Learner
-from ecoc.learners.binary import NUMERIC_ROWS
-from ecoc.learners.rows import is_finite_array
+from ecoc.learners.rows import NUMERIC_ROWS, is_finite_array
 
 
 def make_task(
@@ -25,13 +24,14 @@ def make_task(
     estimator: Any = None,
     *,
     sample_weight: Any = None,
-    class_weight: Any = None,
+    class_weight: ClassWeight = None,
     seed: int = 0,
     n_jobs: Jobs = "auto",
     progress: Progress | None = None,
     fit_params: dict[str, Any] | None = None,
     groups: Any = None,
     feature_names: Array | None = None,
+    least_classes: int = 2,
 ) -> Task:
     """Build a task from rows that `checked_rows` has passed. Rows of zero weight are dropped."""
     n_samples = X.shape[0]
@@ -58,7 +58,7 @@ def make_task(
     )
     if weights is not None and not weights.all():
         task = task.subset(np.flatnonzero(weights))
-    if task.n_classes < 2:
+    if task.n_classes < least_classes:
         among = "" if task.kept is None else " among the rows of non-zero weight"
         raise ValueError(f"y has only one class{among}. A classifier needs at least two.")
     check_code_size(task.n_classes, 1)
@@ -110,21 +110,26 @@ def checked_labels(y: Any, n_samples: int) -> Array:
 
 
 def with_class_weights(
-    weights: Array | None, class_weight: Any, labels: Array, classes: Array
+    weights: Array | None, class_weight: ClassWeight, labels: Array, classes: Array
 ) -> Array | None:
     """Multiply each row's weight by that of its class."""
     if class_weight is None:
         return weights
-    if isinstance(class_weight, str) and class_weight == "balanced":
-        totals = np.bincount(classes, weights)
-        factors = totals[totals > 0].mean() / np.where(totals > 0, totals, np.inf)
-    elif isinstance(class_weight, Mapping):
-        factors = _weights_by_label(class_weight, labels.tolist())
-    else:
-        raise ValueError(
-            f'class_weight must be None, "balanced" or a dict keyed by label; got {class_weight!r}.'
-        )
+    factors = class_factors(class_weight, labels, np.bincount(classes, weights, len(labels)))
     return np.asarray(factors[classes] if weights is None else factors[classes] * weights)
+
+
+def class_factors(class_weight: ClassWeight, labels: Array, totals: Array) -> Array:
+    """Return each class's weight, given the total weight of its samples."""
+    if class_weight is None:
+        return np.ones(len(labels))
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        return np.asarray(totals[totals > 0].mean() / np.where(totals > 0, totals, np.inf))
+    if isinstance(class_weight, Mapping):
+        return _weights_by_label(class_weight, labels.tolist())
+    raise ValueError(
+        f'class_weight must be None, "balanced" or a dict keyed by label; got {class_weight!r}.'
+    )
 
 
 def _weights_by_label(class_weight: Mapping[Any, float], labels: list[Any]) -> Array:

@@ -9,11 +9,14 @@ from scipy import sparse
 
 from ecoc._threads import thread_count
 from ecoc._typing import Array, Jobs, Matrix
+from ecoc.engine._columns import stack_rows, widened
 from ecoc.engine._folds import Folds, class_sample
 from ecoc.solver import Expansion, scale_gamma
 
 _SAMPLES_PER_BALL = 300
 _MOST_HELD_OUT = 10_000
+#: A new sample counts as outside the balls if it lies less deep than this share of known ones.
+_OUTSIDE_SHARE = 0.2
 #: Features or depths that are held at once.
 _CHUNK_CELLS = 2**21
 
@@ -33,47 +36,24 @@ class ClassBalls:
     def __post_init__(self) -> None:
         if self.tolerances.shape != self.expansion.intercept.shape:
             raise ValueError("The balls do not match their tolerances.")
+        if (self.means is None) != (self.spreads is None):
+            raise ValueError("The balls' means do not match their spreads.")
 
     @classmethod
     def around(cls, X: Matrix, classes: Array, samples: Array) -> Self:
         """Fit on a bounded number of the samples with these indices."""
         from sklearn.preprocessing import StandardScaler  # Prediction needs no scikit-learn.
 
-        from ecoc.learners import SVDD
-
         few = samples[class_sample(classes[samples], _SAMPLES_PER_BALL, np.random.default_rng(0))]
-        X, classes = X[few].astype(np.float64), classes[few]
-        means = spreads = None
+        X, means, spreads = X[few].astype(np.float64), None, None
         if not sparse.issparse(X):
             scaler = StandardScaler().fit(X)
             means, spreads = scaler.mean_, scaler.scale_
         X = _standardised(X, means, spreads)
-        gamma = scale_gamma(X, None)
-        balls = [SVDD(nu=0.5, gamma=gamma).fit(X[classes == one]) for one in np.unique(classes)]
-        return cls.of(
-            [ball.centre_ for ball in balls],
-            np.array([[ball.centre_norm_, -ball.offset_, ball.boundary_] for ball in balls]),
-            means,
-            spreads,
+        expansions, tolerances = _fit_balls(X, classes[few], scale_gamma(X))
+        return cls(
+            expansion=_stacked(expansions), tolerances=tolerances, means=means, spreads=spreads
         )
-
-    @classmethod
-    def of(
-        cls, centres: Sequence[Expansion], sizes: Array, means: Array | None, spreads: Array | None
-    ) -> Self:
-        """Join balls, given each one's squared centre norm, squared radius and boundary."""
-        centre_norms, squared_radii, boundaries = sizes.T
-        vectors = [centre.vectors for centre in centres]
-        is_sparse = sparse.issparse(vectors[0])
-        expansion = replace(
-            centres[0],
-            vectors=sparse.vstack(vectors, "csr") if is_sparse else np.vstack(vectors),
-            support=np.concatenate([centre.support for centre in centres]),
-            coef=sparse.csc_array(2 * sparse.block_diag([centre.coef for centre in centres])),
-            intercept=squared_radii - 1 - centre_norms,
-        )
-        tolerances = np.maximum(boundaries - squared_radii, 0)
-        return cls(expansion=expansion, tolerances=tolerances, means=means, spreads=spreads)
 
     def depths(self, X: Matrix, n_jobs: Jobs = "auto") -> Array:
         """Return how far inside a ball each sample lies, at best; negative is outside them all."""
@@ -85,6 +65,32 @@ class ClassBalls:
             depths[(depths < 0) & (depths >= -self.tolerances)] = 0
             best[start : start + step] = depths.max(axis=1)
         return best
+
+
+def _fit_balls(X: Matrix, classes: Array, gamma: float) -> tuple[list[Expansion], Array]:
+    """Return each class's depth as a function, and its tolerance."""
+    from ecoc.learners import SVDD
+
+    balls = [SVDD(nu=0.5, gamma=gamma).fit(X[classes == one]) for one in np.unique(classes)]
+    depths = [
+        replace(
+            ball.centre_,
+            coef=2 * ball.centre_.coef,
+            intercept=np.array([-ball.offset_ - 1 - ball.centre_norm_]),
+        )
+        for ball in balls
+    ]
+    return depths, np.array([max(ball.boundary_ + ball.offset_, 0) for ball in balls])
+
+
+def _stacked(parts: Sequence[Expansion]) -> Expansion:
+    return replace(
+        parts[0],
+        vectors=stack_rows([part.vectors for part in parts]),
+        support=np.concatenate([part.support for part in parts]),
+        coef=sparse.csc_array(sparse.block_diag([part.coef for part in parts])),
+        intercept=np.concatenate([part.intercept for part in parts]),
+    )
 
 
 def _standardised(X: Matrix, means: Array | None, spreads: Array | None) -> Matrix:
@@ -119,6 +125,32 @@ class Rejection:
     def rejected(self, X: Matrix | None, probabilities: Array, n_jobs: Jobs = "auto") -> Array:
         """Return a mask of the samples that belong to no known class."""
         return self.familiarity(X, probabilities, n_jobs) < self.threshold
+
+    def updated(self, X: Matrix, classes: Array) -> Self:
+        """Add a ball for each class whose new samples lie mostly outside the present balls."""
+        if (balls := self.balls) is None:
+            return self
+        few = class_sample(classes, _SAMPLES_PER_BALL, np.random.default_rng(0))
+        X, classes = X[few].astype(np.float64), classes[few]
+        outside = balls.depths(X) < np.quantile(self.known[1], _OUTSIDE_SHARE)
+        uncovered = (np.bincount(classes, outside) > np.bincount(classes) / 2)[classes]
+        if not uncovered.any():
+            return self
+        X = _standardised(X[uncovered], balls.means, balls.spreads)
+        more, tolerances = _fit_balls(X, classes[uncovered], balls.expansion.kernel.gamma)
+        expansion = _stacked([balls.expansion, *more])
+        tolerances = np.concatenate([balls.tolerances, tolerances])
+        return replace(self, balls=replace(balls, expansion=expansion, tolerances=tolerances))
+
+    def with_features(self, like: Array) -> Self:
+        """Append features that were zero so far, each scaled as the feature that it is `like`."""
+        if (balls := self.balls) is None:
+            return self
+        balls = replace(balls, expansion=widened(balls.expansion, len(like)))
+        if balls.means is not None and balls.spreads is not None:
+            spreads = np.append(balls.spreads, balls.spreads[like])
+            balls = replace(balls, means=np.pad(balls.means, (0, len(like))), spreads=spreads)
+        return replace(self, balls=balls)
 
 
 def fit_rejection(

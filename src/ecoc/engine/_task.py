@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, Self, cast
 
 import numpy as np
+from scipy import sparse
 
 from ecoc._typing import Array, Jobs, Matrix, Progress
 from ecoc.decoding import DecoderLike, get_decoder
@@ -113,6 +114,10 @@ class Task:
     ) -> list[ColumnModel]:
         """Fit as `fit` does for each of the rising values `Cs` in place of the learner's C."""
         return self._fit(code, train, Cs)
+
+    def fit_from(self, code: Code, start: sparse.csc_array) -> ColumnModel:
+        """Fit a code without feature masks on all samples, from `Trainer.fit_from`'s start."""
+        return self.trainer.fit_from(code.matrix, code.sample_codewords, start, self.progress)
 
     def scores(self, model: ColumnModel, samples: Array | None = None) -> Array:
         """Score the task's own samples with a model fitted on it."""

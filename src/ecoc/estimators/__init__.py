@@ -10,6 +10,7 @@ _HOMES = {
     "ECOCClassifier": "_classifier",
     "ECOCClassifierCV": "_tuning",
     "Grid": "_grid",
+    "SVC": "_svc",
     "best_per_decoder": "_search",
     "cross_validated_losses": "_paths",
     "designed": "_paths",
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from ecoc.estimators._paths import designed as designed
     from ecoc.estimators._paths import with_learner as with_learner
     from ecoc.estimators._search import best_per_decoder as best_per_decoder
+    from ecoc.estimators._svc import SVC as SVC
     from ecoc.estimators._tuning import ECOCClassifierCV as ECOCClassifierCV
 else:
     __all__ = list(_HOMES)

@@ -12,6 +12,18 @@ from ecoc.learners.base import ColumnModel
 
 def extend_columns(task: Task, design: Design, fitted: FittedCode) -> tuple[Code, ColumnModel]:
     """Extend a fitted design, in place, to the task's classes, and fit the columns that change."""
+    code, changed = extended_code(task, design, fitted)
+    fresh, kept = np.flatnonzero(changed), np.flatnonzero(~changed)
+    old, refitted = fitted.columns, task.fit(code.take(fresh))
+    if len(kept) == 0:
+        return code, refitted
+    return code, join(
+        [old if len(kept) == old.n_columns else old.take(kept), refitted], [kept, fresh]
+    )
+
+
+def extended_code(task: Task, design: Design, fitted: FittedCode) -> tuple[Code, Array]:
+    """Extend a fitted design in place. Return its code, and which columns new classes are in."""
     positions = _positions(design.classes_, task.labels)
     old = _with_empty_rows(task, positions, fitted)
     code = design.extend(task, old)
@@ -20,13 +32,7 @@ def extend_columns(task: Task, design: Design, fitted: FittedCode) -> tuple[Code
 
     changed = np.asarray(code.matrix[~old.matrix.any(axis=1)].any(axis=0))
     changed[old.n_columns :] = True
-    fresh, kept = np.flatnonzero(changed), np.flatnonzero(~changed)
-    model, refitted = fitted.columns, task.fit(code.take(fresh))
-    if len(kept) == 0:
-        return code, refitted
-    return code, join(
-        [model if len(kept) == old.n_columns else model.take(kept), refitted], [kept, fresh]
-    )
+    return code, changed
 
 
 def _positions(old_labels: Array, labels: Array) -> Array:
@@ -38,7 +44,7 @@ def _positions(old_labels: Array, labels: Array) -> Array:
             "old ones, so pass the old rows together with the new."
         )
     if len(labels) == len(old_labels):
-        raise ValueError("y holds no new class. To learn from more rows of known ones, call fit.")
+        raise ValueError("y holds no new class. For more rows of known ones, call partial_fit.")
     return np.array([index[label] for label in old_labels.tolist()])
 
 

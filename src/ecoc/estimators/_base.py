@@ -1,13 +1,13 @@
 """What estimators that wrap a learner share: input checks, metadata routing and tags."""
 
 import sys
-from numbers import Integral
-from typing import Any, ClassVar
+from collections.abc import Callable
+from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
 from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
-from sklearn.utils import Tags, check_random_state, get_tags
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.metadata_routing import (
     UNUSED,
     MetadataRouter,
@@ -19,29 +19,72 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ecoc._skl2onnx import OnnxConvertible
 from ecoc._threads import thread_count
-from ecoc._typing import Array, Jobs, Matrix, Progress
+from ecoc._typing import Array, ClassWeight, Jobs, Matrix, Progress, Seed
+from ecoc._validation import seed_of
 from ecoc.engine import Task, checked_rows, make_task
 from ecoc.learners import as_learner
 from ecoc.learners.base import Learner
 from ecoc.learners.rows import take_features
 
+_Method = TypeVar("_Method", bound=Callable[..., Any])
 
-class CodeEstimator(OnnxConvertible, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
-    """Subclasses store the options annotated here, and call `make_task` in fit and `_rows` after.
+
+class CodeClassifier(OnnxConvertible, ClassifierMixin, BaseEstimator):
+    """Subclasses call `_record_input` at the end of fit, and `_samples` before they predict.
 
     They set no fitted attribute until nothing can fail, so a failed fit changes nothing.
     """
 
+    random_state: Seed
+
+    def _record_input(self, task: Task) -> None:
+        """Keep the labels, and what X must look like from now on."""
+        self.classes_ = task.labels
+        self.n_features_in_, self.kernel_columns_ = task.X.shape[1], None
+        if task.pairwise and task.kept is not None:
+            self.n_features_in_, self.kernel_columns_ = len(task.kept), np.flatnonzero(task.kept)
+        self.__dict__.pop("feature_names_in_", None)
+        if task.feature_names is not None:
+            self.feature_names_in_ = task.feature_names
+
+    def _check_fitted(self) -> None:
+        if "classes_" not in self.__dict__:
+            check_is_fitted(self, "classes_")
+
+    def _samples(self, X: Any) -> Matrix:
+        """Check samples to be scored against what fit saw."""
+        self._check_fitted()
+        if type(X) is not np.ndarray or "feature_names_in_" in self.__dict__:
+            # Names first: a frame with other columns should be told so, whatever its values.
+            validate_data(self, X, reset=False, skip_check_array=True, ensure_2d=False)
+        X = checked_rows(X, getattr(self, "estimator", None))
+        if X.shape[1] != self.n_features_in_:
+            raise ValueError(
+                f"X has {X.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input."
+            )
+        return X if self.kernel_columns_ is None else take_features(X, self.kernel_columns_)
+
+
+class CodeMetaEstimator(MetaEstimatorMixin, CodeClassifier):
+    """A classifier around a learner. Subclasses store the options that are annotated here."""
+
     estimator: Any
-    class_weight: Any
+    class_weight: ClassWeight
     n_jobs: Jobs
-    random_state: Any
     verbose: bool
 
     #: The name of the option that may hold a splitter.
     _splitter_option: ClassVar[str]
 
     __metadata_request__fit: ClassVar = {"sample_weight": True, "progress": UNUSED}
+
+    def set_params(self, **params: Any) -> Self:
+        """Set options. One of the default learner's, such as ``estimator__C``, creates it."""
+        if any(name.startswith("estimator__") for name in params):
+            learner = params.get("estimator", self.estimator)
+            params["estimator"] = as_learner(None) if learner is None else learner
+        return cast(Self, super().set_params(**params))
 
     def make_task(
         self,
@@ -62,47 +105,13 @@ class CodeEstimator(OnnxConvertible, ClassifierMixin, MetaEstimatorMixin, BaseEs
             self.estimator,
             sample_weight=fit_params.pop("sample_weight", None),
             class_weight=self.class_weight,
-            seed=self._seed(),
+            seed=seed_of(self.random_state),
             n_jobs=self.n_jobs,
-            progress=progress or (_print_progress if self.verbose else None),
+            progress=progress or (print_progress if self.verbose else None),
             fit_params=fit_params,
             groups=groups,
-            feature_names=_feature_names(X),
+            feature_names=feature_names(X),
         )
-
-    def _record_input(self, task: Task) -> None:
-        """Keep the labels, and what X must look like from now on."""
-        self.classes_ = task.labels
-        self.n_features_in_, self.kernel_columns_ = task.X.shape[1], None
-        if task.pairwise and task.kept is not None:
-            self.n_features_in_, self.kernel_columns_ = len(task.kept), np.flatnonzero(task.kept)
-        self.__dict__.pop("feature_names_in_", None)
-        if task.feature_names is not None:
-            self.feature_names_in_ = task.feature_names
-
-    def _rows(self, X: Any) -> Matrix:
-        """Check rows to be scored against what fit saw."""
-        if "classes_" not in self.__dict__:
-            check_is_fitted(self, "classes_")
-        if type(X) is np.ndarray and "feature_names_in_" not in self.__dict__:
-            rows = checked_rows(X, self.estimator)
-        else:
-            # Names first: a frame with other columns should be told so, whatever its values.
-            validate_data(self, X, reset=False, skip_check_array=True, ensure_2d=False)
-            rows = checked_rows(X, self.estimator)
-        if rows.shape[1] != self.n_features_in_:
-            raise ValueError(
-                f"X has {rows.shape[1]} features, but {type(self).__name__} is expecting "
-                f"{self.n_features_in_} features as input."
-            )
-        return rows if self.kernel_columns_ is None else take_features(rows, self.kernel_columns_)
-
-    def _seed(self) -> int:
-        if self.random_state is None:
-            return 0
-        if isinstance(self.random_state, Integral) and 0 <= int(self.random_state) < 2**32:
-            return int(self.random_state)
-        return int(check_random_state(self.random_state).randint(2**31))
 
     def _route(self, sample_weight: Any, params: dict[str, Any]) -> tuple[dict[str, Any], Any]:
         """Return the learner's fit parameters, weights included, and the splitter's groups."""
@@ -149,7 +158,22 @@ class CodeEstimator(OnnxConvertible, ClassifierMixin, MetaEstimatorMixin, BaseEs
         return tags
 
 
-def _feature_names(X: Any) -> Array | None:
+def offered_if(check: Callable[[Any], object]) -> Callable[[_Method], _Method]:
+    """Like scikit-learn's `available_if`, but the user sees the check's own AttributeError."""
+
+    class Offered:
+        def __init__(self, method: Any) -> None:
+            self.method = method
+
+        def __get__(self, instance: object, owner: type | None = None) -> Any:
+            if instance is not None:
+                check(instance)
+            return self.method.__get__(instance, owner)
+
+    return cast(Callable[[_Method], _Method], Offered)
+
+
+def feature_names(X: Any) -> Array | None:
     if type(X) is np.ndarray:
         return None
     recorder = BaseEstimator()
@@ -157,6 +181,6 @@ def _feature_names(X: Any) -> Array | None:
     return getattr(recorder, "feature_names_in_", None)
 
 
-def _print_progress(stage: str, done: int, total: int) -> None:
+def print_progress(stage: str, done: int, total: int) -> None:
     end = "\n" if done >= total else ""
     print(f"\r{stage}: {done} of {total}", end=end, file=sys.stderr, flush=True)

@@ -2,34 +2,44 @@
 
 import copy
 from dataclasses import replace
-from typing import Any, Self
+from numbers import Integral
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils import check_array
-from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
 
 from ecoc._typing import Array, ClassWeight, Jobs, Matrix, Progress, Seed
-from ecoc.codes import CodeLike, Design
+from ecoc._validation import seed_of
+from ecoc.codes import CodeLike, Design, get_design
 from ecoc.decoding import DecoderLike, get_decoder
 from ecoc.engine import (
     CV,
     Calibration,
     Code,
     FittedCode,
+    RetainedSamples,
     Task,
+    as_linear,
     checked_labels,
+    class_factors,
     estimators_of,
     fit_decoding,
+    kernel_parts,
     make_task,
     map_chunks,
+    widened,
     with_class_weights,
 )
 from ecoc.estimators._adding import extend_columns
-from ecoc.estimators._base import CodeEstimator
+from ecoc.estimators._base import CodeMetaEstimator, offered_if
 from ecoc.estimators._paths import designed
+from ecoc.estimators._updating import Update
 from ecoc.learners import LearnerLike, as_learner
+from ecoc.learners._linear import LinearColumns
 from ecoc.learners.base import ColumnModel
+from ecoc.learners.binary import BinaryLearner
+from ecoc.learners.kernel_columns import KernelColumns
 
 
 def _has_probabilities(classifier: "ECOCClassifier") -> bool:
@@ -40,11 +50,20 @@ def _has_probabilities(classifier: "ECOCClassifier") -> bool:
     if calibrated or as_learner(classifier.estimator).gives_probabilities:
         return True
     raise AttributeError(
-        "predict_proba needs a learner that gives probabilities, or a fit with calibration_cv=5."
+        "This classifier has no predict_proba, as its learner gives margins and no probabilities. "
+        "Fit it with calibration_cv=5."
     )
 
 
-class ECOCClassifier(CodeEstimator):
+def _can_update(classifier: "ECOCClassifier") -> None:
+    if not classifier._retains_samples:
+        raise AttributeError(
+            "partial_fit needs SVM, Logistic or StructuredSVM as the learner, and no precomputed "
+            "kernel. With any other, call add_classes or fit on the old and new rows together."
+        )
+
+
+class ECOCClassifier(CodeMetaEstimator):
     """Multiclass classification by an error-correcting output code.
 
     A code book gives each class a row of -1, 0 and +1. One binary learner is fitted per column,
@@ -63,6 +82,8 @@ class ECOCClassifier(CodeEstimator):
         Calibrate probabilities on out-of-fold scores. A number means shuffled, stratified folds.
     class_weight : dict or "balanced", default=None
         Keyed by label. It multiplies ``sample_weight``.
+    max_retained : int, default=2000
+        About how many training samples to keep for `partial_fit`, besides the support vectors.
     n_jobs : int, None or "auto", default="auto"
         "auto" uses the available cores; None and integers mean what they do in joblib.
     random_state : int, RandomState or None, default=None
@@ -80,6 +101,12 @@ class ECOCClassifier(CodeEstimator):
         The label of each row of the code book.
     code_ : design
         The fitted design.
+    fitted_code_ : FittedCode
+        All that prediction needs, as plain data.
+    retained_ : RetainedSamples or None
+        What `partial_fit` needs besides: a bounded subsample of the training samples.
+    coef_, intercept_ : ndarray of shape (n_columns, n_features) and (n_columns,)
+        Only with a linear learner.
     model_ : ColumnModel
         The fitted columns; ``model_.converged`` has a flag for each.
     column_accuracy_ : ndarray of shape (n_columns,)
@@ -93,6 +120,8 @@ class ECOCClassifier(CodeEstimator):
 
     _splitter_option = "calibration_cv"
 
+    __metadata_request__partial_fit: ClassVar = {"sample_weight": True}
+
     def __init__(
         self,
         estimator: LearnerLike | None = None,
@@ -101,6 +130,7 @@ class ECOCClassifier(CodeEstimator):
         decoder: DecoderLike = "likelihood",
         calibration_cv: CV | None = None,
         class_weight: ClassWeight = None,
+        max_retained: int = 2000,
         n_jobs: Jobs = "auto",
         random_state: Seed = None,
         verbose: bool = False,
@@ -110,9 +140,16 @@ class ECOCClassifier(CodeEstimator):
         self.decoder = decoder
         self.calibration_cv = calibration_cv
         self.class_weight = class_weight
+        self.max_retained = max_retained
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
+
+    def set_params(self, **params: Any) -> Self:
+        """Set options. One of a named code's, such as ``code__n_trees``, creates its design."""
+        if any(name.startswith("code__") for name in params):
+            params["code"] = get_design(params.get("code", self.code))
+        return super().set_params(**params)
 
     def fit(
         self,
@@ -150,14 +187,119 @@ class ECOCClassifier(CodeEstimator):
         A fitted `design` with its `code`, and that code's fitted `columns`, are used if given.
         """
         get_decoder(self.decoder)
+        if not (isinstance(self.max_retained, Integral) and self.max_retained >= 0):
+            raise ValueError(
+                f"max_retained must be an integer from 0 up; got {self.max_retained!r}."
+            )
         if code is None:
             design, code = designed(task, self.code)
         columns = task.fit(code) if columns is None else columns
-        self.fitted_code_ = fit_decoding(task, code, columns, self.decoder, self.calibration_cv)
+        fitted = fit_decoding(task, code, columns, self.decoder, self.calibration_cv)
+        retained, n_samples = None, len(task.y)
+        if (
+            design is not None
+            and self._retains_samples
+            and (self.max_retained or kernel_parts(columns))
+        ):
+            retained = RetainedSamples.of_fit(task, fitted, self.max_retained)
         self.code_: Any = design
-        self.n_samples_fit_ = len(task.y)
+        self.fitted_code_, self.retained_, self.n_samples_fit_ = fitted, retained, n_samples
         self._record_input(task)
         return self
+
+    @offered_if(_can_update)
+    def partial_fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Learn from more samples, which may be of new classes, without the earlier ones.
+
+        The first call is `fit`. Later ones keep the code and the kernel, and train on the batch
+        together with `retained_`. After an error or Ctrl-C the classifier is unchanged.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or DataFrame of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,)
+        classes : array-like, default=None
+            Never needed. If given, a label outside it is refused. `classes_` holds those seen.
+        sample_weight : array-like of shape (n_samples,), default=None
+        """
+        if classes is not None and (
+            strays := set(np.ravel(y).tolist()) - set(np.ravel(classes).tolist())
+        ):
+            raise ValueError(f"y holds {min(strays, key=repr)!r}, which is not among classes.")
+        if "classes_" not in vars(self):
+            return self.fit(X, y, sample_weight)
+        batch = make_task(
+            self._samples(X),
+            y,
+            self.estimator,
+            sample_weight=sample_weight,
+            seed=seed_of(self.random_state),
+            n_jobs=self.n_jobs,
+            feature_names=getattr(self, "feature_names_in_", None),
+            least_classes=1,
+        )
+        old, design = self.fitted_code_, copy.copy(self.code_)
+        n_seen = self.n_samples_fit_
+        update = Update.of(batch, old, self.classes_, self._retained(), n_seen, self.class_weight)
+        task, (code, columns) = update.task, update.refit(design, old)
+        # Other folds than random ones, such as by group, cannot be drawn from what is retained.
+        recalibrates = isinstance(self.calibration_cv, Integral) and (
+            old.calibration is None or old.calibration.slopes is not None
+        )
+        cv = self.calibration_cv if recalibrates and self.max_retained else None
+        n_seen += len(batch.y)
+        typical = update.samples.subsample(n_seen, self.max_retained)
+        fitted = fit_decoding(task, code, columns, self.decoder, cv, update.weights_within(typical))
+        if old.calibration is not None and cv is None:
+            fitted = fitted.with_calibration(old.calibration.extended(code.n_columns))
+        retained = update.samples.reduced(fitted, typical, self.n_jobs)
+        self.code_, self.classes_ = design, task.labels
+        self.fitted_code_, self.retained_, self.n_samples_fit_ = fitted, retained, n_seen
+        return self
+
+    @offered_if(_can_update)
+    def add_features(self, like: ArrayLike) -> Self:
+        """Append features that were zero in all samples so far, such as a new category's.
+
+        `like` names, for each, the position of a present feature that it resembles. Scores are
+        as before where the new features are zero; `partial_fit` then learns what they mean.
+        """
+        self._check_fitted()
+        like, fitted = np.asarray(like, dtype=np.intp), self.fitted_code_
+        masks = fitted.feature_masks
+        masks = None if masks is None else np.hstack([masks, masks[:, like]])
+        self.fitted_code_ = replace(
+            fitted, columns=widened(fitted.columns, len(like)), feature_masks=masks
+        )
+        if (retained := getattr(self, "retained_", None)) is not None:
+            self.retained_ = replace(retained, others=widened(retained.others, len(like)))
+        self.n_features_in_ += len(like)
+        vars(self).pop("feature_names_in_", None)
+        return self
+
+    @property
+    def _retains_samples(self) -> bool:
+        learner = self.estimator
+        is_precomputed = getattr(learner, "kernel", None) == "precomputed"
+        return learner is None or (isinstance(learner, BinaryLearner) and not is_precomputed)
+
+    def _retained(self) -> RetainedSamples:
+        if (retained := getattr(self, "retained_", None)) is not None:
+            return cast(RetainedSamples, retained)
+        if not isinstance(self.model_, KernelColumns):
+            raise ValueError(
+                "This model keeps neither training rows nor one set of support vectors, so it "
+                "cannot be updated. Fit it again on the old and new rows together."
+            )
+        factors = class_factors(self.class_weight, self.classes_, np.ones(len(self.classes_)))
+        C = getattr(self.estimator, "C", 1.0)
+        return RetainedSamples.recovered(self.fitted_code_, C, factors, self.n_samples_fit_)
 
     def add_classes(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Extend the code to new classes, and fit only the columns that they take part in.
@@ -174,37 +316,37 @@ class ECOCClassifier(CodeEstimator):
         """
         if self.__sklearn_tags__().input_tags.pairwise:
             raise ValueError("Columns fitted on one precomputed kernel suit no other. Call fit.")
-        self._rows(X)
+        self._samples(X)
         task, design = self.make_task(X, y, sample_weight), copy.copy(self.code_)
         return self.fit_task(task, design, *extend_columns(task, design, self.fitted_code_))
 
     def predict(self, X: Any) -> Array:
         """Return the label of each sample."""
-        samples = self._rows(X)
+        samples = self._samples(X)
         return np.asarray(self.classes_[self.fitted_code_.predict(samples, self.n_jobs)])
 
     def decision_function(self, X: Any) -> Array:
         """Return minus each class's loss; for two classes, one value that favours the second."""
-        samples = self._rows(X)
+        samples = self._samples(X)
         losses = self.fitted_code_.predict_losses(samples, self.n_jobs)
         if len(self.classes_) == 2:
             return np.asarray(losses[:, 0] - losses[:, 1])
         return np.asarray(np.negative(losses, out=losses))
 
-    @available_if(_has_probabilities)
+    @offered_if(_has_probabilities)
     def predict_proba(self, X: Any) -> Array:
         """Return each class's probability. The largest is that of the class `predict` gives."""
-        samples = self._rows(X)
+        samples = self._samples(X)
         return self.fitted_code_.predict_proba(samples, self.n_jobs)
 
     def column_scores(self, X: Any) -> Array:
         """Return scores of shape (n_samples, n_columns); positive means a column's +1 side."""
-        rows = self._rows(X)
+        rows = self._samples(X)
         return self.model_.scores(rows, self.n_jobs)
 
     def predict_from_scores(self, scores: Any) -> Array:
         """Return the labels that `predict` gives to rows with these `column_scores`."""
-        check_is_fitted(self, "classes_")
+        self._check_fitted()
         scores = check_array(scores, dtype=np.float64, input_name="scores")
         n_columns = self.code_book_.shape[1]
         if scores.shape[1] != n_columns:
@@ -214,7 +356,7 @@ class ECOCClassifier(CodeEstimator):
 
     def with_calibration(self, calibration: Calibration | None) -> Self:
         """Return a copy with this calibration, such as `ecoc.engine.calibrate_losses` gives."""
-        check_is_fitted(self, "classes_")
+        self._check_fitted()
         twin = copy.copy(self)
         twin.fitted_code_ = self.fitted_code_.with_calibration(calibration)
         return twin
@@ -228,7 +370,7 @@ class ECOCClassifier(CodeEstimator):
         X, y : labelled rows, default=None
             Only for decoders that learn: the training rows, or other rows of the same classes.
         """
-        check_is_fitted(self, "classes_")
+        self._check_fitted()
         fitted = self.fitted_code_.with_decoder(decoder)
         if fitted.decoder.learns_from is not None:
             if X is None or y is None:
@@ -236,7 +378,7 @@ class ECOCClassifier(CodeEstimator):
                     f"The decoder {decoder!r} learns from labelled rows. "
                     "Call with_decoder(decoder, X, y)."
                 )
-            fitted = self._with_fitted_decoder(fitted, self._rows(X), y)
+            fitted = self._with_fitted_decoder(fitted, self._samples(X), y)
         twin = copy.copy(self)
         twin.decoder, twin.fitted_code_ = decoder, fitted
         return twin
@@ -258,7 +400,7 @@ class ECOCClassifier(CodeEstimator):
             y,
             self.estimator,
             class_weight=self.class_weight,
-            seed=self._seed(),
+            seed=seed_of(self.random_state),
             n_jobs=self.n_jobs,
         )
         code = fitted.code_for(X, classes, self.n_jobs)
@@ -277,6 +419,19 @@ class ECOCClassifier(CodeEstimator):
     @property
     def model_(self) -> ColumnModel:
         return self.fitted_code_.columns
+
+    @property
+    def coef_(self) -> Array:
+        return self._linear_columns().coef.T
+
+    @property
+    def intercept_(self) -> Array:
+        return self._linear_columns().intercept
+
+    def _linear_columns(self) -> LinearColumns:
+        if linear := as_linear(self.model_, self.n_features_in_):
+            return linear
+        raise AttributeError("coef_ and intercept_ need a linear learner, such as Logistic().")
 
     @property
     def feature_masks_(self) -> Array | None:

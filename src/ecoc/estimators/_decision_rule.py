@@ -1,10 +1,12 @@
 """Answers of least expected cost, and an answer for rows of no known class."""
 
+from copy import deepcopy
 from dataclasses import replace
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
@@ -13,7 +15,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from ecoc._skl2onnx import OnnxConvertible
 from ecoc._typing import Array, Matrix
-from ecoc.engine import Folds, Rejection, checked_labels, fit_rejection, is_pairwise, make_folds
+from ecoc.engine import CV, Folds, Rejection, checked_labels, fit_rejection, is_pairwise, make_folds
+from ecoc.estimators._base import offered_if
 from ecoc.estimators._classifier import ECOCClassifier
 from ecoc.estimators._paths import designed
 from ecoc.learners.rows import take_features, take_params, take_rows
@@ -51,21 +54,32 @@ class DecisionRule(OnnxConvertible, ClassifierMixin, MetaEstimatorMixin, BaseEst
 
     rejection_: Rejection
     unknown_label_: Any
+    estimator_: Any
 
     def __init__(
         self,
         estimator: Any,
         *,
-        cost: Any = None,
+        cost: ArrayLike | None = None,
         reject: float | None = None,
         unknown_label: Any = None,
-        cv: Any = 5,
+        cv: CV = 5,
     ) -> None:
         self.estimator = estimator
         self.cost = cost
         self.reject = reject
         self.unknown_label = unknown_label
         self.cv = cv
+
+    @classmethod
+    def from_parts(
+        cls, classifier: Any, rejection: Rejection, reject: float, unknown_label: Any = None
+    ) -> Self:
+        """Return a fitted rule, given a fitted classifier and what `fit_rejection` gave for it."""
+        rule = cls(clone(classifier), reject=reject, unknown_label=unknown_label)
+        rule.unknown_label_ = _unknown_label(unknown_label, classifier.classes_)
+        rule.estimator_, rule.rejection_ = classifier, rejection
+        return rule
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
         """Fit the classifier and, with `reject`, the threshold. `params` go to its ``fit``."""
@@ -89,14 +103,46 @@ class DecisionRule(OnnxConvertible, ClassifierMixin, MetaEstimatorMixin, BaseEst
         self.estimator_ = estimator
         return self
 
+    @offered_if(lambda rule: getattr(rule, "estimator_", rule.estimator).partial_fit)
+    def partial_fit(
+        self,
+        X: Any,
+        y: Any,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Update the classifier, and make the batch's classes familiar. The threshold stays."""
+        if "estimator_" not in vars(self) and self.reject is not None:
+            return self.fit(X, y, sample_weight)
+        estimator = deepcopy(getattr(self, "estimator_", self.estimator))
+        estimator.partial_fit(X, y, classes=classes, sample_weight=sample_weight)
+        _checked_cost(self.cost, estimator.classes_)
+        if self.reject is not None:
+            label = _unknown_label(self.unknown_label, estimator.classes_)
+            if (features := _features(estimator, X)) is not None:
+                y = checked_labels(y, features.shape[0])
+                used = np.broadcast_to(1 if sample_weight is None else sample_weight, len(y)) > 0
+                batch_classes = np.unique(y[used], return_inverse=True)[1]
+                self.rejection_ = self.rejection_.updated(features[used], batch_classes)
+            self.unknown_label_ = label
+        self.estimator_ = estimator
+        return self
+
+    @offered_if(lambda rule: getattr(rule, "estimator_", rule.estimator).add_features)
+    def add_features(self, like: ArrayLike) -> Self:
+        """Append features that were zero so far, as `ECOCClassifier.add_features` does."""
+        self.estimator_ = deepcopy(self._classifier).add_features(like)
+        if self.reject is not None:
+            self.rejection_ = self.rejection_.with_features(np.asarray(like, dtype=np.intp))
+        return self
+
     def predict(self, X: Any, *, probabilities: Array | None = None) -> Array:
         """Return each row's label of least expected cost, or `unknown_label_`.
 
         Passing the `predict_proba` of X, if it is at hand, saves computing it again.
         """
         probabilities = self.predict_proba(X) if probabilities is None else probabilities
-        labels = self.classes_
-        cost = _checked_cost(self.cost, labels)
+        labels, cost = self.classes_, self.cost_matrix()
         answers = (-probabilities if cost is None else probabilities @ cost).argmin(axis=1)
         if self.reject is not None:
             answers[self._familiarity(X, probabilities) < self.threshold_] = len(labels)
@@ -106,6 +152,10 @@ class DecisionRule(OnnxConvertible, ClassifierMixin, MetaEstimatorMixin, BaseEst
     def predict_proba(self, X: Any) -> Array:
         """Return the classifier's probabilities, which neither costs nor rejection change."""
         return np.asarray(_with_probabilities(self._classifier).predict_proba(X))
+
+    def cost_matrix(self) -> Array | None:
+        """Return the checked `cost` in the order of `classes_`."""
+        return _checked_cost(self.cost, self.classes_)
 
     def familiarity(self, X: Any) -> Array:
         """Return a value between 0 and 1 per row: low for one unlike the known classes."""

@@ -6,14 +6,13 @@ from inspect import signature
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from ecoc._typing import Array, ClassWeight, Jobs, Progress, Seed
 from ecoc.codes import CodeLike, get_design
 from ecoc.decoding import DecoderLike
 from ecoc.engine import CV, Task
-from ecoc.estimators._base import CodeEstimator
+from ecoc.estimators._base import CodeMetaEstimator, offered_if
 from ecoc.estimators._classifier import ECOCClassifier
 from ecoc.estimators._grid import Grid
 from ecoc.estimators._paths import with_learner
@@ -26,7 +25,7 @@ def _has_probabilities(search: "ECOCClassifierCV") -> bool:
     return callable(vars(search).get("best_estimator_", unfitted).predict_proba)
 
 
-class ECOCClassifierCV(CodeEstimator):
+class ECOCClassifierCV(CodeMetaEstimator):
     """An `ECOCClassifier` whose C, gamma and code are chosen by cross-validation.
 
     All folds, codes and values of C at one gamma share a kernel cache, and each C starts from the
@@ -166,7 +165,7 @@ class ECOCClassifierCV(CodeEstimator):
         """Return the refitted classifier's `ECOCClassifier.decision_function`."""
         return self._best().decision_function(X)
 
-    @available_if(_has_probabilities)
+    @offered_if(_has_probabilities)
     def predict_proba(self, X: Any) -> Array:
         """Return the refitted classifier's class probabilities."""
         return self._best().predict_proba(X)

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, Self, TypeAlias
 
+from scipy import sparse
+
 from ecoc._typing import Array, Jobs, Matrix, Progress
 
 #: Roughly the log-odds that one unit of SVM margin is worth.
@@ -60,7 +62,11 @@ class Trainer(ABC):
         raise NotImplementedError
 
     def fit_from(
-        self, matrix: Array, sample_codewords: Array, start: Any, progress: Progress | None = None
+        self,
+        matrix: Array,
+        sample_codewords: Array,
+        start: sparse.csc_array,
+        progress: Progress | None = None,
     ) -> ColumnModel:
         """Fit as `fit` does, perhaps faster for `start`: feasible signed dual coefficients.
 

@@ -48,6 +48,7 @@ _decoder("beta-density", "signs:BetaDensity")
 _decoder("loss-based", "binary_losses:LossBased", _LOSS)
 _decoder("loss-weighted", "binary_losses:LossWeighted", _LOSS)
 _decoder("performance-weighted", "performance:PerformanceWeighted", _SHARES)
+_decoder("libsvm-vote", "libsvm:LibsvmVote", field("break_ties", "bool", "As in `SVC`."))
 _decoder("kl", "coupling:KullbackLeibler")
 _decoder("qp", "coupling:LeastSquares")
 _decoder(
@@ -92,6 +93,19 @@ record(
     is_a="fitted-code[features, classes]",
 )
 
+record(
+    "retained-samples",
+    "ecoc.engine:RetainedSamples",
+    "Training samples: the support vectors of plain kernel columns, if any, and then `others`.",
+    field("others", "float[_, features] | csr[_, features]", "The features of the rest."),
+    field("class_totals", "positive[classes]", "Each class's weight among all samples ever seen."),
+    field("classes", "index(classes)[samples]", "Each sample's class."),
+    field("weights", "positive[samples]", "Its weight, without its class's."),
+    field("counts", "positive[samples]", "How many samples it stands for."),
+    field("draws", "float[samples]", "Its uniform draw; the lowest make a fair subsample."),
+    is_a="retained-samples[features, classes]",
+)
+
 _SHARED_OPTIONS = options(
     "estimator decoder calibration_cv class_weight random_state verbose", n_jobs="jobs"
 )
@@ -102,13 +116,14 @@ record(
     "classifier",
     "ecoc.estimators:ECOCClassifier",
     "`ECOCClassifier`.",
-    options("code"),
+    options("code", max_retained="int"),
     _SHARED_OPTIONS,
     INPUTS,
     _KERNEL_COLUMNS,
     fitted("classes", "label[classes]", "The sorted labels."),
     fitted("design", "design", "The design that made the code.", "code_"),
     fitted("fitted_code", "fitted-code[kept or features, classes]", "The model.", "fitted_code_"),
+    fitted("retained", "retained-samples[features, classes] | None | absent", "For updates."),
     fitted("n_samples_fit", "int", "The number of training samples."),
     is_a="model[features, classes]",
 )
@@ -127,6 +142,29 @@ record(
     fitted("best_params", "dict[str, any]", "Its options."),
     fitted("best_score", "real", "Its mean score."),
     fitted("best_estimator", "model[features, classes] | absent", "It, fitted on all samples."),
+    is_a="model[features, classes]",
+)
+record(
+    "svc",
+    "ecoc.estimators:SVC",
+    "`SVC`.",
+    options(
+        "C degree gamma coef0 shrinking probability tol cache_size class_weight verbose max_iter "
+        "break_ties random_state",
+        kernel="str",
+        decision_function_shape="'ovr' | 'ovo'",
+    ),
+    INPUTS,
+    _KERNEL_COLUMNS,
+    fitted("classes", "label[classes]", "The sorted labels."),
+    fitted("fitted_code", "fitted-code[kept or features, classes]", "The model.", "fitted_code_"),
+    fitted("expansion", "expansion[kept or features, _]", "Its support vectors and coefficients."),
+    fitted("support_order", "index(vectors)[vectors]", "The order that sorts those by class."),
+    fitted("support", "int[vectors]", "Their places among the training samples, so sorted."),
+    fitted("n_support", "int[classes]", "How many each class has."),
+    fitted("fitted_class_weight", "float[classes]", "What multiplies C for each class."),
+    fitted("shape_fit", "tuple[int, int]", "The shape of the training samples."),
+    fitted("training_samples", "None", "Only a callable kernel, which cannot be saved, has them."),
     is_a="model[features, classes]",
 )
 record(
@@ -160,7 +198,7 @@ record(
 )
 
 
-@predictor("classifier")
+@predictor("classifier", "svc")
 def _classifier_predictor(part: Callable[[str], Any]) -> Any:
     return part("fitted_code")
 
@@ -173,17 +211,44 @@ def _search_predictor(part: Callable[[str], Any]) -> Any:
 @check("fitted-code")
 def _check_fitted_code(code: Any) -> None:
     require(np.array_equal(code.code_book, code.decoder.code_book), "the code book and the decoder")
+    learnt = (getattr(code.decoder, name, True) for name in ("shares", "real_book"))
+    require(all(table is not None for table in learnt), "the decoder and what it has learnt")
+
+
+@check("classifier-cv")
+def _check_search(search: Any) -> None:
+    require(hasattr(search, "best_estimator_") or not search.refit, "the search and its model")
+
+
+@check("svc")
+def _check_svc(svc: Any) -> None:
+    n_classes, n_vectors = len(svc.classes_), len(svc.support_)
+    shape = n_vectors, n_classes * (n_classes - 1) // 2
+    require(svc.expansion_.coef.shape == shape, "the coefficients and the pairs of classes")
+    require(svc.fitted_code_.code_book.shape == (n_classes, shape[1]), "the code and the classes")
+    require(svc.n_support_.min() >= 0 and svc.n_support_.sum() == n_vectors, "the vectors' counts")
+    require(
+        svc.fitted_code_.calibration is not None or not hasattr(svc, "predict_proba"),
+        "the probabilities",
+    )
 
 
 @check("classifier")
 def _check_classifier(classifier: Any) -> None:
     labels = classifier.classes_[classifier.fitted_code_.codeword_classes]
     require(np.array_equal(labels, classifier.code_.row_classes_), "the labels and the design")
+    if (retained := getattr(classifier, "retained_", None)) is not None:
+        expansion = getattr(classifier.model_, "expansion", None)
+        n_samples = retained.others.shape[0] + (len(expansion.support) if expansion else 0)
+        require(len(retained.classes) == n_samples, "the retained samples")
 
 
 @check("decision-rule")
 def _check_rule(rule: Any) -> None:
     require(hasattr(rule, "rejection_") == hasattr(rule, "unknown_label_"), "the rule's parts")
+    require(hasattr(rule, "rejection_") or rule.reject is None, "the rule and its threshold")
+    require(hasattr(rule.estimator, "fit"), "the rule and its classifier")
+    rule.cost_matrix()
     balls = rule.rejection_.balls if hasattr(rule, "rejection_") else None
     if balls is not None and not hasattr(rule.estimator_, "steps"):  # A pipeline changes the width.
         width = balls.expansion.vectors.shape[1]

@@ -1,0 +1,192 @@
+"""Learning from a new batch of samples, given only what the last fit retained."""
+
+import copy
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from ecoc._typing import Array, ClassWeight, Matrix
+from ecoc.codes import Design
+from ecoc.engine import (
+    Code,
+    FittedCode,
+    RetainedSamples,
+    Task,
+    as_linear,
+    class_factors,
+    inside_margins,
+    join,
+    kernel_parts,
+    new_draws,
+    stack_rows,
+)
+from ecoc.estimators._adding import extended_code
+from ecoc.learners import ColumnModel
+from ecoc.learners.kernel_columns import KernelColumns
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Update:
+    """The retained samples followed by a batch's, as one task."""
+
+    task: Task
+    n_retained: int
+    #: The same samples, of which `RetainedSamples.reduced` will keep some.
+    samples: RetainedSamples
+    #: Per class: the weight of the samples that were seen but not retained.
+    forgotten: Array
+
+    @classmethod
+    def of(
+        cls,
+        batch: Task,
+        fitted: FittedCode,
+        labels: Array,
+        retained: RetainedSamples,
+        n_seen: int,
+        class_weight: ClassWeight,
+    ) -> "Update":
+        all_labels = _united(labels, batch.labels)
+        old, new = (np.searchsorted(all_labels, own) for own in (labels, batch.labels))
+        y = np.concatenate([old[retained.classes], new[batch.y]])
+        weights = np.concatenate([retained.weights, batch.weights_of(np.arange(len(batch.y)))])
+        n_retained, seen = len(retained.classes), np.zeros(len(all_labels))
+        seen[old] = retained.class_totals
+        kept = np.bincount(y[:n_retained], retained.weights, len(seen))
+        totals = seen + np.bincount(y[n_retained:], weights[n_retained:], len(seen))
+        factors = class_factors(class_weight, all_labels, totals)
+        if not factors.all():
+            raise ValueError(
+                "class_weight gives a class no weight. partial_fit cannot leave a class out: "
+                "drop its rows, or call fit."
+            )
+        counts, learner = np.concatenate([retained.counts, np.ones(len(batch.y))]), batch.learner
+        if parts := kernel_parts(fitted.columns):
+            learner = _with_kernel(learner, parts[0], keep_gamma=fitted.feature_masks is None)
+        X = retained.features(fitted)
+        task = replace(
+            batch,
+            X=stack_rows([X, _in_the_form_of(X, batch.X)]),
+            y=y,
+            labels=all_labels,
+            weights=weights * counts * factors[y],
+            sample_weights=weights,
+            learner=learner,
+            kept=None,
+            groups=None,
+        )
+        draws = np.concatenate([retained.draws, new_draws(task.seed, n_seen, len(batch.y))])
+        return cls(
+            task=task,
+            n_retained=n_retained,
+            samples=RetainedSamples(
+                others=task.X,
+                classes=y,
+                weights=weights,
+                counts=counts,
+                draws=draws,
+                class_totals=totals,
+            ),
+            forgotten=np.maximum(seen - kept, 0),
+        )
+
+    def refit(self, design: Design, fitted: FittedCode) -> tuple[Code, ColumnModel]:
+        """Extend the design, in place, to any new classes, and fit the columns that must change."""
+        task, old = self.task, fitted.columns
+        is_new_class = ~np.isin(task.labels, design.classes_)
+        if is_new_class.any():
+            code, regrouped = extended_code(task, design, fitted)
+        else:
+            code, regrouped = fitted.code_for(task.X, task.y), np.zeros(old.n_columns, bool)
+        changed = regrouped.copy()
+        changed[: old.n_columns] |= self._disturbed(fitted, code, is_new_class)
+        fresh, kept = np.flatnonzero(changed), np.flatnonzero(~changed)
+        if isinstance(old, KernelColumns):  # Its support vectors are the task's first samples.
+            support = np.arange(len(old.expansion.support))
+            old = replace(old, expansion=replace(old.expansion, support=support))
+        if not len(fresh):
+            return code, old
+        if isinstance(old, KernelColumns) and len(code.matrix) == task.n_classes:
+            start = _feasible_start(task, old, code.n_columns)[:, fresh]
+            refitted = task.fit_from(code.take(fresh), start)
+        else:
+            refitted = task.fit(code.take(fresh))
+        if not len(kept):
+            columns = refitted
+        else:
+            plain = isinstance(old, KernelColumns)
+            columns = join([refitted, old.take(kept)], [fresh, kept], same_samples=plain)
+        return code, columns if kernel_parts(old) else self._averaged(old, columns, code, regrouped)
+
+    def weights_within(self, subsample: Array) -> Array | None:
+        """Return the weights with which a fair subsample describes the data, and 0 elsewhere."""
+        if not len(subsample):
+            return None
+        weights = np.zeros(len(self.task.y))
+        weights[subsample] = self.task.weights_of(subsample) / self.samples.counts[subsample]
+        return weights
+
+    def _disturbed(self, fitted: FittedCode, code: Code, is_new_class: Array) -> Array:
+        """Mark the old columns whose solution the batch's samples of known classes would move."""
+        task, n_columns = self.task, fitted.columns.n_columns
+        batch = self.n_retained + np.flatnonzero(~is_new_class[task.y[self.n_retained :]])
+        codewords = code.sample_codewords[batch]
+        if not kernel_parts(fitted.columns):
+            return np.asarray(code.matrix[np.unique(codewords), :n_columns].any(axis=0))
+        # A sample outside the margin already meets an SVM's optimality conditions.
+        book = code.matrix[:, :n_columns]
+        return inside_margins(fitted.columns, book, task.X[batch], codewords, task.n_jobs, 1.0)[1]
+
+    def _averaged(
+        self, old: ColumnModel, refitted: ColumnModel, code: Code, regrouped: Array
+    ) -> ColumnModel:
+        """Give each old linear column a say in proportion to the weight that only it has seen."""
+        before, after = (as_linear(model, self.task.X.shape[1]) for model in (old, refitted))
+        assert before is not None
+        assert after is not None
+        same = np.flatnonzero(~regrouped)
+        takes_part = code.matrix[:, same] != 0
+        forgotten, totals = (
+            weights[code.codeword_classes] @ takes_part
+            for weights in (self.forgotten, self.samples.class_totals)
+        )
+        coef, intercept = after.coef.copy(), after.intercept.copy()
+        coef[:, same] += forgotten / totals * (before.coef[:, same] - coef[:, same])
+        intercept[same] += forgotten / totals * (before.intercept[same] - intercept[same])
+        return replace(after, coef=coef, intercept=intercept)
+
+
+def _united(labels: Array, others: Array) -> Array:
+    if isinstance(labels[0], str) != isinstance(others[0], str):
+        raise ValueError(
+            f"y holds labels such as {others.tolist()[0]!r}, but the known ones are like "
+            f"{labels.tolist()[0]!r}. Make them all text, or all numbers."
+        )
+    new = others[~np.isin(others, labels)]
+    return np.union1d(labels, new) if len(new) else labels
+
+
+def _in_the_form_of(known: Matrix, X: Matrix) -> Matrix:
+    return X.toarray() if sparse.issparse(X) and not sparse.issparse(known) else X
+
+
+def _with_kernel(learner: Any, columns: KernelColumns, *, keep_gamma: bool) -> Any:
+    """Old and new columns share kernel values, so gamma="scale" is not worked out again."""
+    kernel, learner = columns.expansion.kernel, copy.copy(learner)
+    learner.kernel, learner.degree, learner.coef0 = kernel.name, kernel.degree, kernel.coef0
+    if keep_gamma:
+        learner.gamma = kernel.gamma
+    return learner
+
+
+def _feasible_start(task: Task, old: KernelColumns, n_columns: int) -> sparse.csc_array:
+    """Return the old coefficients, a column's all scaled down if C or a weight has fallen."""
+    coef = sparse.coo_array(old.expansion.coef)
+    learner: Any = task.learner
+    bounds = learner.C * task.weights_of(coef.row)
+    excess = np.ones(n_columns)
+    np.maximum.at(excess, coef.col, np.abs(coef.data) / bounds)
+    values = (coef.data / excess[coef.col]).clip(-bounds, bounds)
+    return sparse.csc_array((values, (coef.row, coef.col)), shape=(len(task.y), n_columns))

@@ -76,3 +76,11 @@ def test_bad_input_is_named(model):
     for cause, arguments in causes.items():
         with pytest.raises(ValueError, match=cause):
             model.evaluate(*arguments)
+
+
+@pytest.mark.parametrize("labels", [("a", "a ", "A"), (1.5, 2.0, 3.25), ("NA", "None", "nan")])
+def test_labels_that_look_alike_or_missing_find_their_classes(labels):
+    fitted = TableModel(tune=False, class_weight={labels[1]: 2}).fit(fruit(labels=labels), "kind")
+    found = fitted.evaluate(fruit(labels=labels, seed=1))
+    assert found.accuracy == 1
+    assert not any("spelling" in note for note in found.notes)

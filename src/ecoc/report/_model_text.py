@@ -21,8 +21,8 @@ def model_lines(model: "TableModel") -> Iterator[str]:
     features = counted(model.n_features_in_, "feature")
     yield f"Trained on {rows}, {features} and {len(model.classes_):,} classes."
     yield "Settings: " + ", ".join(f"{name} {value}" for name, value in model.settings_.items())
-    if model.importances_ is not None and len(model.importances_) > 1:
-        top = model.importances_[:_N_COLUMNS_NAMED]
+    if (importances := model.importances_) is not None and len(importances) > 1:
+        top = importances.iloc[:_N_COLUMNS_NAMED]
         shares = [f"{name} {_percent(share)}" for name, share in top.items() if share > 0]
         yield "Columns that matter most: " + ", ".join(shares)
     if (found := model.assessment_) is None:

@@ -165,6 +165,12 @@ class Assessment:
             ],
         )
 
+    def __repr__(self) -> str:
+        (low, high), scope = self.interval, f" on {self.scope}" if self.scope else ""
+        figures = f"accuracy {self.accuracy:.4f} ({low:.3f} to {high:.3f}){scope}"
+        other = f"; {self.new_values!r}" if self.new_values else ""
+        return f"<Assessment of {self.n_rows:,} rows: {figures}{other}>"
+
     @property
     def _shares(self) -> Array:
         return self.confusion if self.weighted_confusion is None else self.weighted_confusion

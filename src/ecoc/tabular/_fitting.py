@@ -14,8 +14,8 @@ from ecoc.data import Table, as_table
 from ecoc.data.wording import listed, quoted
 from ecoc.tabular._assessment import Assessment, GroupWarning
 from ecoc.tabular._held_out import Answered, completed, with_new_values
-from ecoc.tabular._importances import column_importances
-from ecoc.tabular._options import checked_class_weight, recipe_of, settings_in_words
+from ecoc.tabular._importances import feature_importances
+from ecoc.tabular._options import checked_class_weight, in_words, recipe_of
 from ecoc.tabular._overlap import RowSketch
 from ecoc.tabular._splits import row_hashes
 from ecoc.tabular._training import TrainingRows, without_weightless
@@ -64,7 +64,7 @@ def fitted_state(
         notes += _neglected_classes(assessment, is_weighted=model.class_weight is not None)
         if hold_out_all:
             answered = completed(answered, refit, rows, recipe.seed, report)
-        answers = answered.frame(table, rows.labels)
+        answers = answered.columns(table, rows.labels)
         if (new := assessment.new_values) is not None:
             warnings.warn(
                 f"The accuracy is {assessment.accuracy:.3f} for {assessment.scope}, but "
@@ -81,11 +81,11 @@ def fitted_state(
         "classifier_": fitted.classifier,
         "rule_": fitted.rule,
         "assessment_": assessment,
-        "importances_": column_importances(fitted, rows, layout, recipe.seed),
+        "_importances": feature_importances(fitted, rows, recipe.seed),
         "separability_": fitted.separability,
         "linkage_": fitted.linkage,
         "_code_summary": fitted.code,
-        "settings_": settings_in_words(model, fitted.settings),
+        "_chosen": {name: in_words(value) for name, value in fitted.settings.items()},
         "notes_": notes,
         "_weight_unit": 1.0 if table.weights is None else float(table.weights.mean()),
         "_sketch": RowSketch.of(row_hashes(rows.X)),

@@ -52,22 +52,22 @@ class Answered:
             only_copies=table.groups is None,
         )
 
-    def frame(self, table: Table, labels: Array) -> pd.DataFrame:
-        """Return the rows' identifiers beside their outcomes, the most suspect first."""
-        answers = pd.DataFrame(
-            {
-                "row": table.row_numbers[self.rows],
-                "label": labels[self.outcomes.true],
-                "prediction": labels[self.outcomes.predicted],
-                "probability": self.outcomes.probability,
-                "probability_of_label": self.outcomes.true_probability,
-                "fold": self.folds + 1,
-            }
-        )
-        carried = table.identifiers.iloc[self.rows].reset_index(drop=True)
-        carried = carried.rename(columns={name: f"input_{name}" for name in answers})
-        both = pd.concat([carried, answers], axis=1)
-        return both.iloc[self.outcomes.most_suspect()].reset_index(drop=True)
+    def columns(self, table: Table, labels: Array) -> dict[str, Array]:
+        """Return the rows' identifiers and their outcomes, the most suspect row first."""
+        answers = {
+            "row": table.row_numbers[self.rows],
+            "label": labels[self.outcomes.true],
+            "prediction": labels[self.outcomes.predicted],
+            "probability": self.outcomes.probability,
+            "probability_of_label": self.outcomes.true_probability,
+            "fold": self.folds + 1,
+        }
+        carried = {
+            f"input_{name}" if name in answers else name: cells.to_numpy()[self.rows]
+            for name, cells in table.identifiers.items()
+        }
+        order = self.outcomes.most_suspect()
+        return {name: values[order] for name, values in (carried | answers).items()}
 
 
 def answered_by(

@@ -17,10 +17,8 @@ _BUDGET, _FEWEST_ROWS, _MOST_ROWS = 30_000, 30, 500
 _ELEMENT = re.compile(r"\[\d+\]$")
 
 
-def column_importances(
-    fitted: FittedRecipe, rows: TrainingRows, layout: Layout, seed: int
-) -> pd.Series:
-    """Return each column's share, largest first. The elements of a list column count as one."""
+def feature_importances(fitted: FittedRecipe, rows: TrainingRows, seed: int) -> Array:
+    """Return each feature's share, in the order of the table."""
     sources = sparse.csc_matrix(fitted.encoder.encoding_.sources)
     if fitted.importances is not None:
         values = fitted.importances @ sources
@@ -34,12 +32,17 @@ def column_importances(
             values = _between_class_variances(X, sample.classes) @ sources
         else:
             values = _shuffling_effects(fitted.classifier, X, sources)
+    values = values if values.sum() > 0 else np.ones(len(values))
+    return np.asarray(values / values.sum(), np.float64)
+
+
+def by_column(shares: Array, layout: Layout) -> pd.Series:
+    """Name the shares, the largest first. The elements of a list column count as one."""
     first = layout.first_index or 0
-    names = layout.features or list(map(str, range(first, first + len(values))))
+    names = layout.features or list(map(str, range(first, first + len(shares))))
     names = [stem if (stem := _ELEMENT.sub("", name)) in layout.lists else name for name in names]
-    shares = pd.Series(values if values.sum() > 0 else 1.0, names)
-    shares = shares.groupby(level=0, sort=False).sum().sort_values(ascending=False, kind="stable")
-    return (shares / shares.sum()).rename("importance")
+    named = pd.Series(shares, names, name="importance").groupby(level=0, sort=False).sum()
+    return named.sort_values(ascending=False, kind="stable")
 
 
 def _shuffling_effects(classifier: ProbabilisticClassifier, X: Matrix, sources: Matrix) -> Array:

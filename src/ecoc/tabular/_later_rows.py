@@ -10,7 +10,6 @@ from scipy import sparse
 
 from ecoc._typing import Array, Matrix
 from ecoc.data import Layout, Table, as_table, conform
-from ecoc.data.cells import to_text
 from ecoc.data.wording import listed
 from ecoc.tabular._splits import split_groups
 from ecoc.tabular._training import TrainingRows, check_class_count, without_weightless
@@ -76,13 +75,16 @@ def _features(X: Any, layout: Layout) -> tuple[Matrix, pd.DataFrame]:
 def labelled_like(table: Table, known: Array, notes: list[str]) -> TrainingRows:
     """Return rows whose labels are the `known` ones, in their order, and then any others."""
     codes, values = pd.factorize(table.y)
-    texts, tally = to_text(pd.Series(values), blanks=()).fillna(""), Tally()
-    names = to_text(pd.Series(known), blanks=()).tolist()
-    found, exact = Spellings(names).find(texts, tally, "label"), pd.Index(names).get_indexer(texts)
-    if known.dtype.kind == "O":  # Two spellings side by side are two classes, as in training.
-        found = np.where((exact < 0) & np.isin(found, exact), -1, found)
-    if respelled := texts[(found >= 0) & (exact < 0)].tolist():
-        notes.append(f"Matched labels to classes that are spelt otherwise: {listed(respelled)}.")
+    texts, names = pd.Series(list(map(str, values)), dtype=object), list(map(str, known))
+    if known.dtype.kind in "iuf":  # 3 and 3.0 are one label.
+        texts = texts.str.replace(r"^(-?\d+)\.0*$", r"\1", regex=True)
+    found = Spellings(names).find(texts, Tally(), "label")
+    if known.dtype.kind == "O":
+        exact = pd.Index(names).get_indexer(texts)
+        # Two spellings side by side are two classes, as in training.
+        found = np.where((exact >= 0) | np.isin(found, exact), exact, found)
+        if respelled := texts[found != exact].tolist():
+            notes.append(f"Matched labels despite their spelling: {listed(respelled)}.")
     others, places = np.unique(texts[found < 0].to_numpy(object), return_inverse=True)
     check_class_count(len(known) + len(others))
     found[found < 0] = len(known) + places

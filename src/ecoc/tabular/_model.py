@@ -89,17 +89,19 @@ class TableModel(TablePredictor, ClassifierMixin, BaseEstimator):
 
     class_counts_: Array
     assessment_: "Assessment | None"
-    importances_: pd.Series | None
     notes_: list[str]
-    settings_: dict[str, Any]
     encoder_: "TableEncoder"
     separability_: Array | None
     linkage_: Array | None
     _code_summary: "CodeSummary | None"
     #: The weight that counts as one row, which is the mean of the training rows' weights.
     _weight_unit: float
+    #: What the recipe chose, in words.
+    _chosen: dict[str, str]
     _sketch: "RowSketch | None"
-    _held_out: pd.DataFrame | None = None
+    # Plain arrays, since skops can save no pandas object.
+    _importances: Array | None
+    _held_out: dict[str, Array] | None = None
 
     def __init__(
         self,
@@ -214,7 +216,7 @@ class TableModel(TablePredictor, ClassifierMixin, BaseEstimator):
         self._check_fitted()
         if self._held_out is None:
             raise ValueError("This model has no held-out rows: it was loaded, or none could be.")
-        return self._held_out.copy()
+        return pd.DataFrame(self._held_out)
 
     def score(self, X: Any, y: ArrayLike, sample_weight: Any = None) -> float:
         """Return the share of rows answered with their label; a rejected row counts as wrong."""
@@ -233,6 +235,18 @@ class TableModel(TablePredictor, ClassifierMixin, BaseEstimator):
         if names == [str(place) for place in range(len(names))]:
             raise AttributeError("feature_names_in_ needs a fit on columns that have names.")
         return np.array(names, dtype=object)
+
+    @property
+    def settings_(self) -> dict[str, Any]:
+        from ecoc.tabular._options import settings_in_words
+
+        return settings_in_words(self, self._chosen)
+
+    @property
+    def importances_(self) -> pd.Series | None:
+        from ecoc.tabular._importances import by_column
+
+        return None if self._importances is None else by_column(self._importances, self.layout_)
 
     @property
     def code_summary_(self) -> "CodeSummary | None":

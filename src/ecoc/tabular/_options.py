@@ -6,13 +6,11 @@ from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils import check_random_state
 
 from ecoc._typing import Array
 from ecoc.codes import get_design
-from ecoc.data.cells import to_text
 from ecoc.data.wording import listed, quoted
 from ecoc.decoding import get_decoder
 from ecoc.tabular._learners import make_learner
@@ -75,31 +73,28 @@ def checked_class_weight(given: object, labels: Array) -> dict[Any, float] | str
         return given
     if not isinstance(given, Mapping):
         raise ValueError(f'class_weight must be "balanced" or a dict by label; got {given!r}.')
-    keys, names = (
-        to_text(pd.Series(list(one), dtype=object), blanks=()) for one in (given, labels)
-    )
-    weights = {}
-    for (key, weight), place in zip(given.items(), pd.Index(names).get_indexer(keys), strict=True):
-        if place < 0:
+    by_key, weights = {key: one for one in labels.tolist() for key in (one, str(one))}, {}
+    for key, weight in given.items():
+        if (label := by_key.get(key, by_key.get(str(key)))) is None:
             raise ValueError(f"class_weight names {quoted(key)}; the classes are {listed(labels)}.")
         if not (isinstance(weight, Real) and 0 < float(weight) < np.inf):
             raise ValueError(
                 f"class_weight must be positive, but has {weight!r} for {quoted(key)}."
             )
-        weights[labels.tolist()[place]] = float(weight)
+        weights[label] = float(weight)
     return weights
 
 
-def settings_in_words(model: "TableModel", chosen: dict[str, object]) -> dict[str, Any]:
+def settings_in_words(model: "TableModel", chosen: Mapping[str, object]) -> dict[str, Any]:
     learner = Spec.parse(model.learner).name if isinstance(model.learner, str) else model.learner
-    settings = {"code": model.code, "decoder": model.decoder, "learner": learner} | chosen
+    settings = {"code": model.code, "decoder": model.decoder, "learner": learner, **chosen}
     if model.class_weight is not None:
         settings["class weights"] = model.class_weight
-    words: dict[str, Any] = {name: _in_words(value) for name, value in settings.items()}
+    words: dict[str, Any] = {name: in_words(value) for name, value in settings.items()}
     return words if model.reject is None else words | {"reject": model.reject}
 
 
-def _in_words(option: object) -> str:
+def in_words(option: object) -> str:
     if isinstance(option, float):
         return f"{option:.4g}"
     if isinstance(option, str | Integral | BaseEstimator):

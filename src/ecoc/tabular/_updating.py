@@ -46,7 +46,7 @@ def updated_state(model: "TableModel", table: Table, progress: Progress) -> dict
         answered = answered_by(trial, rows, folds, lambda *step: progress("Held-out trial", *step))
         method = f"holding them out of the last update's {counted(len(rows.classes), 'new row')}"
         assessment = answered.assessment(rows, table, method)
-        answers = answered.frame(table, rows.labels)
+        answers = answered.columns(table, rows.labels)
         before = answered_by(lambda _: (model.encoder_, model.classifier_), rows, folds)
         accuracy = before.assessment(rows, table, method).accuracy
         notes.append(

@@ -75,12 +75,12 @@ record(
     fitted("classifier", "model[features, classes]", "From features to probabilities."),
     fitted("rule", "decision-rule[features, classes] | None", "What rejects unknown rows."),
     fitted("assessment", "assessment | None", "The held-out answers."),
-    fitted("importances", "series | None", "Each column's share."),
+    fitted("importances", "float[_] | None", "Each feature's share.", attr="_importances"),
     fitted("separability", "real[classes, classes] | None", "How far apart each two classes are."),
     fitted("linkage", "real[classes - 1, 4] | None", "The class tree, in SciPy's linkage form."),
     fitted("code_summary", "code-summary | None", "A typical code.", attr="_code_summary"),
     fitted("notes", "list[str]", "What the last fit or update had to say."),
-    fitted("settings", "dict[str, any]", "The options in use, in words."),
+    fitted("settings", "dict[str, str]", "What tuning chose, in words.", attr="_chosen"),
     fitted("weight_unit", "positive", "The weight that counts as one row.", attr="_weight_unit"),
     fitted("sketch", "row-sketch | None", "Hashes of training rows.", attr="_sketch"),
 )
@@ -99,6 +99,8 @@ def _check_table_model(model: Any) -> None:
     encoder, layout = model.encoder_, model.layout_
     require(encoder.n_features_in_ == model.n_features_in_, "the encoder and the columns")
     require(layout.n_sparse or encoder.features_ == layout.features, "the columns' names")
+    if model._importances is not None:
+        require(len(model._importances) == model.n_features_in_, "the importances and the columns")
     if model._code_summary is not None:
         require(np.isin(model._code_summary.row_classes, model.classes_).all(), "the codewords")
     if model.linkage_ is None:
@@ -129,23 +131,11 @@ def _table_model_1(model: Node) -> Node:
         return model
     if model["assessment"] is not None:
         model["assessment"]["labels"] = model["classes"]
-    model.update(importances=None, sketch=None, weight_unit=1.0)
-    model.update(settings=_settings_1(model), code_summary=None)
-    return model
-
-
-def _settings_1(model: Node) -> dict[str, Any]:
-    """Format 1 left these to be read from the options and the tuned learner."""
-
-    def in_words(option: Any) -> str:
-        if isinstance(option, Node):
-            return option.type.rpartition(":")[2]
-        if isinstance(option, float):
-            return f"{option:.4g}"
-        return str(option) if isinstance(option, str | int) else "given"
-
     learner = model["classifier"]["estimator"]
     tuned = ["C", "gamma"] if learner.get("kernel") in ("rbf", "poly") else ["C"]
-    settings: dict[str, Any] = {n: in_words(model[n]) for n in ("code", "decoder", "learner")}
-    settings |= {name: in_words(learner[name]) for name in tuned if name in learner}
-    return settings if model["reject"] is None else settings | {"reject": model["reject"]}
+    chosen = {name: learner[name] for name in tuned if name in learner}
+    model["settings"] = {
+        n: f"{v:.4g}" if isinstance(v, float) else str(v) for n, v in chosen.items()
+    }
+    model.update(importances=None, sketch=None, weight_unit=1.0, code_summary=None)
+    return model

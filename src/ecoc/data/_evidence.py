@@ -15,7 +15,7 @@ _SAMPLE_CELLS, _CELLS_AT_A_TIME = 4_000_000, 500_000
 _FEWEST_ROWS, _MOST_ROWS = 500, 20_000
 
 
-class Agreement(NamedTuple):
+class NeighbourKappas(NamedTuple):
     """How often rows that are neighbours in a column's order share their class.
 
     Each figure is a kappa (Cohen, 1960): 1 if they always do, and 0 if only as often as by chance.
@@ -30,7 +30,7 @@ class Agreement(NamedTuple):
     tie_share: Array
 
 
-class Sample:
+class Subsample:
     """Labelled rows in random order, with each column as numbers: text as codes, dates as days."""
 
     def __init__(self, columns: Sequence[Column], classes: Array) -> None:
@@ -45,13 +45,13 @@ class Sample:
         for values, column in zip(self.values, columns, strict=True):
             values[:] = _as_numbers(column, self.rows)
         parts = np.array_split(self.values, self.values.size // _CELLS_AT_A_TIME + 1)
-        self.agreement = Agreement(*np.hstack([self._agreement(part) for part in parts]))
+        self.agreement = NeighbourKappas(*np.hstack([self._agreement(part) for part in parts]))
 
     def where(self, mask: Array) -> list[Column]:
         """The columns where ``mask`` is true."""
         return list(compress(self.columns, mask))
 
-    def _agreement(self, values: Array) -> Agreement:
+    def _agreement(self, values: Array) -> NeighbourKappas:
         order = np.argsort(values, axis=1, kind="stable")
         ordered, classes = np.take_along_axis(values, order, 1), self.classes[order]
         filled = ~np.isnan(ordered[:, 1:])
@@ -62,7 +62,7 @@ class Sample:
         n_changes, n_tied_changes = changes.sum(axis=1), (changes & ties).sum(axis=1)
         # Even a column that sorts the classes perfectly passes from each to the next.
         spared = len(self.class_sizes) - 1
-        return Agreement(
+        return NeighbourKappas(
             overall=_kappa(n_changes - spared, (n_pairs - spared) * by_chance),
             among_ties=_kappa(n_tied_changes, n_ties * by_chance),
             among_steps=_kappa(

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from ecoc._typing import Array, Matrix
 from ecoc.data._columns import spread_lists, spread_names
@@ -16,17 +17,20 @@ from ecoc.data._table import Layout, Table
 from ecoc.data.cells import to_labels, to_numbers, to_text
 from ecoc.data.wording import listed, quoted
 
+#: A column's name, or a value for each row.
+PerRow = str | int | ArrayLike | None
+
 _KINDS = ("numeric", "text", "free_text", "categories", "possible_groups")
 
 
 def as_table(
-    X: Any,
-    y: Any = None,
+    X: Table | Matrix,
+    y: PerRow = None,
     *,
     drop: Names = (),
     keep: Names = (),
-    group: Any = None,
-    weight: Any = None,
+    group: PerRow = None,
+    weight: PerRow = None,
     text: Names = (),
     categories: Names = (),
 ) -> Table:
@@ -116,7 +120,7 @@ def conform(frame: pd.DataFrame, layout: Layout) -> pd.DataFrame:
     return frame
 
 
-def _as_pandas(X: Any) -> pd.DataFrame:
+def _as_pandas(X: Matrix) -> pd.DataFrame:
     frame = pd.DataFrame(X).rename(columns=str).infer_objects()
     if frame.columns.has_duplicates:
         twice = frame.columns[frame.columns.duplicated()][0]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ecoc._typing import Array
-from ecoc.data._evidence import Sample
+from ecoc.data._evidence import Subsample
 from ecoc.data._profile import Column
 from ecoc.data.cells import as_text
 
@@ -21,40 +21,40 @@ _CYCLES = (1, 7, 365.25)
 _UNIX_SECONDS = 0.8e9, 2.2e9
 
 
-def recodings(sample: Sample, labels: pd.Series) -> list[str]:
+def recodings(subsample: Subsample, labels: pd.Series) -> list[str]:
     """The columns that spell the label in another way: a code, a synonym, or one-hot columns.
 
     Such a column has one value to a class. So has many a fair feature (every bird has feathers),
     hence they count only if together they tell the classes apart, or if named after their class.
     """
-    judged = np.flatnonzero(sample.class_sizes >= _SMALLEST_CLASS)
-    if len(judged) < 2 or sample.class_sizes[judged].sum() < max(
-        FEWEST_ROWS / 2, 0.8 * len(sample.rows)
+    judged = np.flatnonzero(subsample.class_sizes >= _SMALLEST_CLASS)
+    if len(judged) < 2 or subsample.class_sizes[judged].sum() < max(
+        FEWEST_ROWS / 2, 0.8 * len(subsample.rows)
     ):
         return []
     # A cell left blank for one class says as much as a value would.
-    suspects = np.flatnonzero(sample.agreement.tie_share > 0.5)
-    values = np.nan_to_num(sample.values[suspects], nan=np.inf)
+    suspects = np.flatnonzero(subsample.agreement.tie_share > 0.5)
+    values = np.nan_to_num(subsample.values[suspects], nan=np.inf)
     usual = np.empty((len(suspects), len(judged)))
     matches = np.empty_like(usual)
-    members = [np.flatnonzero(sample.classes == c) for c in judged]
+    members = [np.flatnonzero(subsample.classes == c) for c in judged]
     for j, rows in enumerate(members):
         usual[:, j] = np.sort(values[:, rows], axis=1)[:, len(rows) // 2]
         matches[:, j] = (values[:, rows] == usual[:, [j]]).mean(axis=1)
-    is_fixed = np.average(matches, axis=1, weights=sample.class_sizes[judged]) >= 0.98
+    is_fixed = np.average(matches, axis=1, weights=subsample.class_sizes[judged]) >= 0.98
     is_fixed &= (matches.min(axis=1) >= 0.8) & (usual != usual[:, :1]).any(axis=1)
-    names, usual = [sample.columns[j].name for j in suspects[is_fixed].tolist()], usual[is_fixed]
+    names, usual = [subsample.columns[j].name for j in suspects[is_fixed].tolist()], usual[is_fixed]
 
     def tell_apart(codes: Array) -> bool:
         return len(np.unique(codes, axis=1).T) >= 0.9 * len(judged)
 
-    if len(names) == len(sample.columns):  # A look-up table, in which there is nothing else.
+    if len(names) == len(subsample.columns):  # A look-up table, in which there is nothing else.
         return []
     if alone := [name for name, codes in zip(names, usual, strict=True) if tell_apart(codes[None])]:
         return alone
     if names and tell_apart(usual):
         return names
-    texts = np.array([as_text(labels.iloc[sample.rows[rows[0]]]) for rows in members])
+    texts = np.array([as_text(labels.iloc[subsample.rows[rows[0]]]) for rows in members])
     return [
         name
         for name, codes in zip(names, usual, strict=True)
@@ -75,20 +75,20 @@ class SortedColumn(NamedTuple):
     reason: str | None
 
 
-def sorted_columns(sample: Sample, first: Column) -> Iterator[SortedColumn]:
+def sorted_columns(subsample: Subsample, first: Column) -> Iterator[SortedColumn]:
     """The clocks and running numbers, and the columns that cannot be told from one."""
-    values = sample.values[:, np.argsort(sample.rows)]
+    values = subsample.values[:, np.argsort(subsample.rows)]
     with np.errstate(over="ignore"):
         steps = np.diff(values, axis=1)
     n_up, n_down = (steps > 0).sum(axis=1), (steps < 0).sum(axis=1)
     n_along, n_against = np.maximum(n_up, n_down), np.minimum(n_up, n_down)
     for j in np.flatnonzero((n_along >= 9) & (n_against <= 0.05 * n_along)).tolist():
-        column = sample.columns[j]
-        agreement = np.fmin(sample.agreement.overall[j], sample.agreement.among_steps[j])
-        is_distinct = sample.agreement.tie_share[j] <= 0.1
-        is_judged = len(sample.rows) >= FEWEST_ROWS
+        column = subsample.columns[j]
+        agreement = np.fmin(subsample.agreement.overall[j], subsample.agreement.among_steps[j])
+        is_distinct = subsample.agreement.tie_share[j] <= 0.1
+        is_judged = len(subsample.rows) >= FEWEST_ROWS
         if column.date_form:
-            if not agreement < 0.5 and not _recurs_in_cycles(sample, sample.values[j]):
+            if not agreement < 0.5 and not _recurs_in_cycles(subsample, subsample.values[j]):
                 if is_distinct:
                     yield SortedColumn(column.name, "its dates follow the order of the rows")
                 elif is_judged:
@@ -100,7 +100,7 @@ def sorted_columns(sample: Sample, first: Column) -> Iterator[SortedColumn]:
         elif is_judged and agreement >= (0.95 if n_against[j] else 0.75):
             yield SortedColumn(column.name, None)
         elif column is first and column.is_whole and is_distinct and not n_against[j]:
-            is_related = is_judged and _shifts_with_class(sample)
+            is_related = is_judged and _shifts_with_class(subsample)
             if not is_related and not column.unit:
                 yield SortedColumn(column.name, "it numbers the rows")
 
@@ -110,32 +110,34 @@ def _is_unix_time(numbers: Array) -> bool:
     return any(low <= numbers.min() / n and numbers.max() / n <= high for n in (1, 1e3, 1e6, 1e9))
 
 
-def _recurs_in_cycles(sample: Sample, days: Array) -> bool:
+def _recurs_in_cycles(subsample: Subsample, days: Array) -> bool:
     """Whether the time of day, the weekday or the season explains the classes, turn after turn."""
     for cycle in _CYCLES:
         turn, phase = np.divmod(days - np.nanmin(days), cycle)
         if np.nanmax(days) - np.nanmin(days) >= 1.5 * cycle:
             order = np.argsort(phase, kind="stable")
             across = np.diff(turn[order]) != 0
-            changes = np.diff(sample.classes[order])[across] != 0
-            by_chance = 1 - np.square(sample.class_sizes / len(days)).sum()
+            changes = np.diff(subsample.classes[order])[across] != 0
+            by_chance = 1 - np.square(subsample.class_sizes / len(days)).sum()
             if across.sum() >= 10 and changes.mean() <= 0.3 * by_chance:
                 return True
     return False
 
 
-def _shifts_with_class(sample: Sample) -> bool:
+def _shifts_with_class(subsample: Subsample) -> bool:
     """Whether the classes differ in where their rows stand (Kruskal and Wallis, 1952)."""
-    n, freedom = len(sample.rows), len(sample.class_sizes) - 1
-    sums = np.bincount(sample.classes, np.argsort(np.argsort(sample.rows)) - (n - 1) / 2)
-    statistic = 12 / (n * (n + 1)) * (sums**2 / sample.class_sizes).sum()
+    n, freedom = len(subsample.rows), len(subsample.class_sizes) - 1
+    sums = np.bincount(subsample.classes, np.argsort(np.argsort(subsample.rows)) - (n - 1) / 2)
+    statistic = 12 / (n * (n + 1)) * (sums**2 / subsample.class_sizes).sum()
     return bool(statistic > freedom + 3 * np.sqrt(2 * freedom))
 
 
-def deciding_columns(sample: Sample) -> list[str]:
+def deciding_columns(subsample: Subsample) -> list[str]:
     """The measurements and categories that alone all but decide the class."""
-    overall, among_ties, _, tie_share = sample.agreement
-    is_ordered = np.array([bool(c.is_numeric or c.date_form) for c in sample.columns], bool)
+    overall, among_ties, _, tie_share = subsample.agreement
+    is_ordered = np.array([bool(c.is_numeric or c.date_form) for c in subsample.columns], bool)
     decides = np.where(is_ordered, overall >= 0.99, (among_ties >= 0.99) & (tie_share > 0.5))
-    decides &= (np.isnan(sample.values).mean(axis=1) < 0.05) & (len(sample.rows) >= FEWEST_ROWS)
-    return [column.name for column in sample.where(decides)]
+    decides &= (np.isnan(subsample.values).mean(axis=1) < 0.05) & (
+        len(subsample.rows) >= FEWEST_ROWS
+    )
+    return [column.name for column in subsample.where(decides)]

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ecoc._typing import Array
-from ecoc.data._evidence import Sample
+from ecoc.data._evidence import Subsample
 from ecoc.data._identifiers import is_identifier_name
 from ecoc.data._profile import Column
 
@@ -89,27 +89,27 @@ def _has_name_sign(column: Column) -> bool:
 
 
 def with_one_sign(
-    sample: Sample, classes: Array, groups: Array | None, in_order: Collection[str]
+    subsample: Subsample, classes: Array, groups: Array | None, in_order: Collection[str]
 ) -> dict[str, str]:
     """The features with one sign of a group, the likeliest first, each with that sign in words.
 
     Whole numbers that are ``in_order`` down the file count as codes, like the numbers of subjects.
     """
-    named = [c for c in sample.columns if _has_name_sign(c) and c.n_distinct < 0.9 * c.n_filled]
+    named = [c for c in subsample.columns if _has_name_sign(c) and c.n_distinct < 0.9 * c.n_filled]
     among_ties, is_whole_table = (
-        sample.agreement.among_ties,
-        len(sample.rows) >= (classes >= 0).sum(),
+        subsample.agreement.among_ties,
+        len(subsample.rows) >= (classes >= 0).sum(),
     )
     # In a sample of a long file, the rows of a small group seldom meet.
     is_open = (among_ties >= 0.6) | (np.isnan(among_ties) & (not is_whole_table))
-    suspects = [c for c in sample.where(is_open) if _is_code(c) and c not in named]
-    suspects += [c for c in sample.where(among_ties >= _PURE) if c.is_numeric and not c.is_whole]
+    suspects = [c for c in subsample.where(is_open) if _is_code(c) and c not in named]
+    suspects += [c for c in subsample.where(among_ties >= _PURE) if c.is_numeric and not c.is_whole]
     found = {}
     for column in sorted(suspects, key=lambda c: c.is_numeric)[:_MOST_EXAMINED]:
         if recurrence(column, classes).purity < _FAIRLY_PURE:
             continue
         # The values of copied rows recur with their class in every column, which shows nothing.
-        within = _copies(sample.columns) if groups is None else groups
+        within = _copies(subsample.columns) if groups is None else groups
         purity, share, are_codes = recurrence(column, classes, within)
         are_codes |= column.name in in_order
         # Among the many values of a measurement, some are always seen only once.

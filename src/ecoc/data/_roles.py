@@ -14,7 +14,7 @@ import pandas as pd
 from ecoc._typing import Array
 from ecoc.data import _giveaways, _groups
 from ecoc.data._columns import TARGET_NAMES, default_name, find_column, name_key
-from ecoc.data._evidence import Sample
+from ecoc.data._evidence import Subsample
 from ecoc.data._identifiers import why_identifier
 from ecoc.data._profile import Column
 from ecoc.data._table import Layout
@@ -169,16 +169,18 @@ class _Roles:
         if classes.max() < 1:
             return
         self._take_group(classes)
-        sample = Sample([c for c in self.features.values() if c.name not in given.text], classes)
+        subsample = Subsample(
+            [c for c in self.features.values() if c.name not in given.text], classes
+        )
         self._stop_at(
-            _giveaways.recodings(sample, target.cells),
+            _giveaways.recodings(subsample, target.cells),
             f"the label {quoted(target.name)} in another form",
         )
         fixed = {*given.keep, *given.categories}
-        found = [c for c in _giveaways.sorted_columns(sample, first) if c.name not in fixed]
+        found = [c for c in _giveaways.sorted_columns(subsample, first) if c.name not in fixed]
         doubtful = [self.features[name] for name, reason in found if reason is None]
         whole = [column.name for column in doubtful if column.is_numeric and column.is_whole]
-        signs = _groups.with_one_sign(sample, classes, self.groups, in_order=whole)
+        signs = _groups.with_one_sign(subsample, classes, self.groups, in_order=whole)
         # As categories, the numbers of subjects lose their order, and new ones are tested.
         self._stop_at(
             [c.name for c in doubtful if c.name not in whole or c.name not in signs or c.unit],
@@ -189,7 +191,7 @@ class _Roles:
                 self.identifiers[name] = self.features.pop(name), reason
         self._keep_possible_groups({n: sign for n, sign in signs.items() if n in self.features})
         open_ = self.features.keys() - fixed - signs.keys()
-        if deciding := [name for name in _giveaways.deciding_columns(sample) if name in open_]:
+        if deciding := [name for name in _giveaways.deciding_columns(subsample) if name in open_]:
             self.notes.append(
                 f"The class follows from {listed(deciding, 3)} alone. Leave out whatever is not "
                 f"known before the label is ({given.option('drop')})."

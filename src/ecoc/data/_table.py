@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ecoc._typing import Array, Matrix
+from ecoc.data.cells import to_text
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,6 +79,16 @@ class Layout:
             return []
         place = order.index(str(self.target))
         return order[:place][-1:] + order[place + 1 : place + 2]
+
+    def with_unambiguous_labels(self, X: Matrix, labels: Array) -> Self:
+        """Record which of the training labels cannot be mistaken for a feature beside them."""
+        texts = set(to_text(pd.Series(labels)).dropna())
+        for name in self.beside_target:
+            cells = X[name]
+            if cells.dtype.kind == "f":  # Spares spelling out every measurement.
+                cells = cells[cells.isin(pd.to_numeric(list(texts), errors="coerce"))]
+            texts -= set(to_text(cells).unique())
+        return replace(self, telltales=sorted(texts))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

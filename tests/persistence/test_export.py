@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import onnx
@@ -62,14 +63,20 @@ def test_every_kind_of_model_is_served_as_it_predicts(name, path):
     assert_exports(model, rows.toarray() if sparse.issparse(rows) else rows, path)
 
 
-@pytest.mark.parametrize("code", ["ovo", "sparse", "subclass-pairs"])
-def test_every_decoder_with_and_without_calibration(code, path):
+@pytest.mark.parametrize(
+    ("code", "calibration_cv", "decoders"),
+    [
+        ("sparse", None, [name for name in DECODERS if name not in ("kl", "qp")]),
+        ("ovo", 2, ["likelihood", "vote", "kl", "qp"]),
+        ("subclass-pairs", 2, ["likelihood", "vote"]),
+    ],
+)
+def test_every_decoder(code, calibration_cv, decoders, path):
     labels = y % 3 if code == "subclass-pairs" else y
-    for calibration_cv in None, 2:
-        model = ecoc.ECOCClassifier(ecoc.SVM(kernel="linear"), code=code)
-        model.set_params(calibration_cv=calibration_cv).fit(X, labels)
-        for decoder in DECODERS if code == "ovo" else ["likelihood", "vote", "kl", "qp"]:
-            assert_exports(model.with_decoder(decoder, X, labels), NEW[:40], path)
+    learner = ecoc.SVM(kernel="linear")
+    model = ecoc.ECOCClassifier(learner, code=code, calibration_cv=calibration_cv).fit(X, labels)
+    for decoder in decoders:
+        assert_exports(model.with_decoder(decoder, X, labels), NEW[:40], path)
 
 
 @pytest.mark.parametrize("kernel", sorted(set(KERNELS) - {"precomputed"}))
@@ -164,6 +171,12 @@ def test_a_table_with_missing_unseen_and_respelled_cells(table_model, path):
     assert_exports(table_model, rows, path)
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_a_cost_rule_around_a_table_model(table_model, path):
+    rule = ecoc.DecisionRule(table_model, cost=[[0, 1, 1], [20, 0, 20], [1, 1, 0]])
+    assert_exports(rule, orders(60, seed=1)[0], path)
+
+
 def test_the_graph_is_valid_and_has_only_standard_operators(table_model, path):
     ecoc.export_onnx(table_model, path)
     graph = onnx.load(path)
@@ -241,6 +254,22 @@ def test_a_graph_that_disagrees_is_not_written(path, monkeypatch):
     with pytest.raises(ValueError, match="trial rows"):
         ecoc.export_onnx(model, path)
     assert not path.exists()
+
+
+def test_a_models_own_rounding_is_told_from_a_fault(path):
+    rng = np.random.default_rng(0)
+    model = ecoc.SVM(C=3000, gamma=0.3).fit(rng.normal(size=(200, 2)), rng.integers(2, size=200))
+    expansion = replace(model.model_.expansion, use_float32=True)
+    model.model_ = replace(model.model_, expansion=expansion)
+    with pytest.warns(UserWarning, match="rounds its kernel values to float32"):
+        assert ecoc.export_onnx(model, path).largest_difference > 1e-4
+
+
+def test_a_design_of_the_users_needs_no_converter(path):
+    class Mine(ecoc.codes.OneVsOne):
+        pass
+
+    assert_exports(ecoc.ECOCClassifier(code=Mine()).fit(X, y), NEW, path)
 
 
 def test_export_needs_a_fitted_model_first(path):

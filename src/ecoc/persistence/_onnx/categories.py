@@ -1,6 +1,7 @@
 """From the cells of all category columns to their indices among the known values."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -72,9 +73,10 @@ def _respellings(column: Any) -> dict[str, int]:
         dict.fromkeys(_key(one) for text in column.categories for one in _variants(text))
     )
     spellings = Spellings(column.categories, column.are_codes)
-    # The space keeps a variant from being found as typed, where two values differ by case alone.
-    found = spellings.find(pd.Series([f"{key} " for key in variants], dtype=object), Tally(), "")
-    return {key: int(index) for key, index in zip(variants, found, strict=True) if index >= 0}
+    found = spellings.find(pd.Series(variants, dtype=object), Tally(), "")
+    n_known = Counter(map(_key, column.categories))
+    pairs = zip(variants, found.tolist(), strict=True)
+    return {key: index for key, index in pairs if index >= 0 and n_known[key] < 2}
 
 
 def _variants(text: str) -> Iterator[str]:

@@ -1,7 +1,10 @@
 """Running an exported graph beside its model, on made-up rows or on the user's."""
 
+import copy
 import warnings
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, is_dataclass, replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -13,7 +16,8 @@ from ecoc._typing import Array
 from ecoc.data import Table, conform
 from ecoc.persistence._description import Node, map_nodes
 from ecoc.persistence._objects import build, describe
-from ecoc.persistence._onnx.tables import Input, is_table_model
+from ecoc.persistence._onnx.tables import Input, table_model_in
+from ecoc.solver import Expansion
 from ecoc.tabular.encoding import as_frame
 
 TOLERANCE = 1e-4
@@ -69,12 +73,18 @@ def _compared(model: Any, rows: Any, labels: Array, values: Array) -> tuple[bool
 
 
 def _in_float64(model: Any) -> Any:
-    def exact(node: Node) -> Node:
-        if node.type == "expansion":
-            node["use_float32"] = False
-        return node
+    exact = {id(one): replace(one, use_float32=False) for one in _expansions(model)}
+    return copy.deepcopy(model, memo=exact)
 
-    return build(map_nodes(exact, describe(model)))
+
+def _expansions(part: object) -> Iterator[Expansion]:
+    if isinstance(part, Expansion):
+        yield part
+    elif isinstance(part, list | tuple):
+        for item in part:
+            yield from _expansions(item)
+    elif hasattr(part, "fit") or is_dataclass(part):
+        yield from _expansions(list(vars(part).values()))
 
 
 def _feed(one: Input, rows: pd.DataFrame | Array) -> Array:
@@ -93,15 +103,15 @@ def _given(model: Any, X: Any, inputs: list[Input]) -> pd.DataFrame | Array:
         model.predict(X)  # It refuses rows of another shape, or columns in another order.
         return np.asarray(X, np.float64)
     if isinstance(X, np.ndarray):
-        return pd.DataFrame(X, columns=model.encoder_.encoding_.features)
-    return conform(as_frame(X), model.layout_)
+        return pd.DataFrame(X, columns=table_model_in(model).encoder_.encoding_.features)
+    return conform(as_frame(X), table_model_in(model).layout_)
 
 
 def _made_up(model: Any, width: int) -> pd.DataFrame | Array:
     rng = np.random.default_rng(0)
-    if not is_table_model(model):
+    if (table := table_model_in(model)) is None:
         return _near_support_vectors(model, width, rng)
-    encoding = model.encoder_.encoding_
+    encoding = table.encoder_.encoding_
     if encoding.sparse_scaling is not None:
         factors = encoding.sparse_scaling.factors
         counts = rng.poisson(min(1, 30 / len(factors)), (_N_ROWS, len(factors))).astype(float)
@@ -134,14 +144,11 @@ def _near_support_vectors(model: Any, width: int, rng: np.random.Generator) -> A
     """Far from all of them a kernel is zero, and a wrong graph might pass."""
     rows = [rng.normal(size=(_N_ROWS // 4, width))]
 
-    def collect(node: Node) -> Node:
-        vectors = node.get("vectors") if node.type == "expansion" else None
+    for expansion in islice(_expansions(model), 5):
+        vectors = expansion.vectors
         if vectors is not None and vectors.shape[0] and vectors.shape[1] == width:
             pairs = vectors[rng.integers(vectors.shape[0], size=2 * _N_ROWS)]
             pairs = pairs.toarray() if sparse.issparse(pairs) else pairs
             rows.append(0.8 * pairs[:_N_ROWS] + 0.2 * pairs[_N_ROWS:])
-        return node
-
-    map_nodes(collect, describe(model))
     everything = np.concatenate(rows)
     return everything[rng.integers(len(everything), size=_N_ROWS)]

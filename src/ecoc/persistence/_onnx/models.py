@@ -135,7 +135,11 @@ def _pipeline(pipeline: Any, x: Tensor) -> Answers:
 
 @answers.register("decision-rule")
 def _rule(rule: Any, x: Tensor) -> Answers:
-    inner = answers(getattr(rule, "estimator_", rule.estimator), x)
+    return decided(rule, answers(getattr(rule, "estimator_", rule.estimator), x), x)
+
+
+def decided(rule: Any, inner: Answers, x: Tensor) -> Answers:
+    """Apply a `DecisionRule` to its classifier's answers."""
     if (shares := inner.probabilities) is None:
         raise ValueError("A DecisionRule needs a classifier with predict_proba.")
     indices, labels = shares.argmax(), rule.classes_.tolist()
@@ -145,6 +149,8 @@ def _rule(rule: Any, x: Tensor) -> Answers:
     found = Answers(indices, labels, shares)
     if rule.reject is None:
         return found
+    if not hasattr(rule, "rejection_"):
+        raise ValueError("This DecisionRule has no threshold to reject by. Call fit first.")
     return with_rejection(found, rule.rejection_, rule.unknown_label_, inner.features or x)
 
 

@@ -15,7 +15,7 @@ from ecoc.persistence._onnx import composites  # noqa: F401  It registers conver
 from ecoc.persistence._onnx.arithmetic import in_chunks
 from ecoc.persistence._onnx.graph import Graph, Step, Tensor
 from ecoc.persistence._onnx.models import Answers, answers
-from ecoc.persistence._onnx.tables import Input, is_table_model, table_answers
+from ecoc.persistence._onnx.tables import Input, table_answers, table_model_in
 from ecoc.persistence._onnx.writing import ML_DOMAIN, Writer
 
 #: The first with operators on strings. ONNX Runtime has it from release 1.18.
@@ -32,7 +32,7 @@ def model_proto(model: Any, inputs: list[Input]) -> onnx.ModelProto:
     tables = [graph.concatenate([*map(graph.placeholder, names)]) for names in kinds if names]
 
     def answered(*parts: Tensor) -> Answers:
-        if is_table_model(model):
+        if table_model_in(model) is not None:
             return table_answers(model, inputs, parts[0], parts[-1])
         return answers(model, parts[0])
 

@@ -169,6 +169,7 @@ def test_a_table_with_missing_unseen_and_respelled_cells(table_model, path):
     rows.loc[17:22, "placed"] = [*moments, "2024-02-29", "2031-01-01", None]
     rows.loc[23, ["sent", "call"]] = None
     assert_exports(table_model, rows, path)
+    assert served(path, rows[:0])["probabilities"].shape == (0, 3)
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -14,8 +14,6 @@ from scipy import sparse
 
 from ecoc._typing import Array
 from ecoc.data import Table, conform
-from ecoc.persistence._description import Node, map_nodes
-from ecoc.persistence._objects import build, describe
 from ecoc.persistence._onnx.tables import Input, table_model_in
 from ecoc.solver import Expansion
 from ecoc.tabular.encoding import as_frame

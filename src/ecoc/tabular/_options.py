@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
-from sklearn.utils import check_random_state
 
 from ecoc._typing import Array
+from ecoc._validation import seed_of
 from ecoc.codes import get_design
 from ecoc.data.wording import listed, quoted
 from ecoc.decoding import get_decoder
@@ -43,11 +43,6 @@ def recipe_of(model: "TableModel") -> Recipe:
         n_jobs=model.n_jobs,
         seed=seed_of(model.random_state),
     )
-
-
-def seed_of(random_state: Any) -> int:
-    seed = random_state or 0
-    return int(seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31))
 
 
 def _learner(given: str | BaseEstimator) -> tuple[BaseEstimator, set[str]]:

@@ -51,7 +51,7 @@ def test_a_sample_keeps_proportions_and_rare_classes():
 @given(st.lists(st.tuples(st.integers(0, 12), st.integers(0, 4)), min_size=2, max_size=60))
 def test_folds_part_no_group_and_test_no_row_twice(pairs):
     groups, labels = np.array(pairs).T
-    folds = grouped_folds(np.unique(labels, return_inverse=True)[1], groups, seed=0)
+    folds = grouped_folds(labels, groups, seed=0)
     tested = [row for _, test in folds for row in test]
     assert len(tested) == len(set(tested))
     for train, test in folds:

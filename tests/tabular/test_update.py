@@ -42,6 +42,7 @@ def test_a_loaded_model_learns_a_new_class_from_a_new_category(options, tmp_path
     assert updated.class_counts_.tolist() == [20] * 4
     assert updated.evaluate(with_figs(2)).accuracy > 0.95
     assert "20 new rows" in updated.assessment_.method
+    assert "say nothing of 'apple', 'pear', 'plum'" in updated.notes_[-1]
 
 
 def test_batches_come_close_to_one_fit_on_all_rows():

@@ -24,7 +24,8 @@ def grouped_folds(
     may be no fold at all. The exception is where that would leave most samples untested though
     the groups mix the classes: then a fold's training samples may lack a class.
     """
-    group_of = pd.factorize(groups)[0]
+    # Numbered by appearance, so that neither names nor absent classes affect the folds.
+    classes, group_of = pd.factorize(classes)[0], pd.factorize(groups)[0]
     if group_of.max() + 1 == len(classes):
         folds = stratified_folds(classes, n_folds, seed)
     else:
@@ -33,20 +34,16 @@ def grouped_folds(
         # If only the first folds are used, they should not be those of one huge group.
         order = np.argsort(-n_groups, kind="stable")[: np.count_nonzero(n_groups)]
         folds = [(np.flatnonzero(fold_of != f), np.flatnonzero(fold_of == f)) for f in order]
-        folds = [(train, test) for train, test in folds if _has_two_classes(classes[train])]
+        least = min(2, classes.max() + 1)
+        folds = [fold for fold in folds if len(pd.unique(classes[fold[0]])) >= least]
     if enough is None:
         return folds
     return folds[: np.searchsorted(np.cumsum([len(test) for _, test in folds]), enough) + 1]
 
 
-def _has_two_classes(classes: Array) -> bool:
-    return bool((classes[1:] != classes[:1]).any())
-
-
 def _group_folds(classes: Array, group_of: Array, n_folds: int, rng: np.random.Generator) -> Array:
     """Return each group's fold."""
-    # Classes are numbered by appearance, so that their names do not affect the folds.
-    counts = sparse.csr_matrix((np.ones(len(classes)), (group_of, pd.factorize(classes)[0])))
+    counts = sparse.csr_matrix((np.ones(len(classes)), (group_of, classes)))
     sizes, groups_of_class = np.bincount(group_of), counts.getnnz(axis=0)
     pinned = counts @ (groups_of_class == 1) > 0
     mixed = counts.getnnz(axis=1) > 1

@@ -76,7 +76,7 @@ def fitted_state(
     return {
         "classes_": rows.labels,
         "class_counts_": np.bincount(rows.classes),
-        "layout_": rows.with_telltales(layout),
+        "layout_": layout.with_unambiguous_labels(rows.X, rows.labels),
         "encoder_": fitted.encoder,
         "classifier_": fitted.classifier,
         "rule_": fitted.rule,

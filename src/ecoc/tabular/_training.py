@@ -8,8 +8,8 @@ import pandas as pd
 from scipy import sparse
 
 from ecoc._typing import Array, Matrix
-from ecoc.data import Layout, Table
-from ecoc.data.cells import is_number, to_text
+from ecoc.data import Table
+from ecoc.data.cells import is_number
 from ecoc.data.wording import counted, listed, quoted
 from ecoc.tabular._splits import split_groups
 
@@ -51,16 +51,6 @@ class TrainingRows:
         while label in taken:
             label += "?"
         return label
-
-    def with_telltales(self, layout: Layout) -> Layout:
-        """Tell the layout which labels cannot be mistaken for a feature beside them."""
-        labels = set(to_text(pd.Series(self.labels)).dropna())
-        for name in layout.beside_target:
-            cells = self.X[name]
-            if cells.dtype.kind == "f":  # Spares spelling out every measurement.
-                cells = cells[cells.isin(pd.to_numeric(list(labels), errors="coerce"))]
-            labels -= set(to_text(cells).unique())
-        return replace(layout, telltales=sorted(labels))
 
     def take(self, rows: Array) -> Self:
         X = self.X[rows] if sparse.issparse(self.X) else self.X.iloc[rows]

@@ -52,6 +52,8 @@ def updated_state(model: "TableModel", table: Table, progress: Progress) -> dict
         notes.append(
             f"Before the update, the model scored {accuracy:.4f} on the same held-out rows."
         )
+        if len(untested := rows.labels[~assessment.confusion.any(axis=1)]):
+            notes.append(f"The figures say nothing of {listed(untested)}: none was held out.")
         if (earlier := model.assessment_) is not None and earlier.new_values is not None:
             # These rows had mates among those of the trial, so the figure needs its label still.
             new_values = _outdated(earlier.new_values)

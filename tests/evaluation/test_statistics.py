@@ -127,3 +127,6 @@ def test_holms_correction_steps_down():
         rejected = (once["p_value"] <= alpha / np.arange(10, 0, -1)).cummin()
         assert rejected.equals(once["p_holm"] <= alpha)
     assert 0 < (once["p_holm"] <= 0.2).sum() < 10
+    against = wilcoxon_holm(scores, "C4.5").loc["C4.5"]
+    assert against["p_value"].equals(table.loc["C4.5"]["p_value"])
+    assert against["p_holm"].min() == 4 * against["p_value"].min()

@@ -1,4 +1,5 @@
 import io
+import re
 import shutil
 import subprocess
 
@@ -90,6 +91,15 @@ def test_cells_hold_the_figures_and_the_best_is_bold():
     ]
     assert wins.cells.to_numpy().tolist() == [["a", "-", "1/1/0"], ["b", "0/1/1", "-"]]
     assert wilcoxon.cells.to_numpy().tolist() == [["a", "-", "1"], ["b", "1", "-"]]
+
+
+def test_a_control_is_what_the_ranking_tests_against():
+    comparison, screen = made_up(list("uvwxyz"), ["a", "b", "mine"]), io.StringIO()
+    comparison.folds["accuracy"] = comparison.folds["code"].map({"a": 0.9, "b": 0.7, "mine": 0.8})
+    print_comparison(comparison, control="mine", console=Console(file=screen))
+    assert re.search(r"^b .* 0/0/6 +0.031 +0.062$", screen.getvalue(), re.M)  # 2 / 2**6, twice.
+    with pytest.raises(ValueError, match="'a', 'b', 'mine'"):
+        print_comparison(comparison, control="main")
 
 
 def test_many_methods_are_split_into_panels_of_the_part_that_varies_most():

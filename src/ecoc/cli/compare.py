@@ -72,6 +72,9 @@ def compare(
         Literal["accuracy", "balanced_accuracy", "macro_f1", "log_loss"],
         typer.Option(help="The score that is ranked and tested."),
     ] = "accuracy",
+    control: Annotated[
+        str | None, _option("METHOD", "Test this method against each other one, not all pairs.")
+    ] = None,
     baselines: Annotated[
         bool, typer.Option(help="Add plain SVC and multinomial logistic regression.")
     ] = True,
@@ -148,8 +151,8 @@ def compare(
             raise
 
     # The files come first, in case the pipe below is closed.
-    page = write_comparison(result, out, rank_by=rank_by, paper=paper)
-    print_comparison(result, rank_by=rank_by, paper=paper, console=console())
+    page = write_comparison(result, out, rank_by=rank_by, control=control, paper=paper)
+    print_comparison(result, rank_by=rank_by, control=control, paper=paper, console=console())
     say(f"Report: {page}")
     if (result.folds["status"] == "failed").all():
         raise ValueError(f"Every method failed. {result.folds['error'].iloc[0]}")

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ecoc._output import FilePath, atomic_write, spreadsheet_safe
+from ecoc.data.wording import listed
 from ecoc.evaluation import _statistics as statistics
 from ecoc.evaluation._folder import results_folder
 from ecoc.evaluation._format import (
@@ -115,14 +116,22 @@ class Comparison:
         scores = merits(self.ranked().scores(figure), figure).dropna(axis=1)
         return statistics.friedman(scores, alpha=alpha) if min(scores.shape) > 1 else None
 
-    def wilcoxon(self, figure: str = "accuracy") -> pd.DataFrame | None:
+    def wilcoxon(
+        self, figure: str = "accuracy", *, control: str | None = None
+    ) -> pd.DataFrame | None:
         """Return Wilcoxon's signed-rank test over the data sets, for each (method, rival).
 
         The columns are ``statistic``, ``p_value`` and ``p_holm``, which has Holm's correction for
-        all the pairs. Methods are left out, or None is returned, as in `ranking`.
+        all the pairs, or for those with the method `control`. Methods are left out, or None is
+        returned, as in `ranking`.
         """
         scores = self.ranked().scores(figure).dropna(axis=1)
-        return statistics.wilcoxon_holm(scores) if min(scores.shape) > 1 else None
+        if control not in (None, *scores.columns):
+            raise ValueError(
+                f"The control {control!r} is not among the methods that have a {figure} on every "
+                f"data set: {listed(scores.columns, 50)}."
+            )
+        return statistics.wilcoxon_holm(scores, control) if min(scores.shape) > 1 else None
 
     def save(self, folder: FilePath) -> None:
         """Write ``comparison.json``, which `load` reads, ``folds.csv`` and ``summary.csv``."""

@@ -218,7 +218,7 @@ def _scores(fold: EncodedFold, answers: Array, likelihoods: Array | None) -> Fig
 
 def _failure(error: BaseException) -> Figures:
     places = [
-        f" ({Path(frame.f_code.co_filename).name}, line {line})"
+        f" ({Path(frame.f_globals['__file__']).name}, line {line})"
         for frame, line in traceback.walk_tb(error.__traceback__)
         if frame.f_globals.get("__name__") == USERS_FILE
     ]

@@ -1,7 +1,7 @@
 """Intervals over folds, and tests over data sets."""
 
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, permutations
 from typing import TypeVar
 
 import numpy as np
@@ -42,13 +42,13 @@ def win_tie_loss(scores: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({name: hits.sum(axis=0).ravel() for name, hits in counts.items()}, pairs)
 
 
-def wilcoxon_holm(scores: pd.DataFrame) -> pd.DataFrame:
-    """Test every pair of columns by Wilcoxon's two-sided signed-rank test over the rows.
+def wilcoxon_holm(scores: pd.DataFrame, control: str | None = None) -> pd.DataFrame:
+    """Test every pair of columns, or each with a `control`, by Wilcoxon's two-sided test.
 
     The result is indexed by (method, rival), with each pair in both orders. ``p_holm`` is the
     p-value under Holm's (1979) correction for the number of pairs.
     """
-    pairs = list(combinations(scores.columns, 2))
+    pairs = [pair for pair in combinations(scores.columns, 2) if control in (None, *pair)]
     values = {name: rounded(column.to_numpy()) for name, column in scores.items()}
     # Rounded again, so that equal differences tie in spite of floating point.
     tests = [_signed_rank(rounded(values[a] - values[b])) for a, b in pairs]
@@ -57,7 +57,7 @@ def wilcoxon_holm(scores: pd.DataFrame) -> pd.DataFrame:
     table["p_holm"] = (rising * np.arange(len(pairs), 0, -1)).cummax().clip(upper=1)
     both = [*pairs, *((b, a) for a, b in pairs)]
     index = pd.MultiIndex.from_tuples(both, names=["method", "rival"])
-    order = [(a, b) for a in scores.columns for b in scores.columns if a != b]
+    order = [pair for pair in permutations(scores.columns, 2) if control in (None, *pair)]
     return pd.concat([table, table]).set_axis(index).reindex(order)
 
 

@@ -25,12 +25,14 @@ def print_comparison(
     comparison: Comparison,
     *,
     rank_by: str = "accuracy",
+    control: str | None = None,
     paper: bool = False,
     console: Console | None = None,
 ) -> None:
     """Print each data set's figures and the ranking or, for the paper's protocol, its claims.
 
-    `rank_by` is "accuracy", "balanced_accuracy", "macro_f1" or "log_loss".
+    `rank_by` is "accuracy", "balanced_accuracy", "macro_f1" or "log_loss". With `control`, a
+    method's name, the ranking tests that method against each other one.
     """
     _check_score(rank_by)
     if paper:
@@ -40,7 +42,7 @@ def print_comparison(
             table for pair in tables.dataset_tables(comparison, rank_by).values() for table in pair
         ]
         if ranking := comparison.ranking(rank_by):
-            shown.append(tables.ranking_table(comparison, ranking, rank_by))
+            shown.append(tables.ranking_table(comparison, ranking, rank_by, control))
     console = console or Console()
     for table in shown + tables.trouble_tables(comparison):
         console.print(_text(console, table.title, "bold"))
@@ -68,12 +70,17 @@ def _text(console: Console, text: str, style: str = "") -> Text:
 
 
 def write_comparison(
-    comparison: Comparison, folder: FilePath, *, rank_by: str = "accuracy", paper: bool = False
+    comparison: Comparison,
+    folder: FilePath,
+    *,
+    rank_by: str = "accuracy",
+    control: str | None = None,
+    paper: bool = False,
 ) -> Path:
     """Write ``report.html``, ``tables.tex`` and ``critical-difference.pdf``; return the first.
 
     The diagram needs two or more data sets. With `paper`, for a run of the paper's protocol,
-    ``claims.md`` and ``illustration.pdf`` are written too. `rank_by` is as for `print_comparison`.
+    ``claims.md`` and ``illustration.pdf`` are written too. The rest are as for `print_comparison`.
     """
     _check_score(rank_by)
     folder = results_folder(folder)
@@ -83,7 +90,7 @@ def write_comparison(
     diagrams = {name: diagram(r, name) for name, r in {"": ranking, **rankings}.items() if r}
     pictures = [illustration()] if paper else []
     claims = claim_tables(comparison) if paper else []
-    overall = [tables.ranking_table(comparison, ranking, rank_by)] if ranking else []
+    overall = [tables.ranking_table(comparison, ranking, rank_by, control)] if ranking else []
     by_panel = {name: tables.panel_tables(name, panel, rank_by) for name, panel in panels.items()}
     by_dataset = tables.dataset_tables(comparison, rank_by)
     trouble = tables.trouble_tables(comparison)

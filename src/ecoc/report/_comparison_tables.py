@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from ecoc.data.wording import counted
 from ecoc.evaluation import (
     BASELINE,
     METHOD,
@@ -75,19 +74,26 @@ def _model_table(name: str, summary: pd.DataFrame) -> TextTable:
     return labelled(pd.DataFrame(cells), f"{name}: the fitted models", note)
 
 
-def ranking_table(comparison: Comparison, ranking: Ranking, score: str) -> TextTable:
+def ranking_table(
+    comparison: Comparison, ranking: Ranking, score: str, control: str | None
+) -> TextTable:
     methods, ranked = ranking.mean_ranks.index, comparison.ranked()
-    against_first = comparison.win_tie_loss(score).xs(methods[0], level="rival")
-    wilcoxon = comparison.wilcoxon(score)
+    wilcoxon, rival = comparison.wilcoxon(score, control=control), control or methods[0]
     assert wilcoxon is not None
     cells = {"mean rank": formatted(ranking.mean_ranks, "{:.2f}")}
     for one in _recorded(comparison.folds):
-        cells[SCORES[one]] = score_text(ranked.scores(one).mean(skipna=False), one)
-    cells["win/tie/loss"] = records(against_first).drop(methods[0])
-    cells["Holm p"] = formatted(wilcoxon["p_holm"].xs(methods[0], level="rival"), "{:.2g}")
+        means = ranked.scores(one).mean(skipna=False)
+        if one == score or means[methods].notna().all():
+            cells[SCORES[one]] = score_text(means, one)
+    counts = comparison.win_tie_loss(score).xs(rival, level="rival")
+    cells["win/tie/loss"] = records(counts).drop(rival)
+    for heading, column in ("p", "p_value"), ("Holm p", "p_holm"):
+        cells[heading] = formatted(wilcoxon[column].xs(rival, level="rival"), "{:.2g}")
+    # The first method is known only from the results, so all pairs count as tested.
+    family = "this table's pairs" if control else "all pairs of methods"
     note = (
-        f"{verdict(ranking)} The last two columns are against the first method; p is Wilcoxon's, "
-        f"with Holm's correction for all {counted(len(wilcoxon) // 2, 'pair')}."
+        f"{verdict(ranking)} The last three columns are against {rival}; p is Wilcoxon's, and "
+        f"Holm's corrects it for {family}."
     )
     table = pd.DataFrame(cells).loc[methods].fillna(ABSENT).rename_axis("method")
     return labelled(table, f"Ranking over {ranking.n_datasets} data sets, by {SCORES[score]}", note)

@@ -1,5 +1,6 @@
 """The result of a comparison: every fold's figures, and what follows from them."""
 
+import html
 import json
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -164,19 +165,31 @@ class Comparison:
         raise ValueError(f"{path} was written by a later release. Upgrade ecoc to open it.")
 
     def __repr__(self) -> str:
-        return str(self._overview().to_string(max_rows=pd.get_option("display.max_rows")))
+        most = pd.get_option("display.max_rows")
+        table = self._overview().to_string(max_rows=most, max_colwidth=50)
+        return "\n".join([table, *self._captions()])
 
     def _repr_html_(self) -> str:
         cells = self._overview()
-        scores = self.summary().set_index(cells.index)[[*SCORES]]
-        bold = pd.DataFrame("", cells.index, cells.columns)
+        scores = self.summary().set_index(cells.index).groupby("dataset")
+        styles = pd.DataFrame("", cells.index, cells.columns)
         for score in (score for score in SCORES if SCORES[score] in cells):
-            best = scores[score].groupby("dataset").transform(is_best, score).astype(bool)
-            bold[SCORES[score]] = np.where(best, "font-weight: bold", "")
-        styled = cells.style.apply(lambda _: bold, axis=None).format(escape="html")
-        caption = "Means over folds, with 95% t intervals. Accuracies and F1 are in per cent."
-        styled = styled.format_index(escape="html").set_caption(caption)
+            best = scores[score].transform(is_best, score).astype(bool)
+            styles[SCORES[score]] = np.where(best, "font-weight: bold; ", "")
+            styles[SCORES[score]] += "white-space: nowrap"
+        styled = cells.style.apply(lambda _: styles, axis=None).format(escape="html")
+        styled.format_index(escape="html").set_caption(html.escape(" ".join(self._captions())))
+        styled.set_table_attributes('class="tex2jax_ignore mathjax_ignore"')  # A $ is no formula.
         return str(styled.to_html(max_rows=pd.get_option("display.max_rows")))
+
+    def _captions(self) -> list[str]:
+        facts = self.settings["datasets"]
+        shown = (name for name in self.folds["dataset"].unique() if name in facts)
+        notes = (f"{name}: {note}" for name in shown for note in facts[name]["notes"])
+        return [
+            "Means over folds, with 95% t intervals. Accuracies and F1 are in per cent.",
+            *notes,
+        ]
 
     def _overview(self) -> pd.DataFrame:
         summary = self.summary()
@@ -200,7 +213,7 @@ def merits(values: statistics.Scores, figure: str) -> statistics.Scores:
 
 def is_best(values: pd.Series, figure: str) -> pd.Series:
     rounded = statistics.rounded(merits(values, figure))
-    return rounded == rounded.max()
+    return (rounded == rounded.max()) & (rounded.count() > 1)
 
 
 def score_text(values: pd.Series, score: str, margins: pd.Series | None = None) -> pd.Series:

@@ -30,7 +30,7 @@ def with_telling_variants(
         facts[name]["ranked"] = False
         facts[name]["notes"].append(
             f"These test rows share their {columns[0]!r} with training rows. Rows with a new value "
-            "score worse, and rankings use those. For one figure, name it in --group or --keep."
+            "score worse, and rankings use those. For one figure, name it as the group, or in keep."
         )
     folds = folds.replace({"dataset": names}).reset_index(drop=True)
     return folds, {names.get(name, name): one for name, one in facts.items()}

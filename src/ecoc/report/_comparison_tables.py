@@ -78,6 +78,8 @@ def ranking_table(
     comparison: Comparison, ranking: Ranking, score: str, control: str | None
 ) -> TextTable:
     methods, ranked = ranking.mean_ranks.index, comparison.ranked()
+    if control in comparison.scores(score) and control not in methods:
+        control = None  # It failed, which the report must still be able to say.
     wilcoxon, rival = comparison.wilcoxon(score, control=control), control or methods[0]
     assert wilcoxon is not None
     cells = {"mean rank": formatted(ranking.mean_ranks, "{:.2f}")}

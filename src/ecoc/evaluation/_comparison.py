@@ -171,7 +171,7 @@ class Comparison:
 
     def _repr_html_(self) -> str:
         cells = self._overview()
-        scores = self.summary().set_index(cells.index).groupby("dataset")
+        scores = self.summary().set_index(cells.index).groupby(level="dataset")
         styles = pd.DataFrame("", cells.index, cells.columns)
         for score in (score for score in SCORES if SCORES[score] in cells):
             best = scores[score].transform(is_best, score).astype(bool)

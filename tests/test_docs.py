@@ -22,6 +22,8 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
     names = {"__name__": "example"}
     for language, block in examples(page):
         if language == "python":
+            if module := re.match(r"# (\w+\.py)\n", block):
+                Path(module[1]).write_text(block, "utf-8")
             exec(compile(block, page.name, "exec"), names)
         for line in re.findall(r"^ecoc (.*)", block, re.M) if language == "sh" else ():
             outcome = run(*shlex.split(line, comments=True))

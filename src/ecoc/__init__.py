@@ -11,6 +11,8 @@ _HOMES = {
     "DecisionRule": "estimators",
     "ECOCClassifier": "estimators",
     "ECOCClassifierCV": "estimators",
+    "LearnedMetric": "estimators",
+    "LocalClassifier": "estimators",
     "Logistic": "learners",
     "SVC": "estimators",
     "SVDD": "learners",
@@ -48,6 +50,8 @@ if TYPE_CHECKING:
     from ecoc.estimators import DecisionRule as DecisionRule
     from ecoc.estimators import ECOCClassifier as ECOCClassifier
     from ecoc.estimators import ECOCClassifierCV as ECOCClassifierCV
+    from ecoc.estimators import LearnedMetric as LearnedMetric
+    from ecoc.estimators import LocalClassifier as LocalClassifier
     from ecoc.evaluation import compare as compare
     from ecoc.learners import SVDD as SVDD
     from ecoc.learners import SVM as SVM

@@ -12,6 +12,7 @@ from support.tables import fruit, points
 import ecoc
 from ecoc.codes import DESIGNS, HECOC
 from ecoc.decoding import DECODERS
+from ecoc.estimators import MetricEnsemble
 
 
 def _classifiers():
@@ -60,6 +61,15 @@ def specimens():
         "added": grown,
         "pipeline": fitted(make_pipeline("passthrough", ecoc.ECOCClassifier(ecoc.Logistic()))),
         "rule": frozen,
+        "metric": fitted(
+            make_pipeline(
+                ecoc.LearnedMetric("full", scaling="quantile", n_steps=2),
+                ecoc.ECOCClassifier(ecoc.Logistic()),
+            )
+        ),
+        "regions": fitted(
+            MetricEnsemble([(None, ecoc.LocalClassifier(ecoc.ECOCClassifier(), region_size=20))])
+        ),
         **{f"code-{name}": fitted(model) for name, model in _classifiers()},
     }
 

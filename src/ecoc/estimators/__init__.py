@@ -10,6 +10,12 @@ _HOMES = {
     "ECOCClassifier": "_classifier",
     "ECOCClassifierCV": "_tuning",
     "Grid": "_grid",
+    "LearnedMetric": "_learned_metric",
+    "LocalClassifier": "_local",
+    "Member": "_members",
+    "MetricEnsemble": "_ensemble",
+    "distances_from": "_partition",
+    "fitted_clone": "_composite",
     "SVC": "_svc",
     "best_per_decoder": "_search",
     "cross_validated_losses": "_paths",
@@ -19,8 +25,14 @@ _HOMES = {
 
 if TYPE_CHECKING:
     from ecoc.estimators._classifier import ECOCClassifier as ECOCClassifier
+    from ecoc.estimators._composite import fitted_clone as fitted_clone
     from ecoc.estimators._decision_rule import DecisionRule as DecisionRule
+    from ecoc.estimators._ensemble import MetricEnsemble as MetricEnsemble
     from ecoc.estimators._grid import Grid as Grid
+    from ecoc.estimators._learned_metric import LearnedMetric as LearnedMetric
+    from ecoc.estimators._local import LocalClassifier as LocalClassifier
+    from ecoc.estimators._members import Member as Member
+    from ecoc.estimators._partition import distances_from as distances_from
     from ecoc.estimators._paths import DesignedFold as DesignedFold
     from ecoc.estimators._paths import cross_validated_losses as cross_validated_losses
     from ecoc.estimators._paths import designed as designed

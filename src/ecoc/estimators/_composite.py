@@ -1,0 +1,60 @@
+"""What the classifiers that are made of other fitted classifiers share."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validate_data
+
+from ecoc._skl2onnx import OnnxConvertible
+from ecoc._typing import Array, Matrix
+from ecoc.engine import Calibration
+from ecoc.estimators._classifier import ECOCClassifier
+
+ROWS: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
+
+
+class CompositeClassifier(OnnxConvertible, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
+    """Subclasses have `predict_proba`, and set no fitted attribute until nothing can fail."""
+
+    classes_: Array
+    n_features_in_: int
+
+    def predict(self, X: Any) -> Array:
+        """Return each sample's most probable label."""
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[likeliest])
+
+    def _rows(self, X: Any) -> Matrix:
+        check_is_fitted(self, "classes_")
+        return validate_data(self, X, reset=False, **ROWS)
+
+
+def training_rows(X: Any) -> tuple[Matrix, dict[str, Any]]:
+    """Return the checked samples, and the attributes that describe them, for `record_inputs`."""
+    recorder = BaseEstimator()
+    return validate_data(recorder, X, **ROWS), vars(recorder)
+
+
+def record_inputs(estimator: BaseEstimator, inputs: dict[str, Any]) -> None:
+    vars(estimator).pop("feature_names_in_", None)
+    vars(estimator).update(inputs)
+
+
+def fitted_clone(
+    estimator: Any, X: Matrix, y: Array, weights: Array | None, groups: Array | None
+) -> Any:
+    """Fit a clone. Weights and groups go to whichever steps of a pipeline take them."""
+    model, params = clone(estimator), {}
+    steps = model.steps if isinstance(model, Pipeline) else [("", model)]
+    if weights is not None and not has_fit_parameter(steps[-1][1], "sample_weight"):
+        raise ValueError(f"{type(steps[-1][1]).__name__} takes no sample_weight. Leave it out.")
+    for name, step in steps:
+        for key, values in ("sample_weight", weights), ("groups", groups):
+            if values is not None and hasattr(step, "fit") and has_fit_parameter(step, key):
+                params[f"{name}__{key}" if name else key] = values
+    model.fit(X, y, **params)
+    if isinstance(model, ECOCClassifier) and not hasattr(model, "predict_proba"):
+        return model.with_calibration(Calibration())  # The softmax of minus the class losses.
+    return model

@@ -1,0 +1,288 @@
+"""A classifier for each region of the data, at a cost that is linear in the samples."""
+
+import copy
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+import scipy
+from numpy.typing import ArrayLike
+from sklearn.base import clone
+from sklearn.utils import Tags, check_consistent_length, check_scalar, get_tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.parallel import Parallel, delayed
+
+from ecoc._threads import single_threaded_blas, thread_count
+from ecoc._typing import Array, Jobs, Matrix, Progress, Seed
+from ecoc._validation import checked_weights, seed_of
+from ecoc.engine import checked_labels
+from ecoc.estimators._composite import (
+    CompositeClassifier,
+    fitted_clone,
+    record_inputs,
+    training_rows,
+)
+from ecoc.estimators._partition import Partition, borders
+from ecoc.estimators._regions import Regions, log_probabilities, members_by_region
+
+#: To calibrate, a fifth of some regions' samples is held out, until there are about so many.
+_CALIBRATION_SAMPLES = 2000
+
+
+class LocalClassifier(CompositeClassifier):
+    """Partition the samples by k-means, and fit a clone of a classifier on each region.
+
+    A sample is answered by the region with the nearest centre, so scale the features first, best
+    with `LearnedMetric`. Regions are fitted through joblib: on threads, or by the back end of an
+    enclosing ``joblib.parallel_config``, whose workers get only their regions' samples.
+
+    Parameters
+    ----------
+    estimator : classifier or pipeline
+        It needs no ``predict_proba``. Its own ``n_jobs`` is set to 1.
+    region_size : int, default=2000
+        The mean number of a region's own samples.
+    overlap : float, default=0.5
+        The fringe, which is the nearest samples beyond a region's border, as a share of its size.
+    calibrate : bool, default=True
+        Whether to fit a few regions twice, to calibrate the probabilities on held-out samples.
+    n_jobs : int, None or "auto", default="auto"
+    random_state : int, RandomState or None, default=None
+        Seeds the partition. None is 0.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    regions_ : Regions
+        The ``centres``, the fitted ``classifiers`` and the calibration.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Only if X had column names.
+    """
+
+    regions_: Regions
+
+    def __init__(
+        self,
+        estimator: Any,
+        *,
+        region_size: int = 2000,
+        overlap: float = 0.5,
+        calibrate: bool = True,
+        n_jobs: Jobs = "auto",
+        random_state: Seed = None,
+    ) -> None:
+        self.estimator = estimator
+        self.region_size = region_size
+        self.overlap = overlap
+        self.calibrate = calibrate
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        *,
+        progress: Progress | None = None,
+    ) -> Self:
+        """Fit every region. Calibration keeps each of `groups` on one side.
+
+        `progress` is called with (what is being done, steps finished, steps in all).
+        """
+        check_scalar(self.region_size, "region_size", Integral, min_val=2)
+        check_scalar(self.overlap, "overlap", Real, min_val=0)
+        X, inputs = training_rows(X)
+        data = _Labelled(X, y, sample_weight, groups)
+        labels, classes = np.unique(data.y, return_inverse=True)
+        if len(labels) < 2:
+            raise ValueError("y has only one class. A classifier needs at least two.")
+        seed = seed_of(self.random_state)
+        with single_threaded_blas():
+            partition = Partition.of(data.X, classes, self.region_size, self.overlap, seed)
+        trials = list(_trials(partition, classes, data.groups, seed)) if self.calibrate else []
+        estimator = single_threaded(self.estimator)
+        parts = [*partition.samples, *(train for train, _ in trials)]
+        jobs = ((estimator, *data.take(samples)) for samples in parts)
+        fitted = self._map(fitted_clone, jobs, len(parts), progress)
+
+        classifiers, n_regions = fitted[: len(partition.samples)], len(partition.samples)
+        held_out = [
+            (_spread(model, data.X[test], labels), classes[test], data.weights_of(test))
+            for model, (_, test) in zip(fitted[n_regions:], trials, strict=True)
+        ]
+        class_weights = np.bincount(classes, data.weights).astype(float)
+        inverse_temperature, smoothing = _calibration(held_out, class_weights, self.region_size)
+        self.regions_ = Regions(
+            centres=partition.centres,
+            reaches=partition.reaches,
+            classifiers=classifiers,
+            classes=[np.searchsorted(labels, one.classes_) for one in classifiers],
+            class_weights=class_weights,
+            inverse_temperature=inverse_temperature,
+            smoothing=smoothing,
+        )
+        self.classes_ = labels
+        record_inputs(self, inputs)
+        return self
+
+    @available_if(lambda self: hasattr(self.estimator, "partial_fit"))
+    def partial_fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Pass more samples to the regions that they lie in or near. The partition stays.
+
+        `classes` is ignored, since a new class may come with any call.
+        """
+        if not hasattr(self, "regions_"):
+            return self.fit(X, y, sample_weight)
+        data, old = _Labelled(self._rows(X), y, sample_weight, None), self.regions_
+        owners, outside, neighbours, depths = borders(data.X, old.centres)
+        within = depths <= old.reaches[neighbours]
+        samples = np.concatenate([np.arange(len(owners)), outside[within]])
+        parts = dict(members_by_region(np.concatenate([owners, neighbours[within]])))
+        jobs = ((old.classifiers[r], *data.take(samples[part])[:3]) for r, part in parts.items())
+        changed = dict(zip(parts, self._map(_updated, jobs, len(parts), None), strict=True))
+
+        classifiers = [changed.get(region, one) for region, one in enumerate(old.classifiers)]
+        labels = np.union1d(self.classes_, data.y)
+        class_weights = (
+            np.bincount(np.searchsorted(labels, data.y), data.weights, len(labels)) * 1.0
+        )
+        class_weights[np.searchsorted(labels, self.classes_)] += old.class_weights
+        places = [np.searchsorted(labels, one.classes_) for one in classifiers]
+        self.regions_ = replace(
+            old, classifiers=classifiers, classes=places, class_weights=class_weights
+        )
+        self.classes_ = labels
+        return self
+
+    def add_features(self, like: Array) -> Self:
+        """Append 0/1 features that were 0 so far, each weighted as the existing one in `like`."""
+        old = self.regions_
+        self.regions_ = replace(
+            old,
+            centres=np.pad(old.centres, [(0, 0), (0, len(like))]),
+            classifiers=[copy.copy(one).add_features(like) for one in old.classifiers],
+        )
+        self.n_features_in_ += len(like)
+        return self
+
+    def predict_proba(self, X: Any) -> Array:
+        """Return a probability above zero for every class, whichever the sample's region."""
+        X = self._rows(X)
+        return self.regions_.predict_proba(X, self.n_jobs)
+
+    def _map(
+        self,
+        function: Callable[..., Any],
+        jobs: Iterable[tuple[Any, ...]],
+        n_jobs: int,
+        progress: Progress | None,
+    ) -> list[Any]:
+        run = Parallel(thread_count(self.n_jobs), prefer="threads", return_as="generator")
+        results = []
+        for result in run(delayed(_on_one_thread)(function, *job) for job in jobs):
+            results.append(result)
+            if progress is not None:
+                progress("Fitting regions", len(results), n_jobs)
+        return results
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = get_tags(self.estimator).input_tags.sparse
+        return tags
+
+
+class _Labelled:
+    """Checked samples with their labels, weights and groups, less those of no weight."""
+
+    def __init__(self, X: Matrix, y: Any, sample_weight: Any, groups: Any) -> None:
+        check_consistent_length(X, groups)
+        self.X, self.y = X, checked_labels(y, X.shape[0])
+        self.weights = checked_weights(sample_weight, len(self.y))
+        self.groups = None if groups is None else np.asarray(groups)
+        if self.weights is not None and not self.weights.all():
+            self.X, self.y, self.weights, self.groups = self.take(np.flatnonzero(self.weights))
+
+    def take(self, samples: Array) -> tuple[Matrix, Array, Array | None, Array | None]:
+        weights, groups = (
+            None if one is None else one[samples] for one in (self.weights, self.groups)
+        )
+        return self.X[samples], self.y[samples], weights, groups
+
+    def weights_of(self, samples: Array) -> Array:
+        return np.ones(len(samples)) if self.weights is None else self.weights[samples]
+
+
+def single_threaded(estimator: Any) -> Any:
+    """Return a clone that leaves the other cores, and their share of the memory, to other fits."""
+    names = [name for name in estimator.get_params() if name.split("__")[-1] == "n_jobs"]
+    given = estimator.get_params()
+    return clone(estimator).set_params(**{name: 1 for name in names if given[name] is not None})
+
+
+def _on_one_thread(function: Callable[..., Any], *arguments: Any) -> Any:
+    with single_threaded_blas():
+        return function(*arguments)
+
+
+def _updated(classifier: Any, X: Matrix, y: Array, weights: Array | None) -> Any:
+    given = {} if weights is None else {"sample_weight": weights}
+    return copy.deepcopy(classifier).partial_fit(X, y, **given)
+
+
+def _trials(
+    partition: Partition, classes: Array, groups: Array | None, seed: int
+) -> Iterator[tuple[Array, Array]]:
+    """Yield, for a few regions, samples to fit on and samples of their own to test on."""
+    rng, n_held = np.random.default_rng(seed), 0
+    numbers = (
+        np.arange(len(classes)) if groups is None else np.unique(groups, return_inverse=True)[1]
+    )
+    is_held = (rng.random(numbers.max() + 1) < 0.2)[numbers]
+    for region in rng.permutation(len(partition.samples)):
+        samples = partition.samples[region]
+        train = samples[~is_held[samples]]
+        test = samples[is_held[samples] & (partition.owners[samples] == region)]
+        if len(test) and len(np.unique(classes[train])) > 1:
+            yield train, test
+            if (n_held := n_held + len(test)) >= _CALIBRATION_SAMPLES:
+                return
+
+
+def _spread(classifier: Any, X: Matrix, labels: Array) -> Array:
+    """Return log-probabilities over all the classes, with -inf for those that it lacks."""
+    logs = np.full((X.shape[0], len(labels)), -np.inf)
+    logs[:, np.searchsorted(labels, classifier.classes_)] = log_probabilities(classifier, X)
+    return logs
+
+
+def _calibration(
+    held_out: list[tuple[Array, Array, Array]], class_weights: Array, size: int
+) -> tuple[float, float]:
+    """Return the inverse temperature and the smoothing of least log loss."""
+    least = 0.5 / (size + 1)  # Jeffreys' estimate for what a region has never shown.
+    if not held_out:
+        return 1.0, least
+    logs, classes, weights = map(np.concatenate, zip(*held_out, strict=True))
+    prior, own = (class_weights / class_weights.sum())[classes], (np.arange(len(classes)), classes)
+
+    def cost(point: Array) -> float:
+        inverse_temperature, smoothing = np.exp(point)
+        shares = scipy.special.softmax(inverse_temperature * logs, axis=1)[own]
+        losses = -np.log((1 - smoothing) * shares + smoothing * prior)
+        return float(np.average(losses, weights=weights) + point[0] ** 2 / (2 * len(losses)))
+
+    bounds = np.log([(1e-3, 1e3), (least, 0.5)])
+    found = scipy.optimize.minimize(cost, [0, np.log(least)], bounds=bounds, tol=1e-4)
+    inverse_temperature, smoothing = np.exp(found.x)
+    return float(inverse_temperature), float(smoothing)

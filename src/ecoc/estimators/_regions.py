@@ -1,0 +1,90 @@
+"""Fitted regions as plain data: route each sample to the nearest centre, and ask its classifier."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from ecoc._threads import map_on_threads, single_threaded_blas, thread_count
+from ecoc._typing import Array, Jobs, Matrix
+
+_CHUNK_CELLS = 2**17
+#: Distances this close, relative to the centres' spread, are tied. BLAS rounds a sample's
+#: distances differently from batch to batch, which must not change its region.
+_TIE = 1e-9
+_LEAST_PROBABILITY = 1e-300
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Regions:
+    centres: Array
+    #: Per region: how far beyond its border the samples that it was fitted on reach.
+    reaches: Array
+    classifiers: list[Any]
+    #: Per region, the indices of its classifier's classes among all classes.
+    classes: list[Array]
+    #: The total weight of each class.
+    class_weights: Array
+    #: A region's probabilities are raised to this power and normalised,
+    inverse_temperature: float
+    #: and then this share of them is replaced by the classes' frequencies.
+    smoothing: float
+
+    def predict_proba(self, X: Matrix, n_jobs: Jobs = "auto") -> Array:
+        prior = self.class_weights / self.class_weights.sum()
+        probabilities = np.tile(self.smoothing * prior, (X.shape[0], 1))
+
+        def answer(part: tuple[int, Array]) -> None:
+            region, samples = part
+            logs = log_probabilities(self.classifiers[region], X[samples])
+            shares = np.exp(self.inverse_temperature * (logs - logs.max(axis=1, keepdims=True)))
+            shares *= (1 - self.smoothing) / shares.sum(axis=1, keepdims=True)
+            probabilities[np.ix_(samples, self.classes[region])] += shares
+
+        with single_threaded_blas():
+            parts = list(members_by_region(nearest_centres(X, self.centres)))
+            map_on_threads(answer, parts, thread_count(n_jobs))
+        return probabilities
+
+
+def log_probabilities(classifier: Any, X: Matrix) -> Array:
+    """Return them up to a constant and a factor, from whatever the classifier offers."""
+    if hasattr(classifier, "predict_proba"):
+        return np.asarray(
+            np.log(np.maximum(classifier.predict_proba(X), _LEAST_PROBABILITY, dtype=float))
+        )
+    if not hasattr(classifier, "decision_function"):
+        return np.asarray(classifier.predict(X)[:, None] == classifier.classes_, dtype=float)
+    scores = np.asarray(classifier.decision_function(X), dtype=float)
+    return np.column_stack([0 * scores, scores]) if scores.ndim == 1 else scores
+
+
+def relative_distances(X: Matrix, centres: Array) -> Iterator[tuple[slice, Array]]:
+    """Yield chunks of samples, with their squared distances less a constant for each sample."""
+    origin = centres.mean(axis=0)
+    directions = np.ascontiguousarray(-2 * (centres - origin).T)
+    offsets = (directions**2).sum(axis=0) / 4
+    if sparse.issparse(X):
+        offsets -= origin @ directions
+    step = max(_CHUNK_CELLS // len(centres), 64)
+    for start in range(0, X.shape[0], step):
+        chunk = slice(start, start + step)
+        distances = (X[chunk] if sparse.issparse(X) else X[chunk] - origin) @ directions
+        distances += offsets
+        yield chunk, distances
+
+
+def nearest_centres(X: Matrix, centres: Array) -> Array:
+    nearest, tie = np.empty(X.shape[0], np.intp), _TIE * centres.var(axis=0).sum()
+    for chunk, distances in relative_distances(X, centres):
+        nearest[chunk] = (distances <= distances.min(axis=1, keepdims=True) + tie).argmax(axis=1)
+    return nearest
+
+
+def members_by_region(regions: Array) -> Iterator[tuple[int, Array]]:
+    """Yield each region that occurs, and where."""
+    order = np.argsort(regions, kind="stable")
+    found, starts = np.unique(regions[order], return_index=True)
+    return zip(found.tolist(), np.split(order, starts[1:]), strict=False)

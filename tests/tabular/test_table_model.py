@@ -48,17 +48,12 @@ def test_a_value_never_seen_warns(model):
 
 
 def test_no_step_sees_a_held_out_row():
-    """So moving one row cannot change the answers to the rows that are held out with it."""
-    X, y = points()
-    moved = X + 5 * (np.arange(40) == 0)[:, None]
-    before, after = (
-        TableModel().fit(rows, y).held_out_answers().set_index("row").sort_index()
-        for rows in (X, moved)
-    )
-    is_same = np.isclose(before["probability"], after["probability"], rtol=0, atol=1e-6)
-    is_beside = (before["fold"] == before["fold"][1]).to_numpy()
-    assert is_same[is_beside][1:].all()
-    assert not is_same[~is_beside].all()
+    """Among so many noise columns, a metric that saw the held-out rows would find a pattern."""
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(400, 1000)), rng.permutation(400) % 2
+    fitted = TableModel().fit(X[:200], y[:200])
+    assert fitted.assessment_.interval[0] < 0.5
+    assert np.abs(fitted.predict_proba(X[200:]) - 0.5).mean() < 0.08
 
 
 def test_copies_of_noise_score_no_better_than_chance():

@@ -1,0 +1,142 @@
+"""The settings that the user's options leave open."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import clone
+
+from ecoc._typing import Jobs, Matrix
+from ecoc.codes import HECOC, CodeLike
+from ecoc.decoding import DecoderLike
+from ecoc.estimators import LearnedMetric
+from ecoc.learners import SVM
+from ecoc.metric import METRIC_KERNELS, Metric
+from ecoc.tabular.encoding import Kind
+from ecoc.tabular.selection._encoded import Encoded
+
+#: HECOC's columns against each class's nearest classes, which validation may take away.
+N_NEIGHBOURS = 4
+#: The tree of so many classes is nearly a chain: as costly as one-vs-all, and less accurate.
+_MOST_CLASSES_IN_A_TREE = 200
+#: Looser than the solver's default, which is far below the noise of any table.
+_TOLERANCE = 1e-2
+
+#: For each ``metric`` option, the (metric, kernel) pairs to try. The first is the likeliest best.
+_PAIRS = {
+    "auto": [("diagonal", "laplacian"), ("full", "rbf"), ("none", "rbf")],
+    "diagonal": [("diagonal", "laplacian"), ("diagonal", "rbf")],
+    "full": [("full", "rbf"), ("full", "exponential")],
+    "none": [("none", "rbf"), ("none", "laplacian")],
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Setting:
+    """A metric to learn, if any, and the learner of the columns under it."""
+
+    metric: LearnedMetric | None
+    learner: Any
+    #: Above 0, a code is fitted in each region of so many rows, perhaps under a further metric.
+    region_size: int = 0
+    region_metric: LearnedMetric | None = None
+
+    def metric_for(self, data: Encoded) -> LearnedMetric | None:
+        if self.metric is None:
+            return None
+        numbers = np.flatnonzero(data.kinds == Kind.NUMBER)
+        return clone(self.metric).set_params(numeric_features=numbers)  # type: ignore[no-any-return]
+
+    def learned_on(self, data: Encoded) -> Metric | None:
+        metric = self.metric_for(data)
+        return metric and metric.fit(data.X, data.classes, data.weights, data.groups).metric_
+
+    def in_words(self) -> dict[str, object]:
+        options = self.learner.get_params()
+        words: dict[str, object] = {"metric": self.metric.kind if self.metric else "none"}
+        if self.metric is not None and self.metric.scaling != "none":
+            words["scaling"] = self.metric.scaling
+        used = ["kernel", "C"] if options.get("kernel") == "linear" else ["kernel", "C", "gamma"]
+        words |= {name: options[name] for name in used if name in options}
+        if self.region_size:
+            own = "each with its own metric" if self.region_metric else "sharing the metric"
+            words["regions"] = f"of about {self.region_size:,} rows {own}"
+        return words
+
+
+def mapped(metric: Metric | None, X: Matrix) -> Matrix:
+    return X if metric is None else metric.transform(X)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    learner: Any
+    #: The names of the learner's parameters that the user set, which tuning must leave alone.
+    fixed: frozenset[str] = frozenset()
+    #: Only the plain name "hecoc" leaves anything open.
+    code: CodeLike = "hecoc"
+    decoder: DecoderLike = "likelihood"
+    tune: bool = True
+    metric: str = "auto"
+    n_jobs: Jobs = "auto"
+    seed: int = 0
+
+    @property
+    def has_distance_kernel(self) -> bool:
+        return isinstance(self.learner, SVM) and self.learner.kernel in METRIC_KERNELS
+
+    @property
+    def is_code_open(self) -> bool:
+        return self.tune and isinstance(self.code, str) and self.code == "hecoc"
+
+    def settings(self, data: Encoded) -> list[Setting]:
+        """Return the candidates, whose C and gamma are yet to be tuned."""
+        is_open = self.tune and self.has_distance_kernel
+        kind = self.metric
+        # A gamma that the user chose is for the features as they are. Terms are weighted already.
+        if kind == "auto" and not (is_open and "gamma" not in self.fixed and not data.is_text):
+            kind = "none"
+        if not is_open:
+            kernel = self.learner.kernel if self.has_distance_kernel else "rbf"
+            return [Setting(self._metric(kind, kernel, data), self.learner)]
+        pairs = _PAIRS[kind]
+        if self.fixed & {"kernel", "gamma"} or sparse.issparse(data.X) or data.is_text:
+            kinds = dict.fromkeys(kind for kind, _ in pairs)
+            if sparse.issparse(data.X) and len(kinds) > 1:
+                del kinds["full"]
+            pairs = [(kind, self.learner.kernel) for kind in kinds]
+        loose = {} if "tol" in self.fixed else {"tol": _TOLERANCE}
+        return [
+            Setting(
+                self._metric(kind, kernel, data),
+                clone(self.learner).set_params(kernel=kernel, **loose),
+            )
+            for kind, kernel in pairs
+        ]
+
+    def widest_code(self, data: Encoded) -> CodeLike:
+        """Return the code with every column that validation may want."""
+        if not self.is_code_open:
+            return self.code
+        if data.is_text or len(data.labels) > _MOST_CLASSES_IN_A_TREE:
+            return "ova"
+        return class_tree(N_NEIGHBOURS if self.has_distance_kernel else 0, self.seed)
+
+    def _metric(self, kind: Any, kernel: str, data: Encoded) -> LearnedMetric | None:
+        if kind == "none":
+            return None
+        # The Manhattan distance between ranks is the one closest to what trees go by.
+        scaling: Any = "quantile" if kernel == "laplacian" else "robust"
+        return LearnedMetric(
+            kind,
+            kernel=kernel,
+            scaling="none" if sparse.issparse(data.X) else scaling,
+            n_steps=int(np.clip(np.sqrt(len(data.classes)), 24, 100)),
+            random_state=self.seed,
+        )
+
+
+def class_tree(n_neighbours: int, seed: int) -> HECOC:
+    """Standardising the features would undo a metric."""
+    return HECOC(standardize=False, max_samples=64, n_neighbors=n_neighbours, random_state=seed)

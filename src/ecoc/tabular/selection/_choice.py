@@ -1,0 +1,89 @@
+"""What validation chose, and the classifier that this stands for."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from ecoc._typing import Array
+from ecoc.codes import HECOC, CodeLike
+from ecoc.engine import Folds
+from ecoc.estimators import ECOCClassifier, LocalClassifier, Member, MetricEnsemble
+from ecoc.tabular.selection._candidates import Options, Setting
+from ecoc.tabular.selection._encoded import Encoded
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Choice:
+    """Settings whose probabilities are averaged."""
+
+    settings: list[Setting]
+    weights: Array
+    code: CodeLike
+
+    def weightiest(self, n: int) -> Self:
+        kept = np.argsort(-self.weights, kind="stable")[:n]
+        weights = self.weights[kept] / self.weights[kept].sum()
+        return replace(self, settings=[self.settings[place] for place in kept], weights=weights)
+
+    def classifier(
+        self, setting: Setting, data: Encoded, options: Options, cv: Folds | None = None
+    ) -> Any:
+        """Return the unfitted classifier that follows a setting's metric."""
+        class_weight = None
+        if data.class_weights is not None:
+            class_weight = dict(zip(data.labels.tolist(), data.class_weights.tolist(), strict=True))
+        classifier: Any = ECOCClassifier(
+            setting.learner,
+            code=self.code,
+            decoder=options.decoder,
+            calibration_cv=cv,
+            class_weight=class_weight,
+            n_jobs=options.n_jobs,
+            random_state=options.seed,
+        )
+        if not setting.region_size:
+            return classifier
+        # A sample of rows in every region would amount to the whole table.
+        classifier.set_params(calibration_cv=None, max_retained=0, n_jobs=1)
+        if setting.region_metric is not None:
+            classifier = MetricEnsemble([(setting.region_metric, classifier)])
+        return LocalClassifier(
+            classifier,
+            region_size=setting.region_size,
+            n_jobs=options.n_jobs,
+            random_state=options.seed,
+        )
+
+    def estimator(self, data: Encoded, options: Options, cv: Folds | None = None) -> Any:
+        """Return the unfitted whole, for rows in this encoding."""
+        pairs = [
+            (one.metric_for(data), self.classifier(one, data, options, cv)) for one in self.settings
+        ]
+        is_plain = len(pairs) == 1 and pairs[0][0] is None
+        return pairs[0][1] if is_plain else MetricEnsemble(pairs, weights=self.weights.tolist())
+
+    def assembled(self, members: list[Member], data: Encoded, options: Options) -> Any:
+        """Return the fitted whole, given a fitted member for each setting."""
+        whole = self.estimator(data, options)
+        is_ensemble = isinstance(whole, MetricEnsemble)
+        return whole.with_members(members) if is_ensemble else members[0].classifier
+
+    def in_words(self) -> dict[str, object]:
+        """Return the weightiest setting by name, and each other one as a phrase."""
+        ranked = self.weightiest(len(self.settings))
+        words = ranked.settings[0].in_words()
+        if isinstance(self.code, str):
+            words = {"code": self.code} | words
+        elif isinstance(self.code, HECOC) and self.code.n_neighbors:
+            words = {"neighbours": self.code.n_neighbors} | words
+        others = [
+            f"{weight:.0%} of ({', '.join(map(_phrase, setting.in_words().items()))})"
+            for setting, weight in zip(ranked.settings[1:], ranked.weights[1:], strict=True)
+        ]
+        return words | {"averaged with": " and ".join(others)} if others else words
+
+
+def _phrase(item: tuple[str, object]) -> str:
+    name, value = item
+    return f"{name} {value:.4g}" if isinstance(value, float) else f"{name} {value}"

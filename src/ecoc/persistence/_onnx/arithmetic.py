@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
-from onnx import helper
 from scipy import sparse
 
 from ecoc._typing import Array, Matrix
@@ -16,33 +15,38 @@ _SMALL_MATRIX = 2**14
 
 
 def in_chunks(
-    function: Callable[..., Sequence[Tensor]],
+    function: Callable[..., Sequence[tuple[Tensor, Array]]],
     inputs: Sequence[Tensor],
-    dtypes: Sequence[type],
     *,
     cells: int,
     least_samples: int = 1,
 ) -> list[Tensor]:
-    """Return ``function(*inputs)``, worked out for so few samples at a time that no tensor inside
-    has much over `cells` numbers. The function raises `Graph.width` to that of its widest.
+    """Apply a function to so few samples at a time that no tensor has much over `cells` numbers.
+
+    The function says how wide its tensors are through `widen`. It returns each result beside
+    what that is for no samples, since some operators fail on an empty tensor.
     """
-    graph = inputs[0].graph
+    graph, empties, sequences = inputs[0].graph, list[Array](), list[Tensor]()
     outer_width, graph.width = graph.width, 1
 
-    def body(chunk: Tensor, _: Tensor, size: Tensor, *done: Tensor) -> list[Tensor | bool]:
-        start = chunk * size
-        results = function(*(tensor.slice(start, start + size) for tensor in inputs))
-        return [True, size, *map(appended, done, results)]
+    def body(chunk: Tensor, _: Tensor, size: Tensor) -> list[Tensor | bool]:
+        start, longer = chunk * size, []
+        for result, empty in function(*(tensor.slice(start, start + size) for tensor in inputs)):
+            empties.append(empty)
+            sequences.append(graph.placeholder())
+            longer.append(appended(sequences[-1], result))
+        return [True, size, *longer]
 
-    traced = graph.subgraph(3 + len(dtypes), body)
+    traced = graph.subgraph(3, body)
+    traced.inputs.extend(sequence.name for sequence in sequences)
     size, graph.width = max(least_samples, cells // graph.width), outer_width
-    n_chunks = ((inputs[0].length() + (size - 1)) / size).at_least(1).squeeze(0)
-    state = graph.tensor([size]), *(empty_sequence(graph, dtype) for dtype in dtypes)
+    n_chunks = ((inputs[0].length() + (size - 1)) / size).squeeze(0)
+    state = graph.tensor([size]), *(sequence_of(graph, empty) for empty in empties)
     return [*map(joined, graph.ops("Loop", len(state), n_chunks, True, *state, body=traced)[1:])]
 
 
-def empty_sequence(graph: Graph, dtype: type) -> Tensor:
-    return graph.op("SequenceEmpty", dtype=helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
+def sequence_of(graph: Graph, first: Array) -> Tensor:
+    return graph.op("SequenceConstruct", first)
 
 
 def appended(sequence: Tensor, tensor: Tensor) -> Tensor:

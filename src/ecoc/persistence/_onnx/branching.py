@@ -11,7 +11,7 @@ from itertools import count
 import numpy as np
 
 from ecoc._typing import Array
-from ecoc.persistence._onnx.arithmetic import appended, empty_sequence, joined
+from ecoc.persistence._onnx.arithmetic import appended, joined, sequence_of
 from ecoc.persistence._onnx.graph import Graph, Step, Subgraph, Tensor
 
 Branch = Callable[[Tensor], Tensor]
@@ -24,10 +24,7 @@ def branched(branches: Sequence[Branch], choices: Tensor, x: Tensor, width: int)
     for number, branch in enumerate(branches):
         structure, constants = _traced(graph, branch)
         groups[structure][number] = constants
-    state = [
-        appended(empty_sequence(graph, np.int64), graph.tensor(np.zeros(0, int))),
-        appended(empty_sequence(graph, np.float64), graph.tensor(np.zeros((0, width)))),
-    ]
+    state = [sequence_of(graph, np.zeros(0, int)), sequence_of(graph, np.zeros((0, width)))]
     for group in groups.values():
         places = np.full(len(branches), -1)
         places[list(group)] = np.arange(len(group))

@@ -52,8 +52,8 @@ def _constant(columns: Any, x: Tensor) -> Tensor:
 
 def evaluate(expansion: Expansion, x: Tensor) -> Tensor:
     """Return ``kernel(x, vectors) @ coef + intercept``."""
-    kernel, vectors = expansion.kernel, expansion.vectors
-    widen(x.graph, len(expansion.intercept))
+    kernel, vectors, n_outputs = expansion.kernel, expansion.vectors, len(expansion.intercept)
+    widen(x.graph, n_outputs)
     if callable(kernel.name):
         raise ValueError(FUNCTION_KERNEL)
     if not len(expansion.support):
@@ -64,12 +64,12 @@ def evaluate(expansion: Expansion, x: Tensor) -> Tensor:
     if kernel.is_linear and sparse.issparse(vectors):
         return product(x, vectors.T.astype(float) @ expansion.coef) + expansion.intercept
 
-    def sums(samples: Tensor) -> list[Tensor]:
+    def sums(samples: Tensor) -> list[tuple[Tensor, Array]]:
         values = transformed(kernel, _measures(kernel.type.measure, vectors, samples))
-        return [left_product(expansion.coef.T, values).transposed()]
+        return [(left_product(expansion.coef.T, values).transposed(), np.zeros((0, n_outputs)))]
 
     least = 1 if kernel.type.measure == Measure.MANHATTAN_DISTANCE else _LEAST_SAMPLES
-    [total] = in_chunks(sums, [x], [np.float64], cells=_KERNEL_CELLS, least_samples=least)
+    [total] = in_chunks(sums, [x], cells=_KERNEL_CELLS, least_samples=least)
     return total + expansion.intercept
 
 

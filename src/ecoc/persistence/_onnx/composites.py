@@ -97,8 +97,8 @@ def _nearest(centres: Array, x: Tensor) -> Tensor:
     origin, tie = centres.mean(axis=0), _TIE * float(centres.var(axis=0).sum())
     centres = centres - origin
 
-    def nearest(samples: Tensor) -> list[Tensor]:
+    def nearest(samples: Tensor) -> list[tuple[Tensor, Array]]:
         distances = product(samples - origin, -2 * centres.T) + (centres**2).sum(axis=1)
-        return [(distances <= distances.min() + tie).astype(np.float64).argmax()]
+        return [((distances <= distances.min() + tie).astype(float).argmax(), np.zeros(0, int))]
 
-    return in_chunks(nearest, [x], [np.int64], cells=_DISTANCE_CELLS, least_samples=64)[0]
+    return in_chunks(nearest, [x], cells=_DISTANCE_CELLS, least_samples=64)[0]

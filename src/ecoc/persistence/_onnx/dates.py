@@ -69,8 +69,7 @@ def _numbers(texts: Tensor, delimiter: str) -> Tensor:
     graph = texts.graph
     padded = graph.op("StringConcat", texts, f"{delimiter}0{delimiter}0")
     parts, _ = graph.ops("StringSplit", 2, padded, delimiter=delimiter)
-    fields = parts.slice(0, 3, axis=2).reshape([-1, 1, 3])  # No texts at all have no fields.
-    return graph.op("StringConcat", "0", fields).astype(np.float64)
+    return graph.op("StringConcat", "0", parts.slice(0, 3, axis=2)).astype(np.float64)
 
 
 def _seconds(times: Tensor) -> Tensor:

@@ -73,11 +73,12 @@ def answers_in_chunks(function: Callable[..., Answers], inputs: Sequence[Tensor]
     """Work out answers for a bounded number of rows at a time, however many are given."""
     found: list[Answers] = []
 
-    def results(*parts: Tensor) -> list[Tensor]:
+    def results(*parts: Tensor) -> list[tuple[Tensor, Array]]:
         found.append(function(*parts))
-        return [found[0].indices, found[0].values[1]]
+        _, values, shape = found[0].values
+        return [(found[0].indices, np.zeros(0, int)), (values, np.zeros((0, *shape)))]
 
-    indices, values = in_chunks(results, inputs, [np.int64, np.float64], cells=_CHUNK_CELLS)
+    indices, values = in_chunks(results, inputs, cells=_CHUNK_CELLS)
     if found[0].probabilities is None:
         return replace(found[0], indices=indices, scores=values)
     return replace(found[0], indices=indices, probabilities=values)

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 from support.commands import run
 from support.specimens import specimens
@@ -101,6 +102,26 @@ def test_manhattan_distances_over_features_of_two_values(path):
     mixed = np.column_stack([X[:, :2], 3 * (X[:, 2:] > 0) - 1, np.ones(len(X))])
     model = ecoc.ECOCClassifier(ecoc.SVM(kernel="laplacian"), calibration_cv=2).fit(mixed, y)
     assert_exports(model, np.column_stack([NEW, NEW[:, 0]]), path)
+
+
+@pytest.mark.parametrize(("kind", "scaling"), [("diagonal", "robust"), ("full", "quantile")])
+def test_a_learned_metric(kind, scaling, path):
+    known, new = (
+        np.column_stack([np.exp(A[:, :2]), A[:, 2].round(), A[:, 3:] > 0]) for A in (X, NEW)
+    )
+    metric = ecoc.LearnedMetric(kind, scaling=scaling, n_steps=5)
+    model = make_pipeline(metric, ecoc.ECOCClassifier(calibration_cv=2)).fit(known, y)
+    assert_exports(model, new, path)
+
+
+@pytest.mark.parametrize("learner", [ecoc.SVM(), ecoc.Logistic()])
+def test_regions_of_two_and_more_classes(learner, path):
+    rows = np.random.default_rng(0).uniform(size=(1000, 2))
+    labels = (rows[:, 0] > 0.3) * (1 + (rows[:, 1] * 6).astype(int))
+    each = make_pipeline(ecoc.LearnedMetric(n_steps=2), ecoc.ECOCClassifier(learner))
+    model = ecoc.LocalClassifier(each, region_size=30, n_jobs=1).fit(rows[:600], labels[:600])
+    assert {2, 3} <= set(map(len, model.regions_.classes))
+    assert_exports(model, rows[600:], path)
 
 
 def test_features_far_from_zero_keep_their_digits(path):
@@ -233,7 +254,7 @@ def _day_first_model():
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        pytest.param(_text_model, "text of 'note'.*--drop", marks=pytest.mark.xfail(strict=False)),
+        (_text_model, "free text of 'note'.*--drop"),
         (_day_first_model, "column 'day'.*2024-01-31"),
         (lambda: ecoc.ECOCClassifier(DecisionTreeClassifier()).fit(X, y), "built-in learner"),
         (lambda: ecoc.ECOCClassifier(decoder=lambda m, s: -s @ m.T).fit(X, y), "built-in decoder"),

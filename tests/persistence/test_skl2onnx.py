@@ -2,6 +2,7 @@ import numpy as np
 import onnxruntime
 import pytest
 from skl2onnx import to_onnx
+from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from support.tables import points
@@ -36,6 +37,13 @@ def test_a_pipeline_that_holds_our_estimator_converts(model, labels, dtype):
     assert found_labels.tolist() == pipeline.predict(rows).tolist()
     assert values.dtype == dtype
     np.testing.assert_allclose(values, expected(rows), atol=1e-4)
+
+
+def test_a_metric_converts_before_a_classifier_of_scikit_learns():
+    pipeline = make_pipeline(ecoc.LearnedMetric("full", n_steps=3), LogisticRegression()).fit(X, y)
+    rows = X.astype(np.float32)
+    _, probabilities = converted(pipeline, rows, options={"zipmap": False})
+    np.testing.assert_allclose(probabilities, pipeline.predict_proba(rows), atol=1e-4)
 
 
 def test_an_opset_that_is_too_old_is_named():

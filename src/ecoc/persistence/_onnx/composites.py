@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ecoc._typing import Array
-from ecoc.persistence._onnx.arithmetic import arcsinh, filled, in_chunks, product, widen
+from ecoc.persistence._onnx.arithmetic import arcsinh, in_chunks, product, widen
 from ecoc.persistence._onnx.branching import branched
 from ecoc.persistence._onnx.graph import Tensor
 from ecoc.persistence._onnx.models import Answers, answers, features, probabilities
@@ -67,11 +67,8 @@ def _local(local: Any, x: Tensor) -> Answers:
     regions, n_classes = local.regions_, len(local.classes_)
 
     def in_region(classifier: Any, classes: Array, samples: Tensor) -> Tensor:
-        if len(classes) == 1:
-            shares = filled(samples, [1.0])
-        else:
-            logarithms = _log_probabilities(answers(classifier, samples))
-            shares = (logarithms * float(regions.inverse_temperature)).softmax()
+        logarithms = _log_probabilities(answers(classifier, samples))
+        shares = (logarithms * float(regions.inverse_temperature)).softmax()
         places = np.full(n_classes, len(classes))  # A spare column of zeros.
         places[classes] = np.arange(len(classes))
         return x.graph.op("Pad", shares, [0, 0, 0, 1]).take(places, axis=1)

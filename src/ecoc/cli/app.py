@@ -54,7 +54,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _spare_the_collector() -> None:
     """Searching the imported libraries' objects for cycles takes a quarter of a short command."""
-    gc.set_threshold(100_000)
+    gc.set_threshold(1_000_000 if sys.argv[1:2] == ["predict"] else 100_000)
     atexit.register(gc.freeze)
 
 

@@ -197,9 +197,11 @@ def test_orange_declarations(tmp_path, declared):
 def test_parquet_lists_are_features_and_bytes_are_text(tmp_path, kind):
     vectors = np.arange(90.0).reshape(30, 3) % 7
     labels = pa.array([label.encode() for label in PLANTS["class"]], pa.binary())
-    cells = pa.array([None, *vectors[1:].tolist()], kind)
+    if not pa.types.is_fixed_size_list(kind):  # Older pyarrow cannot read a null in those.
+        vectors[0] = np.nan
+    cells = pa.array([None if np.isnan(v[0]) else v.tolist() for v in vectors], kind)
     pq.write_table(pa.table({"emb": cells, "x": PLANTS.width, "class": labels}), tmp_path / "t")
-    table, vectors[0] = read_table(tmp_path / "t"), np.nan
+    table = read_table(tmp_path / "t")
     assert table.y.tolist() == PLANTS["class"].tolist()
     np.testing.assert_array_equal(table.X[["emb[0]", "emb[1]", "emb[2]"]], vectors)
     assert next(read_chunks(tmp_path / "t", table.layout)).X.equals(table.X)

@@ -206,7 +206,9 @@ def _match_positions(source: Source, layout: Layout, notes: list[str]) -> dict[s
 def _misplaces_labels(top: pd.DataFrame, found: dict[str, str], layout: Layout) -> bool:
     """Whether this match would take a column of labels for a feature."""
     suspects = [] if layout.target in found else layout.beside_target
-    return any(to_text(top[found[name]]).isin(layout.telltales).mean() > 0.2 for name in suspects)
+    return any(
+        to_text(top[found[name]]).isin(layout.unambiguous_labels).mean() > 0.2 for name in suspects
+    )
 
 
 def _identifies(top: pd.DataFrame, found: dict[str, str], layout: Layout, decimal: str) -> bool:

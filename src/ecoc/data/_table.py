@@ -42,7 +42,7 @@ class Layout:
         LIBSVM, the lists of columns are empty.
     first_index : int or None
         The index of the first feature, if the file was in LIBSVM's format.
-    telltales : list of str
+    unambiguous_labels : list of str
         Labels that the features beside the target never held. Found in such a feature's place,
         they show that a file without names has the target and lacks another column.
     """
@@ -62,7 +62,7 @@ class Layout:
     named: bool = True
     n_sparse: int = 0
     first_index: int | None = None
-    telltales: list[str] = field(default_factory=list)
+    unambiguous_labels: list[str] = field(default_factory=list)
 
     @property
     def features(self) -> list[str]:
@@ -88,7 +88,7 @@ class Layout:
             if cells.dtype.kind == "f":  # Spares spelling out every measurement.
                 cells = cells[cells.isin(pd.to_numeric(list(texts), errors="coerce"))]
             texts -= set(to_text(cells).unique())
-        return replace(self, telltales=sorted(texts))
+        return replace(self, unambiguous_labels=sorted(texts))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

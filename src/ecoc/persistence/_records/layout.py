@@ -22,13 +22,18 @@ record(
     field("named", "bool", "Whether the file named its columns."),
     field("n_sparse", "size[_]", "The number of features of a sparse table, or 0."),
     field("first_index", "int | None", "The index of a LIBSVM file's first feature, if known."),
-    field("telltales", "list[str] | absent", "Labels that the target's neighbours never held."),
+    field(
+        "unambiguous_labels",
+        "list[str] | absent",
+        "Labels that the target's neighbours never held.",
+    ),
 )
 
 
 @upgrade(1, "table-layout")
-def _first_index_1(layout: Node) -> Node:
-    """Format 1 gave the index 1 to every table, LIBSVM or not."""
+def _layout_1(layout: Node) -> Node:
+    layout["unambiguous_labels"] = layout.pop("telltales", [])
+    # Format 1 gave the index 1 to every table, LIBSVM or not.
     if layout.get("named") and not layout.get("n_sparse"):
         layout["first_index"] = None
     return layout

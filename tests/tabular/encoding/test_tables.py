@@ -80,7 +80,7 @@ def encoder():
         pl.from_pandas,
         lambda frame: pl.from_pandas(frame).lazy(),
         pa.Table.from_pandas,
-        lambda frame: frame.to_dict("list"),
+        lambda frame: {name: list(cells) for name, cells in frame.items()},
         lambda frame: frame.to_dict("records"),
     ],
 )

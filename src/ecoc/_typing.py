@@ -1,7 +1,7 @@
 """Type names shared by every layer."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, Literal, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,7 @@ Jobs: TypeAlias = int | str | None
 Progress: TypeAlias = Callable[[str, int, int], None]
 
 #: None, "balanced", or a weight for each label.
-ClassWeight: TypeAlias = Mapping[Any, float] | Literal["balanced"] | None
+ClassWeight: TypeAlias = Mapping[Any, float] | str | None
 
 #: A ``random_state`` option.
 Seed: TypeAlias = "int | np.random.RandomState | None"

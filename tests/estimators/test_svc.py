@@ -41,7 +41,7 @@ def dense(values):
     [
         ({"class_weight": "balanced"}, np.asarray),
         ({"kernel": "linear", "decision_function_shape": "ovo"}, np.asarray),
-        ({"kernel": "linear", "class_weight": {1: 3}}, sparse.csr_matrix),
+        ({"kernel": "linear", "class_weight": {1: 1.1}}, sparse.csr_matrix),
         ({"kernel": "poly", "coef0": 1, "break_ties": True}, sparse.csr_matrix),
         ({"kernel": "sigmoid", "gamma": 0.02}, np.asarray),
         ({"kernel": rbf_kernel}, np.asarray),

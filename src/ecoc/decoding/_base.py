@@ -8,7 +8,7 @@ from typing import ClassVar, Literal, Self
 import numpy as np
 
 from ecoc._typing import Array
-from ecoc.decoding._sums import RowSums
+from ecoc.decoding._sums import CodewordSums
 
 #: Scores are clipped to this size, so that no sum, square or product with zero overflows.
 LARGEST_SCORE = 1e30
@@ -68,8 +68,8 @@ class Decoder(ABC):
         """Decode one chunk of prepared scores, which may be overwritten."""
 
     @cached_property
-    def _sums(self) -> RowSums:
-        return RowSums(self.code_book)
+    def _sums(self) -> CodewordSums:
+        return CodewordSums(self.code_book)
 
 
 def bounded(scores: Array) -> Array:

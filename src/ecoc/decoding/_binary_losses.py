@@ -11,10 +11,18 @@ from ecoc.decoding._base import Decoder
 _LARGEST_EXPONENT = 600.0
 
 
+def exp_of_minus_size(values: Array) -> Array:
+    """Return exp(-|values|), with a floor far under the rounding of 1 that avoids underflow."""
+    exps = np.abs(values)
+    np.negative(np.minimum(exps, 50, out=exps), out=exps)
+    return np.exp(exps, out=exps)
+
+
 def logistic_losses(log_odds: Array) -> tuple[Array, Array]:
     """Return log(1 + exp(-u)) and log(1 + exp(u)), in a form that cannot overflow."""
-    shared = np.abs(log_odds)
-    np.log1p(np.exp(np.negative(shared, out=shared), out=shared), out=shared)
+    shared = exp_of_minus_size(log_odds)
+    shared += 1
+    np.log(shared, out=shared)  # NumPy's log1p is several times slower.
     return shared - np.minimum(log_odds, 0), shared + np.maximum(log_odds, 0)
 
 

@@ -9,6 +9,7 @@ from ecoc._dot import dot
 from ecoc._native.compiling import compiled_loop, compiled_step
 from ecoc._typing import Array
 from ecoc.decoding._base import Decoder, bounded
+from ecoc.decoding._binary_losses import exp_of_minus_size
 
 #: The price of a margin error, for outputs scaled to a mean squared length of 1.
 _C = 3.0
@@ -47,7 +48,8 @@ class Learned(Decoder):
         return losses
 
     def _outputs(self, scores: Array) -> Array:
-        return np.tanh(self.scale / 2 * scores)
+        exps = exp_of_minus_size(self.scale * scores)  # NumPy's tanh is several times slower.
+        return np.copysign(2 / (1 + exps) - 1, scores)
 
 
 def perceptron(outputs: Array, rows: Array, weights: Array, n_rows: int) -> Array:

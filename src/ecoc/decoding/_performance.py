@@ -10,7 +10,7 @@ from scipy import sparse
 from ecoc._typing import Array
 from ecoc.decoding._base import Decoder
 from ecoc.decoding._binary_losses import BINARY_LOSSES
-from ecoc.decoding._sums import RowSums
+from ecoc.decoding._sums import CodewordSums
 
 #: The shares at which a zero may be filled in, most cautious first. None reaches the first.
 _THRESHOLDS = (2.0, 1.0, 0.95, 0.9, 0.8, 0.7, 0.6)
@@ -47,8 +47,8 @@ class PerformanceWeighted(Decoder):
         return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
     @cached_property
-    def _sums(self) -> RowSums:
-        return RowSums(self.decoding_book, self.weights)
+    def _sums(self) -> CodewordSums:
+        return CodewordSums(self.decoding_book, self.weights)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -17,6 +17,22 @@ def is_tree(matrix: Array) -> bool:
     return bool(n_pairs == n_rows * n_columns // 2 and n_patterns == 2**n_columns)
 
 
+def pair_index(matrix: Array) -> tuple[Array, Array] | None:
+    """If the code is one-vs-one, in any order, return each pair's column and the first's sign."""
+    n_codewords, n_columns = matrix.shape
+    if (
+        n_columns != n_codewords * (n_codewords - 1) // 2
+        or np.count_nonzero(matrix) != 2 * n_columns
+    ):
+        return None
+    plus, minus, every = matrix.argmax(axis=0), matrix.argmin(axis=0), np.arange(n_columns)
+    columns, signs = (np.zeros((n_codewords,) * 2, dtype) for dtype in (np.uint32, np.int8))
+    columns[plus, minus] = columns[minus, plus] = every
+    signs[plus, minus], signs[minus, plus] = matrix[plus, every], matrix[minus, every]
+    is_every_pair = np.count_nonzero(signs * signs.T < 0) == 2 * n_columns
+    return (columns, signs) if is_every_pair else None
+
+
 def places(mask: Array) -> tuple[Array, Array]:
     """Return ``np.nonzero(mask)`` for a matrix, several times as fast."""
     return np.divmod(np.flatnonzero(mask), mask.shape[1])
@@ -28,7 +44,7 @@ class Paths(NamedTuple):
     rows: Array
     #: How many non-zero entries each has in common with the last.
     shared: Array
-    #: Where its other entries start, and their sides; see `RowSums.entries`.
+    #: Where its other entries start, and their sides; see `CodewordSums.entries`.
     starts: Array
     sides: Array
 

@@ -15,7 +15,7 @@ _SPARSE_SLOWDOWN = 12
 _LEAST_ROWS_FOR_PATHS = 64
 
 
-class RowSums:
+class CodewordSums:
     """A code book's non-zero entries, each with an optional weight, ready for products."""
 
     def __init__(self, code_book: Array, weights: Array | None = None) -> None:
@@ -81,6 +81,11 @@ class RowSums:
         sides = self._columns + self.shape[1] * (self._signs < 0)
         # Unsigned indices spare Numba the test for a negative one.
         return starts.astype(np.uint64), sides.astype(np.uint32)
+
+    @cached_property
+    def csr(self) -> tuple[Array, Array, Array]:
+        """For compiled loops: where each codeword's entries start, their columns and signs."""
+        return self.entries[0], self._columns.astype(np.uint32), self._signs.astype(np.float64)
 
     def _is_sparse(self, dtype: type, n_entries: int) -> bool:
         share = n_entries / (self.shape[0] * self.shape[1])

@@ -1,7 +1,7 @@
 """Finding the codeword of least likelihood loss without a logarithm, where it is clear.
 
 With u = entry * log-odds, an entry costs log(1 + exp(-u)), which lies between the hinge term
-max(-u, 0) and that plus exp(-|u|).
+max(-u, 0) and that plus log(1 + exp(-|u|)), the remainder.
 """
 
 import numpy as np
@@ -37,9 +37,53 @@ def winners_by_bounds(
             least, second = min(least, bound), min(second, max(least, bound))
         for entry in range(starts[leader], starts[leader + 1]):
             column = sides[entry] - n_columns * (sides[entry] >= n_columns)
-            least += 1 / (1 + (hinges[column] + on_minus[column]) / 8) ** 8  # Over exp(-|u|).
+            least += _over_remainder(hinges[column] + on_minus[column])
         if least * (1 + _NEAR_TIE) < min(second, LARGEST_SCORE):
             winners[sample] = leader
+
+
+@compiled_loop
+def winners_by_elimination(
+    scores: Array, scales: Array, columns: Array, signs: Array, margins: Array, winners: Array
+) -> None:
+    """The same for one-vs-one, given its `pair_index`, in time that grows with the classes alone.
+
+    Elimination as in a DAG-SVM (Platt, Cristianini and Shawe-Taylor, 2000) finds a leader. Most
+    rivals lose more against it alone than it does in all.
+    """
+    for sample in range(len(scores)):
+        own, leader = scores[sample], 0
+        for rival in range(1, len(margins)):
+            leader = rival if signs[leader, rival] * own[columns[leader, rival]] < 0 else leader
+        for rival in range(len(margins)):
+            column = columns[leader, rival]
+            margins[rival] = signs[leader, rival] * scales[column] * own[column]
+        margins[leader] = np.inf
+        upper = _upper_bound(margins) * (1 + _NEAR_TIE)
+        is_clear = upper < LARGEST_SCORE
+        for rival in range(len(margins)):
+            if is_clear and margins[rival] <= upper:
+                lower = 0.0
+                for other in range(len(margins)):
+                    column = columns[rival, other]
+                    lower += max(-signs[rival, other] * scales[column] * own[column], 0.0)
+                is_clear = lower > upper
+        if is_clear:
+            winners[sample] = leader
+
+
+@compiled_sums
+def _upper_bound(margins: Array) -> float:
+    total = 0.0
+    for index in range(len(margins)):
+        total += max(-margins[index], 0.0) + _over_remainder(abs(margins[index]))
+    return total
+
+
+@compiled_sums
+def _over_remainder(size: float) -> float:
+    """Return a little more than log(1 + exp(-size))."""
+    return min(0.7, 1 / (1 + min(size, 1e3) / 32) ** 32)
 
 
 @compiled_loop

@@ -6,6 +6,7 @@ import numpy as np
 
 from ecoc._threads import map_on_threads, quiet_blas, single_threaded_blas, thread_count
 from ecoc._typing import Array, Jobs, Matrix
+from ecoc.learners._linear import LinearColumns
 from ecoc.learners.base import ColumnModel
 from ecoc.learners.rows import take_rows
 
@@ -28,15 +29,22 @@ def map_chunks(
         max(*code_book.shape, 0 if columns is None else columns.n_columns),
     )
     step, tile = (max(_LEAST_SAMPLES, cells // width) for cells in (_CHUNK_CELLS, _TILE_CELLS))
+    # A product with weights is so quick that it pays to decode its scores while they are cached.
+    by_tile = isinstance(columns, LinearColumns)
+
+    def decode_tile(part: Matrix) -> Array:
+        return decode(columns.scores(part, 1) if columns and by_tile else part)
+
     for start in range(0, n_samples or 1, step):
         chunk = X if n_samples <= step else take_rows(X, slice(start, start + step))
-        scores = np.asarray(chunk) if columns is None else columns.scores(chunk, n_jobs)
+        if columns and not by_tile:
+            chunk = columns.scores(chunk, n_jobs)
         if n_samples <= tile:
-            with quiet_blas(scores.size * len(code_book)):
-                return decode(scores)
-        tiles = [scores[at : at + tile] for at in range(0, len(scores), tile)]
+            with quiet_blas(n_samples * code_book.size):
+                return decode(columns.scores(chunk, n_jobs) if columns and by_tile else chunk)
+        tiles = [chunk[at : at + tile] for at in range(0, chunk.shape[0], tile)]
         with single_threaded_blas():
-            results = map_on_threads(decode, tiles, thread_count(n_jobs))
+            results = map_on_threads(decode_tile, tiles, thread_count(n_jobs))
         if start == 0:
             out = np.empty((n_samples, *results[0].shape[1:]), dtype=results[0].dtype)
         np.concatenate(results, out=out[start : start + step])

@@ -51,14 +51,6 @@ class Code:
         return cls(np.asarray(matrix, dtype=np.int8), np.arange(len(matrix)), y, feature_masks)
 
     @property
-    def row_classes(self) -> Array:  # ALIAS
-        return self.codeword_classes
-
-    @property
-    def sample_rows(self) -> Array:  # ALIAS
-        return self.sample_codewords
-
-    @property
     def n_columns(self) -> int:
         return int(self.matrix.shape[1])
 

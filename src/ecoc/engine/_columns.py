@@ -169,10 +169,8 @@ def as_linear(model: ColumnModel, n_features: int) -> LinearColumns | None:
     if isinstance(model, LinearColumns):
         return model
     if isinstance(model, KernelColumns) and model.expansion.kernel.name == "linear":
-        coef, intercept = (
-            model.expansion.vectors.T @ model.expansion.coef,
-            model.expansion.intercept,
-        )
+        vectors: Any = model.expansion.vectors
+        coef, intercept = vectors.T @ model.expansion.coef, model.expansion.intercept
     elif isinstance(model, MaskedColumns) and (part := as_linear(model.model, len(model.features))):
         coef, intercept = np.zeros((n_features, model.n_columns)), part.intercept
         coef[model.features] = part.coef

@@ -103,14 +103,14 @@ class DecodingStage:
         elif self._couples:
             losses = self._per_class(self.decoder.losses(scores))
         else:
-            losses = self.likelihood_losses(scores * self.scales, self.inverse_temperature)
+            losses = self.likelihood_losses(scores, self.inverse_temperature, self.scales)
         return losses if calibration is None else calibration.map_losses(losses)
 
-    def likelihood_losses(self, log_odds: Array, inverse_temperature: float) -> Array:
-        """Return each class's likelihood loss, given the columns' log-odds."""
-        if inverse_temperature == 1:
-            return self._per_class(self._likelihood.losses(log_odds))
-        losses = self._per_class(self._likelihood.losses(log_odds * inverse_temperature))
+    def likelihood_losses(
+        self, scores: Array, inverse_temperature: float, scales: Array | float = 1.0
+    ) -> Array:
+        """Return each class's likelihood loss for the log-odds ``scores * scales``."""
+        losses = self._per_class(self._likelihood.losses(scores * (scales * inverse_temperature)))
         return np.divide(losses, inverse_temperature, out=losses)
 
     def likeliest_codewords(self, scores: Array, classes: Array) -> Array:

@@ -6,13 +6,22 @@ from typing import Self
 
 import numpy as np
 
+from ecoc._threads import map_on_threads, thread_count
 from ecoc._typing import Array, Jobs, Matrix
+from ecoc.decoding import Likelihood
 from ecoc.engine._calibration import Calibration
 from ecoc.engine._chunks import map_chunks
 from ecoc.engine._code import Code
 from ecoc.engine._columns import in_float64
 from ecoc.engine._decoding_stage import DecodingStage
+from ecoc.engine._pruning import TreeSearch
 from ecoc.learners.base import ColumnModel
+from ecoc.learners.kernel_columns import KernelColumns
+
+#: Planning a tree search is worth it from so many products in all, and samples for each column.
+_LEAST_SEARCH_WORK, _LEAST_SEARCH_SAMPLES = 1e9, 64
+#: Enough samples to keep a branch busy that few of them take.
+_SEARCHED_TOGETHER = 8192
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -36,7 +45,16 @@ class FittedCode(DecodingStage):
 
     def predict(self, X: Matrix, n_jobs: Jobs = "auto") -> Array:
         """Return each sample's class index."""
-        return self.map_scores(self.classify, X, n_jobs)
+        if (search := self._tree_search(X)) is None:
+            return self.map_scores(self.classify, X, n_jobs)
+        n_threads = thread_count(n_jobs)
+        n_parts = -(-X.shape[0] // (_SEARCHED_TOGETHER * n_threads)) * n_threads
+        winners = np.concatenate(
+            map_on_threads(search.clear_winners, np.array_split(X, n_parts), n_threads)
+        )
+        classes, unclear = self.codeword_classes[winners], winners < 0
+        classes[unclear] = self.map_scores(self.classify, X[unclear], n_jobs)
+        return np.asarray(classes)
 
     def predict_losses(self, X: Matrix, n_jobs: Jobs = "auto") -> Array:
         """Return the decoder's loss for each sample and class."""
@@ -59,3 +77,16 @@ class FittedCode(DecodingStage):
         else:
             codewords = self.likeliest_codewords(self.columns.scores(X, n_jobs), classes)
         return Code(self.code_book, self.codeword_classes, codewords, self.feature_masks)
+
+    def _tree_search(self, X: Matrix) -> TreeSearch | None:
+        columns, is_plain = (
+            self.columns,
+            isinstance(self.decoder, Likelihood) and not self._deciding,
+        )
+        if not (is_plain and isinstance(columns, KernelColumns) and isinstance(X, np.ndarray)):
+            return None
+        work = X.size * len(columns.expansion.support)
+        if work < _LEAST_SEARCH_WORK or len(X) < _LEAST_SEARCH_SAMPLES * columns.n_columns:
+            return None
+        scales = self.scales * self.inverse_temperature
+        return TreeSearch.if_quicker(columns.expansion, self.code_book, scales)

@@ -64,13 +64,14 @@ class RetainedSamples:
         """
         assert isinstance(fitted.columns, KernelColumns)
         expansion, book = fitted.columns.expansion, fitted.code_book
-        signs = expansion.coef.sign()
+        vectors, signs = expansion.vectors, expansion.coef.sign()
+        assert vectors is not None
         agrees = signs @ book.T.astype(float) == abs(signs).sum(axis=1).reshape(-1, 1)
-        losses = fitted.predict_losses(expansion.vectors)[:, fitted.codeword_classes]
+        losses = fitted.predict_losses(vectors)[:, fitted.codeword_classes]
         classes = fitted.codeword_classes[np.where(agrees, losses, np.inf).argmin(axis=1)]
         least_weights = abs(expansion.coef).max(axis=1).toarray().ravel() / C
         return cls(
-            others=expansion.vectors[:0],
+            others=vectors[:0],
             classes=classes,
             weights=np.maximum(least_weights / class_weights[classes], 1),
             counts=np.ones(len(classes)),

@@ -36,6 +36,10 @@ class CodeClassifier(OnnxConvertible, ClassifierMixin, BaseEstimator):
     """
 
     random_state: Seed
+    classes_: Array
+    n_features_in_: int
+    #: The columns of a precomputed kernel that belong to samples of non-zero weight, if not all.
+    kernel_columns_: Array | None
 
     def _record_input(self, task: Task) -> None:
         """Keep the labels, and what X must look like from now on."""

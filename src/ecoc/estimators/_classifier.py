@@ -118,6 +118,11 @@ class ECOCClassifier(CodeMetaEstimator):
         Only if X had column names.
     """
 
+    fitted_code_: FittedCode
+    retained_: RetainedSamples | None
+    code_: Any
+    n_samples_fit_: int
+
     _splitter_option = "calibration_cv"
 
     __metadata_request__partial_fit: ClassVar = {"sample_weight": True}
@@ -202,7 +207,7 @@ class ECOCClassifier(CodeMetaEstimator):
             and (self.max_retained or kernel_parts(columns))
         ):
             retained = RetainedSamples.of_fit(task, fitted, self.max_retained)
-        self.code_: Any = design
+        self.code_ = design
         self.fitted_code_, self.retained_, self.n_samples_fit_ = fitted, retained, n_samples
         self._record_input(task)
         return self
@@ -280,7 +285,7 @@ class ECOCClassifier(CodeMetaEstimator):
         if (retained := getattr(self, "retained_", None)) is not None:
             self.retained_ = replace(retained, others=widened(retained.others, len(like)))
         self.n_features_in_ += len(like)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         return self
 
     @property

@@ -40,7 +40,6 @@ class Grid:
         estimator: LearnerLike | None,
         Cs: Iterable[float] | None = None,
         gammas: Iterable[float | str] | None = None,
-        codes: object = None,  # ALIAS
     ) -> Self:
         learner: Any = as_learner(None) if estimator is None else estimator
         kernel = learner.get_params().get(_parameter(learner, "kernel"))

@@ -2,7 +2,7 @@
 
 import copy
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from scipy import sparse
@@ -118,7 +118,9 @@ class Update:
         else:
             plain = isinstance(old, KernelColumns)
             columns = join([refitted, old.take(kept)], [fresh, kept], same_samples=plain)
-        return code, columns if kernel_parts(old) else self._averaged(old, columns, code, regrouped)
+        if kernel_parts(old):
+            return code, columns
+        return code, self._corrected(old, columns, code, changed & ~regrouped)
 
     def weights_within(self, subsample: Array) -> Array | None:
         """Return the weights with which a fair subsample describes the data, and 0 elsewhere."""
@@ -139,23 +141,31 @@ class Update:
         book = code.matrix[:, :n_columns]
         return inside_margins(fitted.columns, book, task.X[batch], codewords, task.n_jobs, 1.0)[1]
 
-    def _averaged(
-        self, old: ColumnModel, refitted: ColumnModel, code: Code, regrouped: Array
+    def _corrected(
+        self, old: ColumnModel, new: ColumnModel, code: Code, same: Array
     ) -> ColumnModel:
-        """Give each old linear column a say in proportion to the weight that only it has seen."""
-        before, after = (as_linear(model, self.task.X.shape[1]) for model in (old, refitted))
-        assert before is not None
-        assert after is not None
-        same = np.flatnonzero(~regrouped)
-        takes_part = code.matrix[:, same] != 0
+        """Give back to refitted linear columns what only the forgotten samples had taught them.
+
+        There are two estimates. One mixes the old and the new weights in proportion to what each
+        has seen. The other adds to the old weights the change that the batch makes to a fit of the
+        subsample. The first moves too far towards the subsample and the second away from it, so
+        their mean is used. `same` marks the columns that oppose the same classes as before.
+        """
+        columns = np.flatnonzero(same)
         forgotten, totals = (
-            weights[code.codeword_classes] @ takes_part
+            weights[code.codeword_classes] @ (code.matrix[:, columns] != 0)
             for weights in (self.forgotten, self.samples.class_totals)
         )
-        coef, intercept = after.coef.copy(), after.intercept.copy()
-        coef[:, same] += forgotten / totals * (before.coef[:, same] - coef[:, same])
-        intercept[same] += forgotten / totals * (before.intercept[same] - intercept[same])
-        return replace(after, coef=coef, intercept=intercept)
+        if not (forgotten > 1e-9 * totals).any():
+            return new
+        of_subsample = self.task.fit(
+            code.take(np.arange(old.n_columns)), np.arange(self.n_retained)
+        )
+        linear: list[Any] = [as_linear(m, self.task.X.shape[1]) for m in (old, of_subsample, new)]
+        before, baseline, after = (np.vstack([model.coef, model.intercept]) for model in linear)
+        before, baseline, refitted = before[:, columns], baseline[:, columns], after[:, columns]
+        after[:, columns] += (forgotten / totals * (before - refitted) + before - baseline) / 2
+        return cast(ColumnModel, replace(linear[2], coef=after[:-1], intercept=after[-1]))
 
 
 def _united(labels: Array, others: Array) -> Array:

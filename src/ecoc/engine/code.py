@@ -1,1 +1,0 @@
-from ecoc.engine._code import *  # noqa: F403  ALIAS

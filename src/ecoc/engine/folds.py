@@ -1,1 +1,0 @@
-from ecoc.engine._folds import *  # noqa: F403  ALIAS

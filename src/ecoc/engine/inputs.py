@@ -1,1 +1,0 @@
-from ecoc.engine._inputs import *  # noqa: F403  ALIAS

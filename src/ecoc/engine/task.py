@@ -1,1 +1,0 @@
-from ecoc.engine._task import *  # noqa: F403  ALIAS

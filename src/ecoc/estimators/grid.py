@@ -1,1 +1,0 @@
-from ecoc.estimators._grid import *  # noqa: F403  ALIAS

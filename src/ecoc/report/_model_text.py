@@ -20,11 +20,15 @@ def model_lines(model: "TableModel") -> Iterator[str]:
     rows = counted(int(model.class_counts_.sum()), "row")
     features = counted(model.n_features_in_, "feature")
     yield f"Trained on {rows}, {features} and {len(model.classes_):,} classes."
-    yield "Settings: " + ", ".join(f"{name} {value}" for name, value in model.settings_.items())
+    settings = model.settings_
+    others = settings.pop("averaged with", None)
+    yield "Settings: " + ", ".join(f"{name} {value}" for name, value in settings.items())
+    if others is not None:
+        yield f"  averaged with {others}"
     if (importances := model.importances_) is not None and len(importances) > 1:
         top = importances.iloc[:_N_COLUMNS_NAMED]
-        shares = [f"{name} {_percent(share)}" for name, share in top.items() if share > 0]
-        yield "Columns that matter most: " + ", ".join(shares)
+        shares = [f"{name} {_percent(share)}" for name, share in top.items() if share >= 0.001]
+        yield "Columns that matter most: " + (", ".join(shares) or "none stands out")
     if (found := model.assessment_) is None:
         yield "Held-out accuracy: unknown, as no class has a row to spare."
         return
@@ -98,7 +102,7 @@ def _confusions(found: "Assessment") -> Iterator[str]:
 
 
 def _percent(share: float) -> str:
-    return f"{share:.0%}" if share >= 0.01 else f"{share:.2%}"
+    return f"{share:.0%}" if share >= 0.01 else f"{share:.1%}"
 
 
 def _aligned(table: pd.DataFrame) -> Iterator[str]:

@@ -118,9 +118,10 @@ def with_new_values(
     for column in table.layout.possible_groups:
 
         def trial(groups: Array, sample: Array, column: str = column) -> Assessment | None:
-            regrouped = replace(rows, groups=groups)
-            part = regrouped.take(sample)
-            if not (folds := grouped_folds(part.classes, part.groups, seed, _TRIAL_TEST_ROWS)):
+            # Only the split knows of these groups. A fit that knew of them too would rely on the
+            # column less than the real model does, and so flatter it.
+            part, regrouped = rows.take(sample), replace(rows, groups=groups)
+            if not (folds := grouped_folds(part.classes, groups[sample], seed, _TRIAL_TEST_ROWS)):
                 return None
             stage = f"Holding out values of {quoted(column)}"
             answered = answered_by(refit, part, folds, lambda *step: progress(stage, *step))

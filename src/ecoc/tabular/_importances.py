@@ -14,26 +14,30 @@ from ecoc.tabular.encoding import Tally
 
 #: Rows to predict in all while shuffling, and the fewest and most for each column.
 _BUDGET, _FEWEST_ROWS, _MOST_ROWS = 30_000, 30, 500
+_SAMPLE_ROWS = 2000
+#: A metric drops many columns outright. What each says of the class alone puts those in order.
+_TIE_BREAK = 1e-3
 _ELEMENT = re.compile(r"\[\d+\]$")
 
 
 def feature_importances(fitted: FittedRecipe, rows: TrainingRows, seed: int) -> Array:
     """Return each feature's share, in the order of the table."""
     sources = sparse.csc_matrix(fitted.encoder.encoding_.sources)
+    sample = rows.take(np.random.default_rng(seed).permutation(len(rows.classes))[:_SAMPLE_ROWS])
+    X = fitted.encoder.transform(sample.X, Tally())
+    alone = _shares(_between_class_variances(X, sample.classes) @ sources)
     if fitted.importances is not None:
-        values = fitted.importances @ sources
+        used = fitted.importances @ sources
+    elif (n_rows := min(_BUDGET // len(alone), _MOST_ROWS)) >= _FEWEST_ROWS:
+        used = _shuffling_effects(fitted.classifier, X[:n_rows], sources)
     else:
-        rng, n_columns = np.random.default_rng(seed), sources.shape[1]
-        is_wide = n_columns * _FEWEST_ROWS > _BUDGET
-        size = _BUDGET // 10 if is_wide else min(_BUDGET // n_columns, _MOST_ROWS)
-        sample = rows.take(rng.permutation(len(rows.classes))[:size])
-        X = fitted.encoder.encoding_.transform(sample.X, tally=Tally())
-        if is_wide:
-            values = _between_class_variances(X, sample.classes) @ sources
-        else:
-            values = _shuffling_effects(fitted.classifier, X, sources)
-    values = values if values.sum() > 0 else np.ones(len(values))
-    return np.asarray(values / values.sum(), np.float64)
+        return alone
+    return _shares(_shares(used) + _TIE_BREAK * alone)
+
+
+def _shares(values: Array) -> Array:
+    values = np.asarray(values if values.sum() > 0 else np.ones(len(values)), np.float64)
+    return np.asarray(values / values.sum())
 
 
 def by_column(shares: Array, layout: Layout) -> pd.Series:

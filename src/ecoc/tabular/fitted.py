@@ -1,3 +1,0 @@
-"""The former name of `_fitted`."""
-
-from ecoc.tabular._fitted import *  # noqa: F403

@@ -1,3 +1,0 @@
-"""The former name of `_splits`."""
-
-from ecoc.tabular._splits import *  # noqa: F403

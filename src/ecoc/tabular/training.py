@@ -1,3 +1,0 @@
-"""The former name of `_training`."""
-
-from ecoc.tabular._training import *  # noqa: F403

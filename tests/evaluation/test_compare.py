@@ -289,7 +289,7 @@ def test_progress_mixes_the_data_sets_so_that_its_count_follows_the_work():
 
     sets = {"small": blobs([4, 4, 4]), "large": blobs([40, 40, 40])}
     small_compare(sets, codes=spy, cv=4, progress=lambda *step: steps.append(step))
-    assert steps == [("Fitting", done, 8) for done in range(9)]
+    assert steps[1:] == [("Fitting", done, 8) for done in range(1, 9)]
     assert sum(sizes[:4]) == sum(sizes[4:])
 
 

@@ -112,8 +112,8 @@ class Run:
         return metrics
 
     def _counted(self, results: Iterator[Item], activity: str, total: int) -> Iterator[Item]:
-        if total:
-            self.progress(activity, 0, total)
+        if total:  # Starting workers and compiling say nothing of the pace, so they stand apart.
+            self.progress(f"{activity}, first of {total:,}", 0, 1)
         for done, result in enumerate(results, start=1):
             yield result
             self.progress(activity, done, total)

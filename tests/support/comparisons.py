@@ -34,7 +34,7 @@ def made_up(datasets, codes, learners=("svm",), decoders=("likelihood",)):
         rows[figure] = rng.uniform(0.5, 1, len(rows))
     rows = rows.assign(repeat=0, n_test=5, length=3, min_distance=1, q_pairs=2, unconverged=0)
     facts = {"rows": 10, "features": 2, "classes": 3, "untested_classes": 0, "folds": 2}
-    facts |= {"digest": "", "protocol": "2 folds", "notes": [], "ranked": True}
+    facts |= {"digest": "", "protocol": "2 folds", "notes": [], "guesses": [], "ranked": True}
     settings = {
         "seed": 0,
         "repeats": 1,

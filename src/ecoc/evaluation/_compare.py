@@ -210,12 +210,12 @@ def _facts(data: ComparedData, cv: Any, splits: list[Split]) -> DatasetFacts:
         "digest": data.digest,
         "protocol": protocol,
         "notes": notes + ["Fits and scores are weighted."] * (data.table.weights is not None),
+        "guesses": list(data.table.notes) if data.variant_of is None else [],
         "ranked": True,
     }
 
 
 def _versions() -> dict[str, str]:
     names = "numpy", "scipy", "pandas", "scikit-learn", "numba"
-    return {"ecoc": __version__, "python": platform.python_version()} | {
-        n: version(n) for n in names
-    }
+    packages = {name: version(name) for name in names}
+    return {"ecoc": __version__, "python": platform.python_version(), **packages}

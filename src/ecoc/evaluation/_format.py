@@ -20,6 +20,8 @@ class DatasetFacts(TypedDict):
     protocol: str
     #: What a reader of the figures must know, such as that copies were kept together.
     notes: list[str]
+    #: What was guessed about the file and its columns' roles.
+    guesses: list[str]
     #: False if the same rows stand under another name too, and count there in tests over sets.
     ranked: bool
 
@@ -113,7 +115,8 @@ def _upgraded_from_1(content: dict[str, Any]) -> dict[str, Any]:
         "metric": None,
         "decoder_definitions": {name: name for name in settings["decoders"]},
         "datasets": {
-            name: facts | {"protocol": f"{facts['folds']} folds", "notes": [], "ranked": True}
+            name: facts
+            | {"protocol": f"{facts['folds']} folds", "notes": [], "guesses": [], "ranked": True}
             for name, facts in settings["datasets"].items()
         },
     }

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import signal
 import sys
 import threading
 import time
@@ -131,6 +132,7 @@ def _parallel(n_workers: int | None) -> Parallel:
 
 def _follow_parent(parent: int, folder: str, import_path: list[str]) -> None:
     """Make a worker see the files that its parent sees, and end when its parent does."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent hears Ctrl-C too, and stops it.
     os.chdir(folder)
     sys.path[:] = import_path
 

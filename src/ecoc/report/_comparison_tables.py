@@ -188,14 +188,12 @@ def settings_lines(comparison: Comparison) -> list[str]:
         "Learner": settings["learners"],
         "Decoder": settings["decoder_definitions"],
     }
-    return [
-        f"Seed {settings['seed']}, repeats {settings['repeats']}, {protocol}. {versions}.",
-        *(
-            f"{kind} {n}: {text}"
-            for kind, named in definitions.items()
-            for n, text in named.items()
-        ),
-    ]
+    lines = [f"Seed {settings['seed']}, repeats {settings['repeats']}, {protocol}. {versions}."]
+    for kind, named in definitions.items():
+        lines += [f"{kind} {name}: {text}" for name, text in named.items()]
+    for name, facts in settings["datasets"].items():
+        lines += [f"{name}: {guess}" for guess in facts["guesses"]]
+    return lines
 
 
 def _recorded(figures: pd.DataFrame) -> list[str]:

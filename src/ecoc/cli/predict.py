@@ -23,7 +23,7 @@ def predict(
     file: Annotated[
         str,
         typer.Argument(
-            metavar="[FILE]",
+            metavar="FILE",
             help="Rows with the model's columns; labels optional. By default, standard input.",
             show_default=False,
         ),

@@ -1,5 +1,6 @@
 """What the classifiers that are made of other fitted classifiers share."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -54,7 +55,8 @@ def fitted_clone(
         for key, values in ("sample_weight", weights), ("groups", groups):
             if values is not None and hasattr(step, "fit") and has_fit_parameter(step, key):
                 params[f"{name}__{key}" if name else key] = values
-    model.fit(X, y, **params)
-    if isinstance(model, ECOCClassifier) and not hasattr(model, "predict_proba"):
-        return model.with_calibration(Calibration())  # The softmax of minus the class losses.
-    return model
+    if not isinstance(model, ECOCClassifier):
+        return model.fit(X, y, **params)
+    model.fit_task(replace(model.make_task(X, y, weights), groups=groups))
+    # An empty calibration gives the softmax of minus the class losses.
+    return model if hasattr(model, "predict_proba") else model.with_calibration(Calibration())

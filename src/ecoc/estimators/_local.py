@@ -7,7 +7,6 @@ from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
-import scipy
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.utils import Tags, check_consistent_length, check_scalar, get_tags
@@ -17,7 +16,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from ecoc._threads import single_threaded_blas, thread_count
 from ecoc._typing import Array, Jobs, Matrix, Progress, Seed
 from ecoc._validation import checked_weights, seed_of
-from ecoc.engine import checked_labels
+from ecoc.engine import Calibration, calibrate_losses, checked_labels
 from ecoc.estimators._composite import (
     CompositeClassifier,
     fitted_clone,
@@ -25,7 +24,7 @@ from ecoc.estimators._composite import (
     training_rows,
 )
 from ecoc.estimators._partition import Partition, borders
-from ecoc.estimators._regions import Regions, log_probabilities, members_by_region
+from ecoc.estimators._regions import Regions, class_losses, members_by_region
 
 #: To calibrate, a fifth of some regions' samples is held out, until there are about so many.
 _CALIBRATION_SAMPLES = 2000
@@ -112,18 +111,18 @@ class LocalClassifier(CompositeClassifier):
 
         classifiers, n_regions = fitted[: len(partition.samples)], len(partition.samples)
         held_out = [
-            (_spread(model, data.X[test], labels), classes[test], data.weights_of(test))
+            (_all_losses(model, data.X[test], labels), classes[test], data.weights_of(test))
             for model, (_, test) in zip(fitted[n_regions:], trials, strict=True)
         ]
         class_weights = np.bincount(classes, data.weights).astype(float)
-        inverse_temperature, smoothing = _calibration(held_out, class_weights, self.region_size)
+        calibration, smoothing = _calibration(held_out, self.region_size)
         self.regions_ = Regions(
             centres=partition.centres,
             reaches=partition.reaches,
             classifiers=classifiers,
             classes=[np.searchsorted(labels, one.classes_) for one in classifiers],
             class_weights=class_weights,
-            inverse_temperature=inverse_temperature,
+            calibration=calibration,
             smoothing=smoothing,
         )
         self.classes_ = labels
@@ -259,30 +258,18 @@ def _trials(
                 return
 
 
-def _spread(classifier: Any, X: Matrix, labels: Array) -> Array:
-    """Return log-probabilities over all the classes, with -inf for those that it lacks."""
-    logs = np.full((X.shape[0], len(labels)), -np.inf)
-    logs[:, np.searchsorted(labels, classifier.classes_)] = log_probabilities(classifier, X)
-    return logs
+def _all_losses(classifier: Any, X: Matrix, labels: Array) -> Array:
+    """Return `class_losses` for all the classes: infinite for those that it lacks."""
+    losses = np.full((X.shape[0], len(labels)), np.inf)
+    losses[:, np.searchsorted(labels, classifier.classes_)] = class_losses(classifier, X)
+    return losses
 
 
-def _calibration(
-    held_out: list[tuple[Array, Array, Array]], class_weights: Array, size: int
-) -> tuple[float, float]:
-    """Return the inverse temperature and the smoothing of least log loss."""
-    least = 0.5 / (size + 1)  # Jeffreys' estimate for what a region has never shown.
+def _calibration(held_out: list[tuple[Array, Array, Array]], size: int) -> tuple[Calibration, float]:
+    """Also return the chance of a class that the region has never shown."""
+    least = 0.5 / (size + 1)  # Jeffreys' estimate after no such case.
     if not held_out:
-        return 1.0, least
-    logs, classes, weights = map(np.concatenate, zip(*held_out, strict=True))
-    prior, own = (class_weights / class_weights.sum())[classes], (np.arange(len(classes)), classes)
-
-    def cost(point: Array) -> float:
-        inverse_temperature, smoothing = np.exp(point)
-        shares = scipy.special.softmax(inverse_temperature * logs, axis=1)[own]
-        losses = -np.log((1 - smoothing) * shares + smoothing * prior)
-        return float(np.average(losses, weights=weights) + point[0] ** 2 / (2 * len(losses)))
-
-    bounds = np.log([(1e-3, 1e3), (least, 0.5)])
-    found = scipy.optimize.minimize(cost, [0, np.log(least)], bounds=bounds, tol=1e-4)
-    inverse_temperature, smoothing = np.exp(found.x)
-    return float(inverse_temperature), float(smoothing)
+        return Calibration(), least
+    losses, classes, weights = map(np.concatenate, zip(*held_out, strict=True))
+    surprises = np.average(np.isinf(losses[np.arange(len(classes)), classes]), weights=weights)
+    return calibrate_losses(losses, classes, weights), float(np.clip(surprises, least, 0.5))

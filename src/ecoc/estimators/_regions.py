@@ -9,6 +9,7 @@ from scipy import sparse
 
 from ecoc._threads import map_on_threads, single_threaded_blas, thread_count
 from ecoc._typing import Array, Jobs, Matrix
+from ecoc.engine import Calibration
 
 _CHUNK_CELLS = 2**17
 #: Distances this close, relative to the centres' spread, are tied. BLAS rounds a sample's
@@ -27,8 +28,8 @@ class Regions:
     classes: list[Array]
     #: The total weight of each class.
     class_weights: Array
-    #: A region's probabilities are raised to this power and normalised,
-    inverse_temperature: float
+    #: It maps a region's `class_losses` to probabilities,
+    calibration: Calibration
     #: and then this share of them is replaced by the classes' frequencies.
     smoothing: float
 
@@ -38,9 +39,8 @@ class Regions:
 
         def answer(part: tuple[int, Array]) -> None:
             region, samples = part
-            logs = log_probabilities(self.classifiers[region], X[samples])
-            shares = np.exp(self.inverse_temperature * (logs - logs.max(axis=1, keepdims=True)))
-            shares *= (1 - self.smoothing) / shares.sum(axis=1, keepdims=True)
+            losses = class_losses(self.classifiers[region], X[samples])
+            shares = (1 - self.smoothing) * self.calibration.probabilities(losses)
             probabilities[np.ix_(samples, self.classes[region])] += shares
 
         with single_threaded_blas():
@@ -49,16 +49,16 @@ class Regions:
         return probabilities
 
 
-def log_probabilities(classifier: Any, X: Matrix) -> Array:
-    """Return them up to a constant and a factor, from whatever the classifier offers."""
+def class_losses(classifier: Any, X: Matrix) -> Array:
+    """Return how far each class falls short of the best, in whatever the classifier offers."""
     if hasattr(classifier, "predict_proba"):
-        return np.asarray(
-            np.log(np.maximum(classifier.predict_proba(X), _LEAST_PROBABILITY, dtype=float))
-        )
-    if not hasattr(classifier, "decision_function"):
-        return np.asarray(classifier.predict(X)[:, None] == classifier.classes_, dtype=float)
-    scores = np.asarray(classifier.decision_function(X), dtype=float)
-    return np.column_stack([0 * scores, scores]) if scores.ndim == 1 else scores
+        scores = np.log(np.maximum(classifier.predict_proba(X), _LEAST_PROBABILITY, dtype=float))
+    elif hasattr(classifier, "decision_function"):
+        scores = np.asarray(classifier.decision_function(X), dtype=float)
+        scores = np.column_stack([0 * scores, scores]) if scores.ndim == 1 else scores
+    else:
+        scores = 1.0 * (classifier.predict(X)[:, None] == classifier.classes_)
+    return np.asarray(scores.max(axis=1, keepdims=True) - scores)
 
 
 def relative_distances(X: Matrix, centres: Array) -> Iterator[tuple[slice, Array]]:

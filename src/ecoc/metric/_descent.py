@@ -1,5 +1,7 @@
 """Stochastic gradient descent on a metric's parameters, a small batch of samples at a time."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from ecoc._typing import Array
@@ -17,6 +19,8 @@ _SLOPE_PRIOR, _MATRIX_PRIOR = 2.0, 10.0
 _LEAST_RIDGE = 5e-3
 #: The positions by which neighbours are found are refreshed after so many steps.
 _STALE_STEPS = 8
+#: Features are dropped if the error on so many batches rises by no more than this share.
+_TRIAL_BATCHES, _TOLERATED_ERROR = 6, 0.003
 
 
 class _Adam:
@@ -83,27 +87,38 @@ class Descent:
         self._mixing = _Adam(np.zeros((len(self.mixed),) * 2), floor=1.0)
 
     def run(self, n_steps: int) -> None:
-        """Alternate random batches with batches of neighbours.
+        """Take so many steps, at a rate that falls over their second half."""
+        is_mixing = bool(len(self.mixed))
+        for step, batch in enumerate(self._batches(n_steps, 0 if is_mixing else n_steps // 4)):
+            self._step(batch, min(1.0, 2 * (1 - (step + 1) / n_steps) + 0.1), is_mixing)
+
+    def fewest_features(self, subsets: list[Array]) -> Array | None:
+        """Return the first of these masks of features that does as well as all features do."""
+        batches = list(self._batches(_TRIAL_BATCHES, 0))
+
+        def error(mask: Array | bool) -> float:
+            return sum(self._gradient(one, self._weighted(one) * mask)[0] for one in batches)
+
+        limit = error(True) * (1 + _TOLERATED_ERROR)
+        return next((mask for mask in subsets if error(mask) <= limit), None)
+
+    def _batches(self, n_batches: int, first_local: int) -> Iterator[Array]:
+        """Alternate random batches with batches of neighbours, and skip those of one class.
 
         A random batch is far sparser than the data, and alone would miss all fine structure.
         """
-        n_samples, is_mixing = len(self._Z), bool(len(self.mixed))
-        first_local = 0 if is_mixing else n_steps // 4
-        for step in range(n_steps):
-            if (
-                n_samples > 2 * _BATCH_SIZE
-                and step >= first_local
-                and (step - first_local) % 2 == 0
-            ):
-                if (step - first_local) % _STALE_STEPS == 0:
+        n_samples = len(self._Z)
+        for step in range(-first_local, n_batches - first_local):
+            if n_samples > 2 * _BATCH_SIZE and step >= 0 and step % 2 == 0:
+                if step % _STALE_STEPS == 0:
                     positions = self._mixed(self._weighted(slice(None)))
                 offsets = positions - positions[self._rng.integers(n_samples)]
                 other = np.sign(offsets) if self._kernel == "laplacian" else offsets
-                priority = np.einsum("ij,ij->i", offsets, other)
+                batch = self._batch(np.einsum("ij,ij->i", offsets, other))
             else:
-                priority = self._random_priority()
-            rate = min(1.0, 2 * (1 - (step + 1) / n_steps) + 0.1)
-            self._step(self._batch(priority), rate, is_mixing)
+                batch = self._batch(self._random_priority())
+            if np.ptp(self._sample.classes[batch]):
+                yield batch
 
     def _random_priority(self) -> Array:
         classes = self._sample.classes
@@ -135,15 +150,16 @@ class Descent:
             Z[:, self.mixed] = Z[:, self.mixed] @ self.matrix.astype(np.float32)
         return Z
 
-    def _step(self, batch: Array, rate: float, is_mixing: bool) -> None:
+    def _gradient(self, batch: Array, Z: Array) -> tuple[float, Array, float]:
         present, classes = np.unique(self._sample.classes[batch], return_inverse=True)
-        if len(present) == 1:
-            return
         Y = (classes[:, None] == np.arange(len(present))).astype(np.float32)
-        Y -= Y.mean(axis=0)
-        Z, weights = self._weighted(batch), self._sample.weights[batch].astype(np.float32)
+        weights = self._sample.weights[batch].astype(np.float32)
         ridge = float(np.exp(self._log_ridge.values[0])) + _LEAST_RIDGE
-        error, by_sample, by_ridge = loo_gradient(self._mixed(Z), Y, weights, ridge, self._kernel)
+        return loo_gradient(self._mixed(Z), Y - Y.mean(axis=0), weights, ridge, self._kernel)
+
+    def _step(self, batch: Array, rate: float, is_mixing: bool) -> None:
+        Z = self._weighted(batch)
+        error, by_sample, by_ridge = self._gradient(batch, Z)
 
         # Descending on the error's logarithm lets clean data outweigh the priors sooner.
         self._error += (0.2 if self._error else 1.0) * (error - self._error)

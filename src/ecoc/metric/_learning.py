@@ -17,8 +17,10 @@ MetricKind = Literal["diagonal", "full"]
 
 #: Of more features, only the most relevant are learned. The matrix mixes fewer still.
 _MOST_LEARNED, _MOST_MIXED = 1024, 48
-#: The features that are dropped make up no more than this share of a distance, together.
-_NEGLIGIBLE = 0.015
+#: Fewer features than this are no faster to work with.
+_FEW_FEATURES = 24
+#: The `relevance` of a feature that alone explains several times as much as the average one.
+_RELEVANT = 1.5
 
 
 def learn_metric(
@@ -40,7 +42,8 @@ def learn_metric(
         sample = Sample.of(X, classes, weights, groups, rng)
         metric = scaling_metric(sample, scaling, numeric)
         Z = metric.transform(sample.X)
-        factors = relevance(Z, sample)
+        varies = (_dense(Z.max(axis=0)) > _dense(Z.min(axis=0))).ravel()
+        factors = relevance(Z, sample) * np.where(varies, 1, 0.5)
         learned = np.sort(np.argsort(-factors, kind="stable")[:_MOST_LEARNED])
         warped = learned[learned < len(metric.knots)]
         Z = _dense(Z[:, learned]) * factors[learned]
@@ -60,9 +63,15 @@ def learn_metric(
         rises = descent.rises / (factors[warped, None] * unit)
         levels[warped, 1:] = levels[warped, :1] + rises.cumsum(axis=1)
         metric = replace(metric, levels=levels, weights=metric.weights * factors * changes * unit)
-        return _completed(
-            metric, learned[descent.mixed], descent.matrix, sample, kernel, factors > 1
-        )
+        metric = replace(metric, mixed=learned[descent.mixed], matrix=descent.matrix)
+        shares = _shares_of_distance(metric, sample, kernel)
+        is_kept = varies
+        if not sparse.issparse(X):  # Sparse samples cost by their non-zeros alone.
+            # A feature that is rarely set adds little on average, yet may mark a rare class.
+            subsets = _subsets(shares[learned], always=factors[learned] > _RELEVANT)
+            if subsets and (mask := descent.fewest_features(subsets)) is not None:
+                is_kept = np.isin(np.arange(len(shares)), learned[mask]) & varies
+        return _reduced(metric, np.flatnonzero(is_kept) if is_kept.any() else learned[:1], shares)
 
 
 def _dense(Z: Matrix) -> Array:
@@ -79,32 +88,30 @@ def _unit(Z: Array, kernel: str, rng: np.random.Generator) -> float:
     return float(typical ** (-0.5 if kernel == "rbf" else -1) / peak)
 
 
-def _completed(
-    metric: Metric, mixed: Array, matrix: Array, sample: Sample, kernel: str, is_relevant: Array
-) -> Metric:
-    """Add the matrix and the importances, and drop the features that count for next to nothing."""
-    Z, gains = metric.transform(sample.X), np.ones(len(metric.features))
-    gains[mixed] = np.linalg.norm(matrix, axis=1)
-    # Differences between random pairs of samples show what each feature adds to a distance.
-    power, other = (
-        1 if kernel == "laplacian" else 2,
-        np.random.default_rng(0).permutation(Z.shape[0]),
-    )
-    differences = abs(Z - Z[other])
+def _shares_of_distance(metric: Metric, sample: Sample, kernel: str) -> Array:
+    """Return what each output adds, before the matrix, to the distances of random pairs."""
+    Z = replace(metric, mixed=metric.mixed[:0], matrix=metric.matrix[:0, :0]).transform(sample.X)
+    gains, power = np.ones(Z.shape[1]), 1 if kernel == "laplacian" else 2
+    gains[metric.mixed] = np.linalg.norm(metric.matrix, axis=1)
+    differences = abs(Z - Z[np.random.default_rng(0).permutation(Z.shape[0])])
     parts = differences.power(power) if sparse.issparse(Z) else differences**power
-    shares = sample.weights @ parts * gains**power
-    # A feature that is rarely set adds little on average, but may be all that marks a rare class.
-    ranges = gains * (_dense(Z.max(axis=0)) - _dense(Z.min(axis=0))).ravel()
-    is_spared = is_relevant & (ranges**power > _NEGLIGIBLE)
-    is_spared[shares.argmax()] = True
-    order = np.argsort(shares, kind="stable")
-    order = order[~is_spared[order]]
-    dropped = order[np.cumsum(shares[order]) <= _NEGLIGIBLE * shares.sum()]
-    kept = np.setdiff1d(np.arange(len(shares)), dropped)
+    return np.asarray(sample.weights @ parts * gains**power)
 
+
+def _subsets(shares: Array, always: Array) -> list[Array]:
+    """Return masks of ever more of the features with the largest shares, but not of nearly all."""
+    ranks, masks, size = np.argsort(np.argsort(-shares, kind="stable")), [], _FEW_FEATURES
+    while (mask := (ranks < size) | always).mean() < 0.7:
+        masks.append(mask)
+        size *= 2
+    return masks
+
+
+def _reduced(metric: Metric, kept: Array, shares: Array) -> Metric:
+    """Keep only these outputs, and record their importances."""
     importances = np.zeros(metric.n_features)
     importances[metric.features[kept]] = shares[kept]
-    warped, stays = kept[kept < len(metric.knots)], np.isin(mixed, kept)
+    warped, stays = kept[kept < len(metric.knots)], np.isin(metric.mixed, kept)
     return replace(
         metric,
         features=metric.features[kept],
@@ -113,7 +120,7 @@ def _completed(
         knots=metric.knots[warped],
         levels=metric.levels[warped],
         weights=metric.weights[kept],
-        mixed=np.searchsorted(kept, mixed[stays]),
-        matrix=matrix[np.ix_(stays, stays)],
+        mixed=np.searchsorted(kept, metric.mixed[stays]),
+        matrix=metric.matrix[np.ix_(stays, stays)],
         importances=importances / importances.sum() if importances.any() else metric.importances,
     )

@@ -25,7 +25,7 @@ _SAMPLE_ROWS, _MOST_TEST_ROWS = 6000, 5000
 #: The search holds every column's scores, so for a longer code it works on fewer classes.
 _MOST_COLUMNS = 800
 #: On a large table a second model doubles the time, so it must save this share of the loss.
-_LEAST_GAIN_OF_AVERAGING = 0.04
+_LEAST_GAIN_OF_AVERAGING = 0.08
 #: Regions go on to learn from the held-out rows, unless those are less than this share of all.
 _NEGLIGIBLE_SHARE = 0.02
 
@@ -285,7 +285,8 @@ def _with_fewer_test_rows(
     """Give whole groups back to training, until not many more test rows are left than needed."""
     numbers = np.unique(groups[test], return_inverse=True)[1]
     ranks = np.random.default_rng(seed).permutation(numbers.max() + 1)[numbers]
-    n_kept = max(np.searchsorted(np.bincount(ranks).cumsum(), _MOST_TEST_ROWS) + 1, 200)
+    n_wanted = min(len(groups) // 10, _MOST_TEST_ROWS)
+    n_kept = max(np.searchsorted(np.bincount(ranks).cumsum(), n_wanted) + 1, 200)
     return np.sort(np.append(train, test[ranks >= n_kept])), test[ranks < n_kept]
 
 

@@ -61,8 +61,8 @@ record(
     field("class_weights", "positive[classes]", "The total weight of each class."),
     field("classifiers", "list[model[features, _], regions]", "The classifiers."),
     field("classes", "list[index(classes)[_], regions]", "Their classes among all."),
-    field("inverse_temperature", "positive", "The power that their probabilities are raised to."),
-    field("smoothing", "positive", "The share of them that the classes' frequencies replace."),
+    field("calibration", "calibration[_]", "It maps the logarithm of best over each probability."),
+    field("smoothing", "positive", "The share of the result that the classes' frequencies replace."),
     is_a="regions[features, classes]",
 )
 record(

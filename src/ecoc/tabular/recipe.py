@@ -21,7 +21,7 @@ _ENOUGH_TEST_ROWS = 1400
 #: From so many rows the search works on a sample, and a distance kernel gets regions.
 #: Text, and many classes, have too few rows a class for either until much later.
 _LARGE_TABLE, _LARGE_THIN_TABLE = 16_000, 50_000
-_SAMPLE_ROWS, _MOST_TEST_ROWS = 6000, 5000
+_SAMPLE_ROWS, _MOST_TEST_ROWS = 5000, 5000
 #: The search holds every column's scores, so for a longer code it works on fewer classes.
 _MOST_COLUMNS = 800
 #: On a large table a second model doubles the time, so it must save this share of the loss.

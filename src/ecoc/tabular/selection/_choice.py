@@ -45,12 +45,14 @@ class Choice:
         if not setting.region_size:
             return classifier
         # A sample of rows in every region would amount to the whole table.
-        classifier.set_params(calibration_cv=None, max_retained=0, n_jobs=1)
+        classifier.set_params(calibration_cv=3, max_retained=0, n_jobs=1)
         if setting.region_metric is not None:
             classifier = MetricEnsemble([(setting.region_metric, classifier)])
         return LocalClassifier(
             classifier,
             region_size=setting.region_size,
+            # A region calibrates itself, but on rows that its own metric has seen.
+            calibrate=setting.region_metric is not None,
             n_jobs=options.n_jobs,
             random_state=options.seed,
         )

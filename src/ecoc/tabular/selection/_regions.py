@@ -19,7 +19,11 @@ from ecoc.tabular.selection._search import map_sharing_cores
 _SMALL, _LARGE = 1500, 4000
 _FRINGE = 1.5
 #: Denser data bear a larger C than the sample on which it was tuned.
-_C_FACTORS = (0.3, 1.0, 4.0, 16.0)
+_C_FACTORS = (0.25, 1.0, 4.0)
+#: What is slower to fit must win clearly: metrics by this factor, and C by this power of itself.
+_COSTLY_METRICS, _COSTLY_C = 1.05, 0.003
+#: It is added to each row's loss, so that next to no loss does not make small gains look clear.
+_FLOOR = 0.01
 #: One neighbourhood is tried for so many rows, within these limits.
 _ROWS_PER_TRIAL, _LEAST_TRIALS, _MOST_TRIALS = 25_000, 2, 6
 #: Each row's own region is known to every candidate, so all are tested on that many nearest rows.
@@ -77,7 +81,8 @@ def _validated(
         ):
             calibration = calibrate_losses(pooled, tested.classes, tested.weights)
             chances = calibration.probabilities(pooled)[np.arange(len(pooled)), tested.classes]
-            costs[form, C] = tested.weights @ log_losses(chances)
+            handicap = _COSTLY_METRICS**place * C**_COSTLY_C
+            costs[form, C] = tested.weights @ (log_losses(chances) + _FLOOR) * handicap
     form, C = min(costs, key=costs.__getitem__)
     return replace(form, learner=clone(form.learner).set_params(C=C))
 

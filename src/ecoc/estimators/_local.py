@@ -265,7 +265,9 @@ def _all_losses(classifier: Any, X: Matrix, labels: Array) -> Array:
     return losses
 
 
-def _calibration(held_out: list[tuple[Array, Array, Array]], size: int) -> tuple[Calibration, float]:
+def _calibration(
+    held_out: list[tuple[Array, Array, Array]], size: int
+) -> tuple[Calibration, float]:
     """Also return the chance of a class that the region has never shown."""
     least = 0.5 / (size + 1)  # Jeffreys' estimate after no such case.
     if not held_out:

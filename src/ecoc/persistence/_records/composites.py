@@ -62,7 +62,9 @@ record(
     field("classifiers", "list[model[features, _], regions]", "The classifiers."),
     field("classes", "list[index(classes)[_], regions]", "Their classes among all."),
     field("calibration", "calibration[_]", "It maps the logarithm of best over each probability."),
-    field("smoothing", "positive", "The share of the result that the classes' frequencies replace."),
+    field(
+        "smoothing", "positive", "The share of the result that the classes' frequencies replace."
+    ),
     is_a="regions[features, classes]",
 )
 record(

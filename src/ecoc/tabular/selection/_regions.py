@@ -13,7 +13,7 @@ from ecoc.tabular.selection._blending import log_losses
 from ecoc.tabular.selection._candidates import Options, Setting, mapped
 from ecoc.tabular.selection._choice import Choice
 from ecoc.tabular.selection._encoded import Encoded
-from ecoc.tabular.selection._search import map_sharing_cores
+from ecoc.tabular.selection._side_by_side import map_sharing_cores
 
 #: Small regions have a metric each, and suit clean data. Large ones share it, and suit noise.
 _SMALL, _LARGE = 1500, 4000

@@ -11,7 +11,6 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from ecoc._threads import map_on_threads, single_threaded_blas, thread_count
 from ecoc._typing import Array, Jobs, Matrix, Progress
 from ecoc.codes import HECOC, CodeLike, Design
 from ecoc.engine import Calibration, Code, DecodingStage, Task, calibrate_scores, join
@@ -23,6 +22,8 @@ from ecoc.tabular.selection._blending import log_losses, mixture_weights
 from ecoc.tabular.selection._candidates import Options, Setting, class_tree, mapped
 from ecoc.tabular.selection._choice import Choice
 from ecoc.tabular.selection._encoded import Encoded, Fold
+from ecoc.tabular.selection._side_by_side import map_sharing_cores
+from ecoc.tabular.selection._tiny_classes import hard_margin_weights, trusting_margins
 
 _Item, _Result = TypeVar("_Item"), TypeVar("_Result")
 #: (C, gamma), with None for one that is not tuned.
@@ -34,8 +35,6 @@ _CS, _GAMMA_STEP = (1.0, 5.0, 25.0), 2.5
 _HOPELESS = 1.25
 #: The search goes past an edge only while that lowers the loss by this share.
 _LEAST_GAIN = 0.004
-#: An SVM answers a class of so few rows only if C times their weight is about this much.
-_TINY_CLASS, _HARD_MARGIN = 3, 10.0
 
 
 @dataclass(eq=False)
@@ -125,6 +124,7 @@ class Search:
             task = classifier.make_task(mapped(metric, data.X), data.y, weights)
             code = Code.of_classes(self._matrix, data.classes)
             classifier.fit_task(replace(task, n_jobs=n_jobs), self.design, code)
+            calibration = trusting_margins(calibration, self._matrix, data)
             calibrated: ECOCClassifier = classifier.with_calibration(calibration)
             return Member(metric=metric, classifier=calibrated, weight=weight)
 
@@ -287,34 +287,3 @@ class Search:
         self, function: Callable[[_Item, Jobs], _Result], items: Sequence[_Item], activity: str
     ) -> list[_Result]:
         return map_sharing_cores(function, items, self._options.n_jobs, activity, self._progress)
-
-
-def map_sharing_cores(
-    function: Callable[[_Item, Jobs], _Result],
-    items: Sequence[_Item],
-    n_jobs: Jobs,
-    activity: str,
-    progress: Progress | None,
-) -> list[_Result]:
-    """Call ``function(item, its share of the threads)`` for each item, side by side."""
-    n_threads, done = thread_count(n_jobs), list[None]()
-
-    def run(item: _Item) -> _Result:
-        if progress is not None:
-            progress(activity, len(done), len(items))
-        result = function(item, max(n_threads // len(items), 1))
-        done.append(None)
-        return result
-
-    with single_threaded_blas():
-        return map_on_threads(run, items, n_threads)
-
-
-def hard_margin_weights(data: Encoded, learner: Any) -> Array | None:
-    """Return the sample weights, raised for classes so small that validation cannot see them."""
-    counts = np.bincount(data.classes)[data.classes]
-    C = getattr(learner, "C", None)
-    if not (isinstance(learner, Learner) and C and (counts <= _TINY_CLASS).any()):
-        return data.sample_weights
-    weights = np.ones(len(counts)) if data.sample_weights is None else data.sample_weights
-    return np.where(counts <= _TINY_CLASS, np.maximum(weights, _HARD_MARGIN / C), weights)

@@ -1,0 +1,41 @@
+"""Classes of so few rows that validation cannot see them, and would tune them away."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ecoc._typing import Array
+from ecoc.engine import Calibration
+from ecoc.learners import Learner
+from ecoc.tabular.selection._encoded import Encoded
+
+_TINY = 3
+#: An SVM answers such a class only if C times its rows' weight is about this much.
+_HARD_MARGIN = 10.0
+
+
+def hard_margin_weights(data: Encoded, learner: Any) -> Array | None:
+    """Return the sample weights, raised for the rows of tiny classes."""
+    is_tiny, C = np.bincount(data.classes)[data.classes] <= _TINY, getattr(learner, "C", None)
+    if not (isinstance(learner, Learner) and C and is_tiny.any()):
+        return data.sample_weights
+    weights = np.ones(len(is_tiny)) if data.sample_weights is None else data.sample_weights
+    return np.where(is_tiny, np.maximum(weights, _HARD_MARGIN / C), weights)
+
+
+def trusting_margins(calibration: Calibration, code_book: Array, data: Encoded) -> Calibration:
+    """Make the sigmoids symmetric in the columns that have only tiny classes on one side.
+
+    Fitted to the other side alone, they would say "no" whatever the score. The slope gives that
+    side's margin Platt's target.
+    """
+    counts = np.bincount(data.classes)
+    sides = [code_book == 1, code_book == -1]
+    is_blind = np.min([(side * counts[:, None]).max(axis=0) for side in sides], axis=0) <= _TINY
+    slopes = np.log(counts @ (code_book != 0) + 1)
+    return replace(
+        calibration,
+        slopes=np.where(is_blind, slopes, calibration.slopes),
+        offsets=np.where(is_blind, 0.0, calibration.offsets),
+    )

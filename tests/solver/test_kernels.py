@@ -10,7 +10,7 @@ from sklearn.svm import SVC
 from support.kernels import gram, overlapping
 
 from ecoc import SVDD, SVM
-from ecoc.solver import KERNELS, Kernel, KernelMatrix, kernel_matrix, scale_gamma
+from ecoc.solver import KERNELS, Kernel, SmallBlocks, kernel_matrix, scale_gamma
 
 NAMES = [name for name in KERNELS if name != "precomputed"]
 
@@ -37,13 +37,11 @@ def test_matrices_and_blocks_hold_the_kernels_values(name, shape, density, dtype
     np.testing.assert_allclose(kernel.diagonal(X), expected.diagonal(), **close)
     between = kernel_matrix(kernel, Y, X, dtype=dtype)
     np.testing.assert_allclose(between, gram(Y, X, *options), **close)
-    matrix, (rows, columns) = (
-        KernelMatrix(kernel, X, dtype),
-        np.random.default_rng(0).choice(n, (2, 9)),
-    )
+    rows, columns = np.random.default_rng(0).choice(n, (2, 9))
     block, coef = expected[rows][:, columns], np.linspace(-0.2, 0.2, 9)
-    np.testing.assert_allclose(matrix.block(rows, columns), block, **close)
-    np.testing.assert_allclose(matrix.dot(rows, columns, coef), block @ coef, **close)
+    if dtype is np.float32:
+        sums = SmallBlocks(kernel, X, 16).dot(rows, columns, coef)
+        np.testing.assert_allclose(sums, block @ coef, **close)
 
 
 @pytest.mark.parametrize("density", [0.1, 1.0])

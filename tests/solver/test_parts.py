@@ -12,7 +12,7 @@ from ecoc._native.arrays import PADDING
 from ecoc._native.ranks import MOST_PLACES, best_place, higher, rank
 from ecoc._native.simd import exp2, lanes, load, store
 from ecoc._native.spans import span
-from ecoc.solver import Expansion, Kernel, KernelMatrix
+from ecoc.solver import Expansion, Kernel, kernel_matrix
 from ecoc.solver._cache import (
     MISSING,
     RowFetcher,
@@ -129,7 +129,8 @@ def next_set(worker, cache):
     find_violators(working, dual, cache.block_starts)
     pick_violators(working)
     admit(working, dual)
-    compute_new_rows(working, cache, worker.fetcher, working.n_joining)
+    working.n_missing = working.n_joining
+    compute_new_rows(working, cache, worker.fetcher)
     mirror_new_rows(working, worker.fetcher.offsets)
     return working.up_max, working.low_min, working.n_joining, working.size
 
@@ -196,9 +197,10 @@ def test_the_rounding_estimate_holds_however_many_features_are_summed(name, n_fe
     if density < 1:
         X = sparse.csr_array(X * (rng.random(X.shape) < density) / np.sqrt(density))
     gamma = 0.5 / np.sqrt(density * n_features) if name == "laplacian" else 0.5
-    matrix = KernelMatrix(Kernel(name, gamma, 2, 1.0), X)
-    errors = matrix.gram() - gram(X, X, name, gamma, 2, 1.0)
-    assert np.sqrt(np.mean(errors**2)) < 2.5 * np.sqrt(np.mean(matrix.errors**2))
+    kernel = Kernel(name, gamma, 2, 1.0)
+    estimates = Preprocessing(kernel, X, np.float32).rounding_errors()
+    errors = kernel_matrix(kernel, X) - gram(X, X, name, gamma, 2, 1.0)
+    assert np.sqrt(np.mean(errors**2)) < 2.5 * np.sqrt(np.mean(estimates**2))
 
 
 @given(
@@ -233,6 +235,6 @@ def test_an_expansion_is_the_kernel_times_the_coefficients(
 def test_a_gram_matrix_holds_the_kernel_among_the_chosen_samples(n_ids, n_features, n_threads):
     rng = np.random.default_rng(n_ids)
     X, ids = rng.normal(size=(600, n_features)), rng.permutation(600)[:n_ids]
-    values = KernelMatrix(Kernel("rbf", 0.02), X).gram(ids, n_threads)
+    values = kernel_matrix(Kernel("rbf", 0.02), X[ids], n_threads=n_threads)
     expected = gram(X[ids], X[ids], "rbf", 0.02, 2, 1.0)
     assert np.abs(values - expected).max() < 2e-6

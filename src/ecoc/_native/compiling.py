@@ -34,8 +34,8 @@ def compiled_loop(function: Callable[..., Any]) -> Any:
     return _cached(function, nogil=True)
 
 
-def compiled_method(function: Callable[..., Any]) -> Any:
-    """Compile a function that a `Struct` points to. It is compiled once, whoever calls it."""
+def compiled_indirect(function: Callable[..., Any]) -> Any:
+    """Compile a function for a `FunctionPointer`. It is compiled once, whoever calls it."""
     return _cached(function, no_cpython_wrapper=True)
 
 

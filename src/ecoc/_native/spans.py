@@ -1,7 +1,7 @@
 """Spans: arrays as C has them, an address and a length.
 
 A span has `len`, integer indices and slices without a step. One of two dimensions also has
-``[row, column]``, `stride` and `flat`. Nothing is checked and no index counts from the end, so
+``[row, column]`` and `flat`. Nothing is checked and no index counts from the end, so
 each access is one instruction. Numba's own arrays make many times the code, which is slow to
 compile and hinders vectorising.
 """
@@ -61,6 +61,12 @@ def span(_: Any, array: Any) -> Any:
     return Span(array.dtype)(array), generate
 
 
+@intrinsic
+def row_stride(_: Any, matrix: Any) -> Any:
+    """The number of elements from one row of a span of two dimensions to the next."""
+    return types.intp(matrix), lambda _, builder, __, values: builder.extract_value(values[0], 2)
+
+
 def _item_type(span: Any, index: Any) -> Any:
     if not isinstance(span, Span):
         return None
@@ -82,15 +88,8 @@ type_callable(operator.setitem)(
 class _SpanAttributes(AttributeTemplate):
     key = Span
 
-    def generic_resolve(self, span: Span, name: str) -> Any:
-        return (
-            {"stride": types.intp, "flat": Span(span.dtype)}.get(name) if span.ndim == 2 else None
-        )
-
-
-@lower_getattr(Span, "stride")
-def _stride(context: Any, builder: Any, kind: Any, span: Any) -> Any:
-    return builder.extract_value(span, 2)
+    def resolve_flat(self, span: Span) -> Any:
+        return Span(span.dtype) if span.ndim == 2 else None
 
 
 @lower_getattr(Span, "flat")

@@ -28,8 +28,8 @@ from numba.extending import (
 from ecoc._native.spans import Span
 
 
-class Method(NamedTuple):
-    """A field that points to a `compiled_method`, for `call`. It returns nothing."""
+class FunctionPointer(NamedTuple):
+    """A field that points to a `compiled_indirect`, for `call`. It returns nothing."""
 
     function: Any
     #: Values of the types that it takes after the struct itself. An array stands for its span.
@@ -37,7 +37,7 @@ class Method(NamedTuple):
 
 
 class Struct:
-    """The base of a dataclass whose fields are numbers, arrays, other structs and `Method`s.
+    """The base of a dataclass of numbers, arrays, other structs and function pointers.
 
     Compiled code sees an array as a span, and may assign to the numbers, though Python does not
     see that. Python may change the arrays' contents, but no field.
@@ -46,30 +46,39 @@ class Struct:
     def __post_init__(self) -> None:
         words: list[Any] = []
         kinds: list[Any] = []
-        methods = {}
-        for value in vars(self).values():
-            if isinstance(value, np.ndarray):
-                if value.strides[-1] != value.itemsize and value.shape[-1] > 1 and value.size:
+        pointers = []
+        for value in self.__dict__.values():
+            if type(value) is int or type(value) is float:
+                words.append(value)
+                kinds.append(type(value))
+            elif isinstance(value, np.ndarray):
+                strides, dtype = value.strides, value.dtype
+                if strides[-1] != dtype.itemsize and value.shape[-1] > 1 and value.size:
                     raise ValueError("Compiled code needs an array's rows to be contiguous.")
                 words += value.ctypes.data, len(value)
                 if value.ndim == 2:
-                    words.append(value.strides[0] // value.itemsize)
-                kinds.append((value.dtype, value.ndim))
+                    words.append(strides[0] // dtype.itemsize)
+                kinds.append((dtype, value.ndim))
             elif isinstance(value, Struct):
                 words.append(value.address)
                 kinds.append(value._numba_type_)
-            elif isinstance(value, Method):
-                methods[len(words)] = value
+            elif isinstance(value, FunctionPointer):
+                pointers.append((len(words), value))
                 words.append(0)
                 kinds.append(int)
-            else:
-                words.append(value)
-                kinds.append(float if isinstance(value, float) else int)
-        self._numba_type_ = kind = _struct_type(type(self), tuple(kinds))
-        for word, method in methods.items():
-            words[word] = _address_of(method, kind)
-        self._memory = ctypes.create_string_buffer(struct.pack(kind.format, *words))
-        self.address = ctypes.addressof(self._memory)
+            else:  # A boolean, an enumeration, or one of NumPy's scalars.
+                words.append(value.item() if isinstance(value, np.generic) else int(value))
+                kinds.append(float if type(words[-1]) is float else int)
+        owner: Any = type(self)
+        self._numba_type_: _StructType = _struct_type(owner, tuple(kinds))
+        kind = self._numba_type_
+        for word, pointer in pointers:
+            words[word] = _address_of(pointer, kind)
+        self._memory = bytearray(struct.pack(kind.format, *words))
+        self.address: int = ctypes.addressof(ctypes.c_char.from_buffer(self._memory))
+
+    def __reduce__(self) -> Any:
+        raise TypeError("A struct holds addresses, so it cannot be pickled or copied.")
 
 
 class _StructType(types.Type):
@@ -93,19 +102,24 @@ def _struct_type(owner: Any, kinds: tuple[Any, ...]) -> _StructType:
     return _StructType(owner.__name__, fields)
 
 
-_addresses: dict[tuple[Any, _StructType], int] = {}
+_addresses: dict[tuple[Any, ...], int] = {}
 
 
-def _address_of(method: Method, owner: _StructType) -> int:
-    """Return where the method's machine code lies, once it is compiled or loaded."""
-    key = method.function, owner
+def _address_of(pointer: FunctionPointer, owner: _StructType) -> int:
+    """Return where the function's machine code lies, once it is compiled or loaded."""
+    # `typeof` is slow, and only structs and arrays can differ in type from one call to the next.
+    key = pointer.function, owner.name, *map(_quick_type, pointer.examples)
     if key not in _addresses:
-        kinds = [typeof(example) for example in method.examples]
+        kinds = [typeof(example) for example in pointer.examples]
         signature = (owner, *(Span(k.dtype) if isinstance(k, types.Array) else k for k in kinds))
-        method.function.compile(signature)
-        compiled = method.function.overloads[signature]
+        pointer.function.compile(signature)
+        compiled = pointer.function.overloads[signature]
         _addresses[key] = compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
     return _addresses[key]
+
+
+def _quick_type(value: Any) -> Any:
+    return value._numba_type_.name if isinstance(value, Struct) else getattr(value, "dtype", None)
 
 
 @register_model(_StructType)
@@ -175,8 +189,8 @@ def struct_at(_: Any, like: Any, address: Any) -> Any:
 
 
 @intrinsic
-def call(_: Any, method: Any, arguments: Any) -> Any:
-    """Call a `Method` field with a tuple: its struct, then values of its examples' very types."""
+def call(_: Any, function: Any, arguments: Any) -> Any:
+    """Call a `FunctionPointer` with a tuple: its struct, then values of its examples' types."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         kinds, convention = tuple(arguments), context.call_conv

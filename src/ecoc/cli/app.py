@@ -27,6 +27,7 @@ COMMANDS: list[str] = [
     "update",
     "export",
     "compare",
+    "compile",
 ]
 
 

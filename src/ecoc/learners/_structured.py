@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
-from typing import cast
+from typing import Literal, cast
 
 import numpy as np
 from scipy import sparse
@@ -60,7 +60,7 @@ class StructuredSVM(BinaryLearner):
         n_neighbors: int = 5,
         tol: float = 1e-3,
         max_iter: int = -1,
-        cache_size: float = 2048,
+        cache_size: float | Literal["auto"] = "auto",
         n_jobs: Jobs = "auto",
     ) -> None:
         self.C = C

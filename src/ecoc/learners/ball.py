@@ -8,7 +8,6 @@ from scipy import sparse
 from ecoc._typing import Array, Matrix
 from ecoc.learners.svdd import SVDD
 from ecoc.solver import Expansion, Kernel
-from ecoc.solver import small_ball as small_ball
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

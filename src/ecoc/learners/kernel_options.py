@@ -65,12 +65,17 @@ def check_nu(nu: Any) -> None:
         raise ValueError(f"nu must be above 0 and at most 1; got {nu!r}.")
 
 
-def warn_unless_converged(solution: DualSolution) -> None:
-    if not solution.converged.all():
-        warnings.warn(
-            f"The solver stopped short of tol on {np.sum(~solution.converged)} of "
-            f"{len(solution.converged)} problems, at its iteration cap or the limit of float64. "
-            "Try scaling the features (StandardScaler), a lower C, or a higher max_iter or tol.",
-            ConvergenceWarning,
-            stacklevel=4,
+def warn_unless_converged(solution: DualSolution, max_iter: int) -> None:
+    if solution.converged.all():
+        return
+    message = (
+        f"The solver stopped short of tol on {np.sum(~solution.converged)} of "
+        f"{len(solution.converged)} problems, at its iteration cap or the limit of float64. "
+        "Try scaling the features (StandardScaler), a lower C, or a higher max_iter or tol."
+    )
+    if (solution.n_iter == max_iter).any():  # Programs written for SVC filter on its words.
+        message = (
+            f"Solver terminated early (max_iter={max_iter}).  Consider pre-processing your data "
+            f"with StandardScaler or MinMaxScaler. {message}"
         )
+    warnings.warn(message, ConvergenceWarning, stacklevel=4)

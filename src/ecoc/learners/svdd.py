@@ -102,7 +102,7 @@ class SVDD(OnnxConvertible, KernelOptions, OutlierMixin, BaseEstimator):
         solver = self._solver(X, np.maximum(groups, 0), given_weights, self.n_jobs)
         diagonal = solver.diagonal()
         solution = solver.solve(self._dual(solver, diagonal, groups, weights))
-        warn_unless_converged(solution)
+        warn_unless_converged(solution, self.max_iter)
         self._read_ball(solver, diagonal, solution)
 
     def _dual(self, solver: Solver, diagonal: Array, groups: Array, weights: Array) -> DualProblems:

@@ -180,7 +180,7 @@ class _SVMTrainer(Trainer):
             max_iter=self.options._max_iter(len(sample_codewords)),
         )
         solution = self.solver.solve(problems, progress and partial(progress, "Fitting columns"))
-        warn_unless_converged(solution)
+        warn_unless_converged(solution, self.options.max_iter)
         return solution
 
     def _model(self, solution: DualSolution) -> ColumnModel:

@@ -5,7 +5,7 @@ through `_decomposition` to `_working_set`, `_smo` and `_gradient`, which take k
 `_cache` and `_evaluate`.
 """
 
-from ecoc.solver._ball import small_ball
+from ecoc.solver._ball import BallSolver
 from ecoc.solver._kernels import (
     KERNELS,
     Kernel,
@@ -16,7 +16,7 @@ from ecoc.solver._kernels import (
     scale_gamma,
     squared_norms,
 )
-from ecoc.solver._matrix import KernelMatrix, kernel_matrix
+from ecoc.solver._matrix import SmallBlocks, kernel_matrix
 from ecoc.solver._predict import Expansion
 from ecoc.solver._problem import DualProblems, DualSolution
 from ecoc.solver._samples import centred, median_origin
@@ -24,13 +24,14 @@ from ecoc.solver._solve import Solver
 
 __all__ = [
     "KERNELS",
+    "BallSolver",
     "DualProblems",
     "DualSolution",
     "Expansion",
     "Kernel",
     "KernelFunction",
-    "KernelMatrix",
     "Measure",
+    "SmallBlocks",
     "Solver",
     "Transform",
     "centred",
@@ -38,6 +39,5 @@ __all__ = [
     "kernel_type",
     "median_origin",
     "scale_gamma",
-    "small_ball",
     "squared_norms",
 ]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ecoc._native.arrays import padded_length
+from ecoc._native.arrays import aligned_rows, padded_length
 from ecoc._native.compiling import compiled_loop, compiled_step
 from ecoc._native.structs import Struct
 from ecoc._typing import Array
@@ -21,8 +21,6 @@ _BOUND_SLACK = 1e-12
 
 @dataclass(eq=False)
 class _BallProblem(Struct):
-    half_distances: Array
-    samples: Array
     #: Minus the samples' half distances, which serve as a kernel: constants drop out of the dual.
     gram: Array
     sub: Subproblem
@@ -30,46 +28,64 @@ class _BallProblem(Struct):
     means: Array
 
 
-def small_ball(
-    half_distances: Array, samples: Array, bounds: Array | float
-) -> tuple[Array, float, float, float]:
-    """Solve for the ball around some samples, with coefficients under `bounds` that sum to 1.
+class BallSolver:
+    """Solves balls of up to `capacity` samples, one after another, in the same memory."""
 
-    `half_distances` holds half the squared distances between samples in the kernel's space, which
-    lose far less in float32 than the kernel does. Return the coefficients, the mean half distance
-    between two samples drawn by them, the radius, and the squared distance of the boundary.
-    """
-    size = padded_length(len(samples))
-    sub, gram = new_subproblem(size, np.float32), np.zeros((size, size), np.float32)
-    sub.bounds[: len(samples)] = bounds
-    samples = np.ascontiguousarray(samples, np.int64)
-    problem = _BallProblem(half_distances, samples, gram, sub, np.empty(size))
-    total, spread, inner, outer = _solve(problem)
-    coefs = sub.coefs[: len(samples)]
-    if total < 1 + _BOUND_SLACK:  # The ball is the mean.
-        return coefs, spread, 0.0, 0.0
-    # Samples under their bound are inside and support vectors outside; the boundary lies between.
-    squared_radius = max((inner + outer) / 2, 0.0)
-    return coefs, spread, squared_radius**0.5, max(inner, squared_radius) * (1 + _GRAM_ERROR)
+    def __init__(self, capacity: int) -> None:
+        size = padded_length(capacity)
+        gram = aligned_rows(size, size, np.float32)
+        self._problem = _BallProblem(gram, new_subproblem(size, np.float32), np.empty(size))
+
+    def solve(
+        self, half_distances: Array, samples: Array, bounds: Array | float
+    ) -> tuple[Array, float, float, float]:
+        """Solve for the ball around some samples, with coefficients under `bounds` that sum to 1.
+
+        `half_distances`, contiguous float32, holds half the squared distances between samples in
+        the kernel's space, which lose far less to rounding than the kernel does. Return the
+        coefficients, the mean half distance between two samples drawn by them, the radius, and
+        the squared distance of the boundary.
+        """
+        sub, size = self._problem.sub, padded_length(len(samples))
+        if size > len(sub.bounds):
+            raise ValueError(f"This solver has room for {len(sub.bounds)} samples.")
+        sub.bounds[: len(samples)] = bounds
+        total, spread, inner, outer = _solve(self._problem, half_distances, samples, size)
+        coefs = sub.coefs[: len(samples)].copy()
+        if total < 1 + _BOUND_SLACK:  # The ball is the mean.
+            return coefs, spread, 0.0, 0.0
+        # Samples under their bound are inside and support vectors outside the boundary.
+        squared_radius = max((inner + outer) / 2, 0.0)
+        return coefs, spread, squared_radius**0.5, max(inner, squared_radius) * (1 + _GRAM_ERROR)
 
 
 @compiled_loop
-def _solve(problem: _BallProblem) -> tuple[float, float, float, float]:
-    sub, gram, samples, means = problem.sub, problem.gram, problem.samples, problem.means
-    sub.size, total = len(gram), 0.0
-    for i in range(len(samples)):
-        total += sub.bounds[i]
-        for j in range(len(samples)):
-            gram[i, j] = -problem.half_distances[samples[i], samples[j]]
-    for i in range(len(gram)):
+def _solve(
+    problem: _BallProblem, half_distances: Array, samples: Array, size: int
+) -> tuple[float, float, float, float]:
+    sub, gram, means = problem.sub, problem.gram, problem.means
+    sub.size, total = size, 0.0
+    for i in range(size):
+        row = gram[i]
+        for j in range(size):
+            row[j] = 0
+        if i < len(samples):
+            total += sub.bounds[i]
+            given = half_distances[samples[i]]
+            for j in range(len(samples)):
+                row[j] = -given[np.uintp(samples[j])]
+        else:
+            sub.bounds[i] = 0
+    for i in range(size):
         sub.coefs[i] = sub.bounds[i] / total
         update_sets(sub, i)
     unit = np.float32(1 / max(_find_means(problem), 1e-30))  # SMO's tau assumes values near 1.
-    for i in range(len(gram)):
+    for i in range(size):
         sub.diagonal[i], sub.neg_gradient[i] = 0, means[i] * unit
-    for cell in range(len(gram.flat)):
-        gram.flat[cell] *= unit
-    optimise(sub, gram, np.float64(_TOL), _ITERATIONS_PER_SAMPLE * len(gram))
+        row = gram[i]
+        for j in range(size):
+            row[j] *= unit
+    optimise(sub, gram, np.float64(_TOL), _ITERATIONS_PER_SAMPLE * size)
 
     spread, inner, outer = _find_means(problem) / unit, 0.0, np.inf
     for i in range(len(samples)):
@@ -87,12 +103,13 @@ def _solve(problem: _BallProblem) -> tuple[float, float, float, float]:
 def _find_means(problem: _BallProblem) -> float:
     """Fill in `means`, and return their own weighted mean."""
     coefs, means, mean = problem.sub.coefs, problem.means, 0.0
-    for j in range(len(means)):
+    size = problem.sub.size
+    for j in range(size):
         means[j] = 0
-    for i in range(len(means)):
+    for i in range(size):
         coef, row = coefs[i], problem.gram[i]
-        for j in range(len(means)):
+        for j in range(size):
             means[j] -= coef * row[j]
-    for i in range(len(means)):
+    for i in range(size):
         mean += coefs[i] * means[i]
     return mean

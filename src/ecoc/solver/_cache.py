@@ -19,6 +19,7 @@ import numpy as np
 from ecoc._native.arrays import PADDING, aligned
 from ecoc._native.atomics import atomic_add, atomic_read, atomic_write
 from ecoc._native.compiling import compiled_step
+from ecoc._native.spans import row_stride
 from ecoc._native.structs import Struct
 from ecoc._typing import Array
 from ecoc.solver._evaluate import STREAMS, Targets, kernel_block, packed_targets
@@ -48,17 +49,13 @@ class Layout(NamedTuple):
 def lay_out(classes: Array, shortest: int, longest: int) -> Layout:
     """Give each class blocks of its own, but let those of under `shortest` samples share them."""
     sizes: list[int] = []
-    is_open, n_before = False, 0
     for count in np.bincount(classes).tolist():
-        if is_open and count < shortest:
+        if sizes and count < shortest and sizes[-1] < shortest:
             sizes[-1] += count
         elif count:
             sizes.append(count)
-        is_open = n_before // max(shortest, 1) == (n_before + count) // max(shortest, 1) and bool(
-            sizes
-        )
-        n_before += count
-    starts, paddings = [0], []
+    starts = [0]
+    paddings: list[int] = []
     for size in sizes:
         first, n_vectors, n_blocks = starts[-1], -(-size // PADDING), -(-size // longest)
         starts += (first + n_vectors * (k + 1) // n_blocks * PADDING for k in range(n_blocks))
@@ -164,7 +161,7 @@ def unpin(cache: Cache, fetcher: RowFetcher) -> None:
 def find_row(cache: Cache, fetcher: RowFetcher, position: int, block: int) -> int:
     """Return where a sample's kernel row within a block lies in the cache's values, or MISSING."""
     if len(cache.matrix):
-        return position * cache.matrix.stride + cache.block_starts[block]
+        return position * row_stride(cache.matrix) + cache.block_starts[block]
     key, n_words = block * len(cache.targets.ids) + position, len(cache.directory)
     tag = 0 if key < n_words else key // n_words
     word = atomic_read(cache.directory, key - tag * n_words)

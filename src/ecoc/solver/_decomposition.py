@@ -13,7 +13,8 @@ import numpy as np
 from ecoc._native.arrays import aligned_rows
 from ecoc._native.atomics import atomic_add, atomic_read
 from ecoc._native.compiling import compiled_inline, compiled_loop, compiled_step
-from ecoc._native.structs import Struct, struct_at
+from ecoc._native.spans import row_stride
+from ecoc._native.structs import Struct, call, struct_at
 from ecoc._typing import Array
 from ecoc.solver import _working_set
 from ecoc.solver._cache import Cache, RowFetcher
@@ -111,18 +112,17 @@ class Worker(Struct):
 def new_worker(form: Preprocessing, cache: Cache, thread: int, capacity: int) -> Worker:
     """Allocate for working sets of up to `capacity` samples."""
     n_positions = len(cache.targets.ids)
-    dual = Dual(
-        *aligned_rows(3, n_positions, np.float64),
-        *aligned_rows(2, n_positions, np.float32),
-        np.empty(len(cache.block_starts), np.int64),
-    )
-    return Worker(
-        dual,
-        _working_set.new_working_set(form, cache, capacity),
+    coefs, bounds, neg_gradient = aligned_rows(3, n_positions, np.float64)
+    in_up, in_low = aligned_rows(2, n_positions, np.float32)
+    blocks = np.empty(len(cache.block_starts), np.int64)
+    dual = Dual(coefs, bounds, neg_gradient, in_up, in_low, blocks)
+    fetcher = RowFetcher(thread, *np.empty((5, capacity), np.int64))
+    working = _working_set.new_working_set(form, cache, dual, fetcher, capacity)
+    subproblem, update = (
         new_subproblem(capacity, form.dtype),
-        new_update(form, dual, capacity),
-        RowFetcher(thread, *np.empty((5, capacity), np.int64)),
+        new_update(form, cache, dual, capacity),
     )
+    return Worker(dual, working, subproblem, update, fetcher)
 
 
 @compiled_loop
@@ -132,28 +132,35 @@ def work(worker: Worker, batch: Batch, cache: Cache) -> int:
     fetcher.work = 0
     while fetcher.work < _MOST_WORK:
         owner = worker
-        if worker.problem < 0 and atomic_read(counters, NEXT_PROBLEM) < len(batch.queue):
+        if worker.problem >= 0:
+            if is_finished(worker.update):
+                _advance(worker, batch, cache)
+                n_looks = 0
+        elif atomic_read(counters, NEXT_PROBLEM) < len(batch.queue):
             _begin_next_problem(worker, batch, cache.block_starts)
-        elif worker.problem < 0:
-            if atomic_read(counters, N_FINISHED) == len(batch.queue):
-                return DONE
+        elif atomic_read(counters, N_FINISHED) < len(batch.queue):
             owner = struct_at(worker, batch.workers[n_looks % len(batch.workers)])
-        elif is_finished(worker.update):
-            if worker.start_parts_left:
-                _take_start_part(worker, batch)
-            elif not _run_round(worker, batch, cache):
-                _finish_problem(worker, batch, cache)
-                continue
-            _add_rounding_error(worker, batch)
-            if worker.mode == _WHOLE:
-                update_from_gram(worker.update, worker.working, cache.block_starts)
-            else:  # Most samples of a start never move again, so their rows are not kept.
-                post_update(worker.update, cache, worker.working.size > 0)
-            n_looks = 0
+        else:
+            return DONE
         n_looks = 0 if update_block(owner.update, cache, fetcher) else n_looks + 1
         if n_looks > _MOST_LOOKS:
             return IDLE
     return BUSY
+
+
+@compiled_inline
+def _advance(worker: Worker, batch: Batch, cache: Cache) -> None:
+    """With the gradient up to date, move some coefficients and start its next update."""
+    if worker.start_parts_left:
+        _take_start_part(worker, batch)
+    elif not _run_round(worker, batch, cache):
+        _finish_problem(worker, batch, cache)
+        return
+    _add_rounding_error(worker, batch)
+    if worker.mode == _WHOLE:
+        update_from_gram(worker.update, worker.working, cache.block_starts)
+    else:  # Most samples of a start never move again, so their rows are not kept.
+        post_update(worker.update, cache, worker.working.size > 0)
 
 
 @compiled_inline
@@ -217,11 +224,11 @@ def _select_subset(worker: Worker, cache: Cache) -> None:
     working, dual, fetcher = worker.working, worker.dual, worker.fetcher
     _working_set.pick_violators(working)
     _working_set.admit(working, dual)
-    n_missing = working.n_joining
+    working.n_missing = working.n_joining
     if cache.is_costly:
-        n_missing = _working_set.gather_new_rows(working, dual, cache, fetcher)
-    if n_missing:
-        _working_set.compute_new_rows(working, cache, fetcher, n_missing)
+        call(working.gather_new_rows, (working, dual, cache, fetcher))
+    if working.n_missing:
+        _working_set.compute_new_rows(working, cache, fetcher)
     _working_set.mirror_new_rows(working, fetcher.offsets)
 
 
@@ -237,7 +244,8 @@ def _select_whole_problem(worker: Worker, cache: Cache) -> None:
 def _gather(worker: Worker, gram: Array) -> None:
     """Copy the working set's state into the subproblem."""
     dual, working, sub = worker.dual, worker.working, worker.subproblem
-    level = (working.low_min + working.up_max) / 2  # Less this, float32 keeps more digits.
+    # Less a common level near them, gradients keep more digits in float32.
+    level = min(max(0.0, working.low_min), working.up_max)
     sub.size = padded(working.size)
     for slot in range(sub.size):
         is_real = slot < working.size
@@ -257,7 +265,7 @@ def _scatter(worker: Worker) -> None:
         position, coef = working.positions[slot], worker.subproblem.coefs[slot]
         if coef != dual.coefs[position]:
             update.positions[count], update.decreases[count] = position, dual.coefs[position] - coef
-            update.gram_offsets[count] = slot * working.gram.stride
+            update.gram_offsets[count] = slot * row_stride(working.gram)
             set_coef(dual, position, coef)
             count += 1
     update.n_moved = count

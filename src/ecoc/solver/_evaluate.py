@@ -12,9 +12,10 @@ import numpy as np
 
 from ecoc._native import simd
 from ecoc._native.arrays import PADDING, aligned, padded_length
-from ecoc._native.compiling import compiled_loop, compiled_method, compiled_step
+from ecoc._native.compiling import compiled_indirect, compiled_loop, compiled_step
 from ecoc._native.simd import add_l1, add_l2, fma, full, lanes, load, store
-from ecoc._native.structs import Method, Struct, call
+from ecoc._native.spans import row_stride
+from ecoc._native.structs import FunctionPointer, Struct, call
 from ecoc._typing import Array
 from ecoc.solver._kernels import Measure, Transform
 from ecoc.solver._samples import KernelParameters, Preprocessing, Samples
@@ -33,6 +34,7 @@ _CANCELLED = 1 / 64
 #: Rows to add at a time from main memory, where the CPU follows only so many streams.
 STREAMS = 12
 _TWO_LOG2_E = 2 / log(2)
+_NO_FLOATS = np.empty(0)
 
 
 @dataclass(eq=False)
@@ -51,8 +53,9 @@ class Targets(Struct):
     postings: Array
     posting_targets: Array
     posting_values: Array
-    pack: Method
-    evaluate: Method
+    pack: FunctionPointer
+    evaluate: FunctionPointer
+    add_rows: FunctionPointer
     #: How many targets the inverted index holds.
     n_indexed: int = 0
 
@@ -78,8 +81,9 @@ def empty_targets(form: Preprocessing, samples: Samples, ids: Array, capacity: i
         np.zeros((n_sparse, 2), np.int64),
         np.empty(n_postings, np.uint32),
         np.empty(n_postings, form.dtype),
-        Method(pack, (0,)),
-        Method(evaluate, (samples, ids, 0, 0, norms, ids)),
+        FunctionPointer(pack, (0,)),
+        FunctionPointer(evaluate, (samples, ids, 0, 0, norms, ids)),
+        FunctionPointer(_add_rows, (norms, ids, _NO_FLOATS, _NO_FLOATS, 0)),
     )
 
 
@@ -122,12 +126,21 @@ def padded(count: int) -> int:
 
 
 @compiled_step
-def add_rows(values: Array, offsets: Array, weights: Array, totals: Array, length: int) -> None:
+def add_rows(
+    targets: Targets, values: Array, offsets: Array, weights: Array, totals: Array, length: int
+) -> None:
     """Add the rows of kernel values at ``values[offsets[r]:]``, times `weights`, to `totals`.
 
     The sum is in the kernel's precision, so give few rows at a time: then little rounding gathers
     before it is added to the float64 totals.
     """
+    call(targets.add_rows, (targets, values, offsets, weights, totals, length))
+
+
+@compiled_indirect
+def _add_rows(
+    _: Targets, values: Array, offsets: Array, weights: Array, totals: Array, length: int
+) -> None:
     width, column = lanes(values), 0
     while column + 4 * width <= length:
         a = b = c = d = full(values, 0)
@@ -150,7 +163,7 @@ def add_rows(values: Array, offsets: Array, weights: Array, totals: Array, lengt
         column += width
 
 
-@compiled_method
+@compiled_indirect
 def _look_up(
     targets: Targets,
     queries: Samples,
@@ -166,10 +179,10 @@ def _look_up(
             values[column] = given[targets.ids[start + column]]
 
 
-@compiled_method
+@compiled_indirect
 def _pack_dense(targets: Targets, count: int) -> None:
     samples, width = targets.samples, lanes(targets.panels)
-    n_features = samples.dense.stride if len(targets.panels) else 0
+    n_features = row_stride(samples.dense) if len(targets.panels) else 0
     for target in range(count):
         sample, lane = targets.ids[target], target & (width - 1)
         if targets.packed_ids[target] != sample:
@@ -179,7 +192,7 @@ def _pack_dense(targets: Targets, count: int) -> None:
                 targets.panels[first + feature * width] = features[feature]
 
 
-@compiled_method
+@compiled_indirect
 def _evaluate_dense(
     targets: Targets,
     queries: Samples,
@@ -278,7 +291,7 @@ def _transform(kernel: KernelParameters, norm: float, norms: Array, out: Array) 
             store(out, at, fma(value, 0, sign * fma(small, -1, 1) / (small + 1)))
 
 
-@compiled_method
+@compiled_indirect
 def _pack_sparse(targets: Targets, count: int) -> None:
     """Rebuild the inverted index, in time that does not grow with the number of features."""
     indices, indptr, postings = targets.samples.indices, targets.samples.indptr, targets.postings
@@ -302,7 +315,7 @@ def _pack_sparse(targets: Targets, count: int) -> None:
             postings[feature, 1] = end + 1
 
 
-@compiled_method
+@compiled_indirect
 def _evaluate_sparse(
     targets: Targets,
     queries: Samples,
@@ -349,15 +362,12 @@ def _sum_overlaps(
         first, end = targets.postings[feature, 0], targets.postings[feature, 1]
         if start > 0:
             first = _bisect(owners, first, end, start)
-        if stop < targets.n_indexed:
-            end = _bisect(owners, first, end, stop)
-        if is_manhattan:
-            low, high = min(x, x - x), max(x, x - x)
-            for posting in range(first, end):
-                out[owners[posting] - start] += abs(min(max(values[posting], low), high))
-        else:
-            for posting in range(first, end):
-                out[owners[posting] - start] += x * values[posting]
+        low, high = min(x, x - x), max(x, x - x)
+        for posting in range(first, end):
+            target, y = owners[posting], values[posting]
+            if target >= stop:
+                break
+            out[target - start] += abs(min(max(y, low), high)) if is_manhattan else x * y
 
 
 @compiled_step

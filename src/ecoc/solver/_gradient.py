@@ -9,14 +9,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from ecoc._native.atomics import atomic_add, atomic_read, atomic_write
-from ecoc._native.compiling import compiled_step
+from ecoc._native.compiling import compiled_indirect, compiled_step
 from ecoc._native.simd import add_to, fma, full, lanes, load
-from ecoc._native.structs import Struct
+from ecoc._native.structs import FunctionPointer, Struct, call
 from ecoc._typing import Array
 from ecoc.solver._cache import Cache, RowFetcher, fetch_rows, unpin
 from ecoc.solver._evaluate import STREAMS, add_rows
 from ecoc.solver._problem import Dual
-from ecoc.solver._samples import Preprocessing, Samples
+from ecoc.solver._samples import Preprocessing
 from ecoc.solver._working_set import WorkingSet
 
 # The elements of `GradientUpdate.blocks_left`.
@@ -35,6 +35,8 @@ class GradientUpdate(Struct):
     #: Under a linear kernel those samples sum to one: its dense and its sparse features.
     dense_sum: Array
     sparse_sum: Array
+    sum_moved: FunctionPointer | int
+    add_products: FunctionPointer | int
     blocks_left: Array
     n_moved: int = 0
     is_summed: bool = False
@@ -42,7 +44,7 @@ class GradientUpdate(Struct):
     keep: bool = False
 
 
-def new_update(form: Preprocessing, dual: Dual, capacity: int) -> GradientUpdate:
+def new_update(form: Preprocessing, cache: Cache, dual: Dual, capacity: int) -> GradientUpdate:
     is_linear = form.kernel.is_linear
     return GradientUpdate(
         dual,
@@ -51,6 +53,8 @@ def new_update(form: Preprocessing, dual: Dual, capacity: int) -> GradientUpdate
         np.empty(capacity, np.int64),
         np.zeros(form.samples.dense.shape[1] if is_linear else 0),
         np.zeros(len(form.origin) if is_linear and form.is_sparse else 0),
+        FunctionPointer(_sum_moved, (cache,)) if is_linear else 0,
+        FunctionPointer(_add_products, (cache, 0, 0)) if is_linear else 0,
         np.zeros(2, np.int64),
     )
 
@@ -64,7 +68,7 @@ def post_update(update: GradientUpdate, cache: Cache, keep: bool) -> None:
     else:
         update.is_summed = 0 < n_dense < 2 * update.n_moved
     if update.is_summed:
-        _sum_moved_samples(update, cache.targets.samples, cache.targets.ids)
+        call(update.sum_moved, (update, cache))
     update.keep = keep
     atomic_write(update.blocks_left, _UNFINISHED, update.dual.n_blocks)
     atomic_write(update.blocks_left, _UNCLAIMED, update.dual.n_blocks)
@@ -86,7 +90,7 @@ def update_block(update: GradientUpdate, cache: Cache, fetcher: RowFetcher) -> b
     block = update.dual.blocks[update.dual.n_blocks - n_unclaimed]
     start, stop = cache.block_starts[block], cache.block_starts[block + 1]
     if update.is_summed:
-        _add_products(update, cache, start, stop)
+        call(update.add_products, (update, cache, start, stop))
         fetcher.work += 4 * cache.cost * (stop - start)
     else:
         totals, first = update.dual.neg_gradient[start:], 0
@@ -96,7 +100,9 @@ def update_block(update: GradientUpdate, cache: Cache, fetcher: RowFetcher) -> b
             weights = update.decreases[first : first + count]
             for row in range(0, count, STREAMS):
                 few = weights[row : row + STREAMS]
-                add_rows(cache.values, fetcher.offsets[row:], few, totals, stop - start)
+                add_rows(
+                    cache.targets, cache.values, fetcher.offsets[row:], few, totals, stop - start
+                )
             first += count
         unpin(cache, fetcher)
     atomic_add(update.blocks_left, _UNFINISHED, -1)
@@ -111,12 +117,20 @@ def update_from_gram(update: GradientUpdate, working: WorkingSet, starts: Array)
         left, offsets, few = 0, update.gram_offsets[row:], weights[row : row + STREAMS]
         for index in range(dual.n_blocks):
             totals = dual.neg_gradient[starts[dual.blocks[index]] :]
-            add_rows(working.gram.flat[left:], offsets, few, totals, working.ends[index] - left)
+            add_rows(
+                working.targets,
+                working.gram.flat[left:],
+                offsets,
+                few,
+                totals,
+                working.ends[index] - left,
+            )
             left = working.ends[index]
 
 
-@compiled_step
-def _sum_moved_samples(update: GradientUpdate, samples: Samples, ids: Array) -> None:
+@compiled_indirect
+def _sum_moved(update: GradientUpdate, cache: Cache) -> None:
+    samples, ids = cache.targets.samples, cache.targets.ids
     dense_sum, sparse_sum = update.dense_sum, update.sparse_sum
     for feature in range(len(dense_sum)):
         dense_sum[feature] = 0
@@ -131,7 +145,7 @@ def _sum_moved_samples(update: GradientUpdate, samples: Samples, ids: Array) -> 
                 sparse_sum[samples.indices[entry]] += weight * samples.data[entry]
 
 
-@compiled_step
+@compiled_indirect
 def _add_products(update: GradientUpdate, cache: Cache, start: int, stop: int) -> None:
     """Add each sample's dot product with the sum of the samples that moved."""
     targets, samples, totals = cache.targets, cache.targets.samples, update.dual.neg_gradient

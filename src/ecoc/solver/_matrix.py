@@ -5,77 +5,22 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import DTypeLike
 
+from ecoc._dot import dot
 from ecoc._native.arrays import PADDING, aligned_rows, padded_length
 from ecoc._native.compiling import compiled_loop, compiled_step
 from ecoc._native.simd import copy_transposed
 from ecoc._native.structs import Struct
 from ecoc._threads import map_on_threads
 from ecoc._typing import Array, Matrix
-from ecoc.solver._evaluate import Targets, kernel_block, packed_targets
+from ecoc.solver._evaluate import Targets, empty_targets, kernel_block, pack, packed_targets, padded
 from ecoc.solver._kernels import Kernel, Measure
-from ecoc.solver._predict import parts, sum_terms, terms_of_vector
 from ecoc.solver._samples import Preprocessing, Samples
 
 _STRIP_ROWS = 96
+#: So many rows of kernel values stay in the fastest cache until they are summed.
+_TILE_ROWS = 12
 #: Multiplications that are worth starting threads for, and that one call does at most.
 _LEAST_WORK, _MOST_WORK = 2e7, 2e9
-
-
-class KernelMatrix:
-    """The kernel among the samples X, dense or CSR, of which blocks are computed on request.
-
-    Samples are named by their indices, and None is all of them. A result's rows lie a little
-    apart in memory. Threads may share one of these.
-    """
-
-    def __init__(self, kernel: Kernel, X: Matrix, dtype: DTypeLike = np.float32) -> None:
-        if kernel.type.measure == Measure.PRECOMPUTED:
-            raise ValueError("A precomputed kernel or a function has no values to compute here.")
-        self._form, self._all = Preprocessing(kernel, X, dtype), np.arange(X.shape[0])
-        #: Per sample: the typical rounding error in its kernel values.
-        self.errors = self._form.rounding_errors()
-
-    def gram(self, samples: Array | None = None, n_threads: int = 1) -> Array:
-        """Return the kernel among these samples, for half the cost of a `block`."""
-        ids = self._ids(samples)
-        gram = aligned_rows(padded_length(len(ids)), padded_length(len(ids)), self._form.dtype)
-        if len(ids):
-            fill_gram(self._form, packed_targets(self._form, ids), gram, n_threads)
-        return gram[: len(ids), : len(ids)]
-
-    def block(
-        self, rows: Array | None = None, columns: Array | None = None, n_threads: int = 1
-    ) -> Array:
-        """Return ``K[rows][:, columns]``."""
-        return self._block(self._form.samples, self._ids(rows), self._ids(columns), n_threads)
-
-    def between(self, Y: Matrix, n_threads: int = 1) -> Array:
-        """Return the kernel between other samples and these, of shape (len(Y), len(X))."""
-        if Y.shape[1] != len(self._form.origin):
-            raise ValueError(f"Y has {Y.shape[1]} features; expected {len(self._form.origin)}.")
-        return self._block(self._form.apply(Y), np.arange(Y.shape[0]), self._all, n_threads)
-
-    def dot(self, rows: Array, columns: Array, coef: Array, n_threads: int = 1) -> Array:
-        """Return ``K[rows][:, columns] @ coef`` in float64, without storing the block."""
-        form, rows, sums = self._form, self._ids(rows), np.empty((len(rows), 1))
-        coef = np.ascontiguousarray(coef, np.float64).reshape(len(columns))
-        terms = terms_of_vector(form.samples, self._ids(columns), coef)
-
-        def fill(part: slice) -> None:
-            sum_terms(form, terms, form.samples, rows[part], sums[part])
-
-        map_on_threads(fill, parts(len(rows), 1 + len(coef) * form.cost, n_threads), n_threads)
-        return sums[:, 0]
-
-    def _ids(self, samples: Array | None) -> Array:
-        """Compiled code checks no index, so this does."""
-        return self._all if samples is None else self._all.take(samples)
-
-    def _block(self, queries: Samples, rows: Array, columns: Array, n_threads: int) -> Array:
-        out = aligned_rows(len(rows), padded_length(len(columns)), self._form.dtype)
-        if len(columns):
-            _fill(self._form, queries, rows, packed_targets(self._form, columns), out, n_threads)
-        return out[:, : len(columns)]
 
 
 def kernel_matrix(
@@ -87,9 +32,19 @@ def kernel_matrix(
     n_threads: int = 1,
 ) -> Array:
     """Return the kernel between the samples X and Y, or among X. Its rows lie a little apart."""
+    if kernel.type.measure == Measure.PRECOMPUTED:
+        raise ValueError("A precomputed kernel or a function has no values to compute here.")
+    if Y is not None and Y.shape[1] != X.shape[1]:
+        raise ValueError(f"X has {X.shape[1]} features, and Y has {Y.shape[1]}.")
+    form = Preprocessing(kernel, X if Y is None else Y, dtype)
+    n_rows, n_columns = X.shape[0], len(form.samples.norms)
+    targets = packed_targets(form, np.arange(n_columns))
+    out = aligned_rows(len(targets.ids) if Y is None else n_rows, len(targets.ids), dtype)
     if Y is None:
-        return KernelMatrix(kernel, X, dtype).gram(n_threads=n_threads)
-    return KernelMatrix(kernel, Y, dtype).between(X, n_threads)
+        fill_gram(form, targets, out, n_threads)
+    else:
+        _fill(form, form.apply(X), np.arange(n_rows), targets, out, n_threads)
+    return out[:n_rows, :n_columns]
 
 
 def fill_gram(form: Preprocessing, targets: Targets, gram: Array, n_threads: int) -> None:
@@ -144,3 +99,80 @@ def mirror(matrix: Array, top: int, bottom: int, left: int, right: int) -> None:
     for row in range(top, bottom, PADDING):
         for column in range(left, right, PADDING):
             copy_transposed(matrix, column, row)
+
+
+@dataclass(eq=False)
+class _Buffers(Struct):
+    targets: Targets
+    ids: Array
+    values: Array
+    offsets: Array
+
+
+class SmallBlocks:
+    """Float32 kernel values among the samples X, in one buffer that each call overwrites.
+
+    For a set of a hundred samples, `kernel_matrix` takes longer to set up than to compute.
+    """
+
+    def __init__(self, kernel: Kernel, X: Matrix, capacity: int) -> None:
+        form, size = Preprocessing(kernel, X, np.float32), padded_length(capacity)
+        #: Per sample: the typical rounding error in its kernel values.
+        self.errors = form.rounding_errors()
+        self._all, values = np.arange(X.shape[0]), aligned_rows(size, size, np.float32)
+        targets = empty_targets(form, form.samples, self._all, size)
+        offsets = np.arange(size) * values.shape[1]
+        self._buffers = _Buffers(targets, np.empty(size, np.intp), values, offsets)
+
+    def half_distances(self, samples: Array) -> Array:
+        """Return 1 - K among up to `capacity` distinct samples, with spare columns.
+
+        Where k(x, x) is 1, that is half the squared distance in the kernel's space.
+        """
+        buffers = self._buffers
+        buffers.ids[: len(samples)] = buffers.targets.ids[: len(samples)] = self._all.take(samples)
+        _fill_half_distances(buffers, len(samples))
+        return buffers.values[: len(samples)]
+
+    def dot(self, rows: Array, columns: Array, coef: Array) -> Array:
+        """Return ``K[rows][:, columns] @ coef`` in float64, for any number of distinct samples."""
+        rows, sums, step = self._all.take(rows), np.zeros(len(rows)), len(self._buffers.ids)
+        for first in range(0, len(columns), step):
+            some = self._all.take(columns[first : first + step])
+            self._buffers.targets.ids[: len(some)] = some
+            _add_sums(self._buffers, rows, coef[first : first + len(some)], sums)
+        return sums
+
+
+@compiled_step
+def _pack_first(targets: Targets, count: int) -> int:
+    """Pack so many targets, with repeats of the last to fill a vector; return the full count."""
+    for target in range(count, padded(count)):
+        targets.ids[target] = targets.ids[count - 1]
+    pack(targets, padded(count))
+    return padded(count)
+
+
+@compiled_loop
+def _fill_half_distances(buffers: _Buffers, count: int) -> None:
+    targets, values, zero = buffers.targets, buffers.values, np.intp(0)
+    width, ids = _pack_first(targets, count), buffers.ids[:count]
+    kernel_block(targets, targets.samples, ids, zero, width, values.flat, buffers.offsets)
+    for i in range(count):
+        row = values[i]
+        for j in range(width):
+            row[j] = np.float32(1) - row[j]
+        row[i] = 0
+
+
+@compiled_loop
+def _add_sums(buffers: _Buffers, rows: Array, coef: Array, sums: Array) -> None:
+    targets, values, zero = buffers.targets, buffers.values, np.intp(0)
+    width = _pack_first(targets, len(coef))
+    for top in range(0, len(rows), _TILE_ROWS):
+        ids = buffers.ids[: min(_TILE_ROWS, len(rows) - top)]
+        for i in range(len(ids)):
+            ids[i] = rows[top + i]
+        kernel_block(targets, targets.samples, ids, zero, width, values.flat, buffers.offsets)
+        for i in range(len(ids)):
+            sums[top + i] += dot(values[i], coef, len(coef))

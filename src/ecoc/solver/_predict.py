@@ -26,12 +26,11 @@ from ecoc.solver._kernels import Kernel, Measure
 from ecoc.solver._samples import Preprocessing, Samples
 
 #: The kernel between a chunk of support vectors and a tile of samples stays in the fastest cache.
-_CHUNK, _TILE = 48, 128
-_STRIDE = _TILE + PADDING
-_OFFSETS = np.arange(_CHUNK) * _STRIDE
+#: Sparse tiles are longer, since each vector looks up its features once for a tile.
+_CHUNK, _TILE, _SPARSE_TILE = 48, 128, 768
 #: Multiplications that are worth starting threads for, and that one thread takes at a time.
 _LEAST_WORK, _MOST_WORK = 4e7, 4e8
-_MOST_TILES = 16
+_MOST_SAMPLES = 2048
 #: Storing and decoding a score takes as long as this many multiplications.
 _OUTPUT_COST = 300
 
@@ -65,17 +64,14 @@ class Expansion:
         if self.vectors is not None and n_features != self.vectors.shape[1]:
             raise ValueError(f"X has {n_features} features; expected {self.vectors.shape[1]}.")
         scores = np.empty((n_samples, len(self.intercept)))
-        spans = parts(n_samples, self._cost(X), n_threads)
+        tile = self._evaluator(self.use_float32).tile if self._is_compiled else _TILE
+        spans = _parts(n_samples, self._cost(X), tile, n_threads)
 
         def fill(part: slice) -> None:
             self._fill(X if len(spans) == 1 else X[part], scores[part])
 
         map_on_threads(fill, spans, n_threads)
         return scores
-
-    @property
-    def single(self) -> bool:
-        return self.use_float32
 
     def is_worth_threads(self, X: Matrix) -> bool:
         return bool(X.shape[0] * self._cost(X) >= _LEAST_WORK)
@@ -98,7 +94,7 @@ class Expansion:
             out[:] = 0
         if not (self.kernel.type.is_distance or np.isfinite(out).all()):
             if self._is_compiled:
-                (overflowed,) = (~np.isfinite(out).all(axis=1)).nonzero()
+                overflowed = np.flatnonzero(~np.isfinite(out).all(axis=1))
                 out[overflowed] = self._evaluator(False).fill(X[overflowed], out[overflowed])
             if not np.isfinite(out).all():
                 raise ValueError(
@@ -121,9 +117,9 @@ class Expansion:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
 
-def parts(n_samples: int, cost: float, n_threads: int) -> list[slice]:
+def _parts(n_samples: int, cost: float, tile: int, n_threads: int) -> list[slice]:
     """Share samples out evenly, in parts small enough to bound memory and let Ctrl-C through."""
-    most = _TILE * min(max(1, int(_MOST_WORK / cost / _TILE)), _MOST_TILES)
+    most = tile * max(1, int(min(_MOST_WORK / cost, _MOST_SAMPLES)) // tile)
     n_threads = n_threads if n_samples * cost >= _LEAST_WORK else 1
     n_parts = max(1, -(-n_samples // (most * n_threads))) * n_threads
     step = padded_length(-(-n_samples // n_parts))
@@ -131,10 +127,10 @@ def parts(n_samples: int, cost: float, n_threads: int) -> list[slice]:
 
 
 @dataclass(eq=False)
-class Terms(Struct):
+class _Terms(Struct):
     """Coefficients by chunk of support vectors; a run holds one output's within one chunk."""
 
-    #: The support vectors are these of `vectors`.
+    #: The support vectors, and their numbers from 0 up.
     vectors: Samples
     ids: Array
     #: Chunk c has the runs ``chunk_runs[c]`` to ``chunk_runs[c + 1]``.
@@ -148,36 +144,23 @@ class Terms(Struct):
     chunk_offsets: Array
 
 
-def terms_of_vector(vectors: Samples, ids: Array, coef: Array) -> Terms:
-    """Arrange the coefficients of one output, which has one for each of the vectors `ids`."""
-    runs = np.arange(-(-len(ids) // _CHUNK) + 1)
-    starts, offsets = np.minimum(runs * _CHUNK, len(ids)), np.arange(len(ids)) % _CHUNK * _STRIDE
-    return Terms(vectors, ids, runs, 0 * runs, starts, offsets, coef, _OFFSETS)
-
-
-def _terms_of_matrix(vectors: Samples, coef: sparse.csc_array) -> Terms:
+def _terms_of(vectors: Samples, coef: sparse.csc_array, stride: int) -> _Terms:
+    """Arrange the coefficients for kernel values that lie `stride` apart from vector to vector."""
     coef = coef.tocsc()
     outputs = np.arange(coef.shape[1]).repeat(coef.indptr[1:] - coef.indptr[:-1])
     chunks, n_chunks = coef.indices // _CHUNK, -(-coef.shape[0] // _CHUNK)
     order = chunks.astype(np.min_scalar_type(n_chunks)).argsort(kind="stable")
-    offsets = _OFFSETS.take(coef.indices - chunks * _CHUNK).take(order)
+    chunk_offsets = np.arange(_CHUNK) * stride
+    offsets = chunk_offsets.take(coef.indices - chunks * _CHUNK).take(order)
     chunks, outputs = chunks.take(order), outputs.take(order)
     is_edge = np.ones(len(order) + 1, dtype=bool)
     is_edge[1:-1] = (chunks[1:] != chunks[:-1]) | (outputs[1:] != outputs[:-1])
     (edges,) = is_edge.nonzero()
     chunk_runs = chunks.take(edges[:-1]).searchsorted(np.arange(n_chunks + 1))
     weights, ids = coef.data.take(order).astype(np.float64, copy=False), np.arange(coef.shape[0])
-    return Terms(
-        vectors, ids, chunk_runs, outputs.take(edges[:-1]), edges, offsets, weights, _OFFSETS
+    return _Terms(
+        vectors, ids, chunk_runs, outputs.take(edges[:-1]), edges, offsets, weights, chunk_offsets
     )
-
-
-def sum_terms(form: Preprocessing, terms: Terms, samples: Samples, ids: Array, out: Array) -> None:
-    """Fill `out`, of shape (ids, outputs), with the sums of `terms` for the samples `ids`."""
-    width = padded_length(min(len(ids), _TILE))
-    targets = empty_targets(form, samples, ids, width)
-    values, totals = aligned(_CHUNK * _STRIDE, form.dtype), np.empty((out.shape[1], width))
-    _score(_Scoring(terms, ids, targets, values, totals, out))
 
 
 class _Evaluator:
@@ -185,8 +168,10 @@ class _Evaluator:
 
     def __init__(self, expansion: Expansion, dtype: DTypeLike) -> None:
         self.form = Preprocessing(expansion.kernel, expansion.vectors, dtype)
-        self.terms = _terms_of_matrix(self.form.samples, expansion.coef)
-        self._for_one: tuple[Terms, Targets] | None = None
+        self.tile = _SPARSE_TILE if self.form.is_sparse else _TILE
+        self._stride = self.tile + PADDING
+        self.terms = _terms_of(self.form.samples, expansion.coef, self._stride)
+        self._for_one: tuple[_Terms, Targets] | None = None
 
     def fill(self, X: Matrix, out: Array) -> Array:
         samples = self.form.apply(X)
@@ -194,12 +179,18 @@ class _Evaluator:
             self._for_one = terms, targets = self._for_one or self._arrange_for_one_sample()
             _score_one(terms, targets, samples, np.empty(len(targets.ids), self.form.dtype), out[0])
         else:
-            sum_terms(self.form, self.terms, samples, np.arange(len(out)), out)
+            width = padded_length(min(len(out), self.tile))
+            targets = empty_targets(self.form, samples, np.arange(len(out)), width)
+            values, totals = (
+                aligned(_CHUNK * self._stride, self.form.dtype),
+                np.empty((out.shape[1], width)),
+            )
+            _score(_Scoring(self.terms, targets, values, totals, out))
         return out
 
-    def _arrange_for_one_sample(self) -> tuple[Terms, Targets]:
+    def _arrange_for_one_sample(self) -> tuple[_Terms, Targets]:
         """One sample would fill one lane in sixteen, so there the vectors are the targets."""
-        offsets = (self.terms.offsets // _STRIDE).astype(np.uint8)
+        offsets = (self.terms.offsets // self._stride).astype(np.uint8)
         weights = self.terms.weights.astype(self.form.dtype)
         terms = replace(self.terms, offsets=offsets, weights=weights)
         return terms, packed_targets(self.form, terms.ids)
@@ -207,9 +198,8 @@ class _Evaluator:
 
 @dataclass(eq=False)
 class _Scoring(Struct):
-    terms: Terms
-    #: The samples to score, and room for a tile of them, its kernel values and its sums.
-    ids: Array
+    terms: _Terms
+    #: Room for a tile of the samples, its kernel values and its sums.
     targets: Targets
     values: Array
     totals: Array
@@ -219,11 +209,11 @@ class _Scoring(Struct):
 @compiled_loop
 def _score(job: _Scoring) -> None:
     terms, targets, totals, zero = job.terms, job.targets, job.totals, np.intp(0)
-    for first in range(0, len(job.ids), len(targets.ids)):
-        ids = job.ids[first : first + len(targets.ids)]
-        width = padded(len(ids))
+    for first in range(0, len(job.out), len(targets.ids)):
+        count = min(len(targets.ids), len(job.out) - first)
+        width = padded(count)
         for target in range(width):
-            targets.ids[target] = ids[min(target, len(ids) - 1)]
+            targets.ids[target] = first + min(target, count - 1)
         pack(targets, width)
         for cell in range(len(totals.flat)):
             totals.flat[cell] = 0
@@ -237,14 +227,23 @@ def _score(job: _Scoring) -> None:
             for run in range(terms.chunk_runs[chunk], terms.chunk_runs[chunk + 1]):
                 start, stop = terms.run_starts[run], terms.run_starts[run + 1]
                 sums = totals[terms.run_outputs[run]]
-                add_rows(job.values, terms.offsets[start:], terms.weights[start:stop], sums, width)
-        for sample in range(len(ids)):
+                add_rows(
+                    targets,
+                    job.values,
+                    terms.offsets[start:],
+                    terms.weights[start:stop],
+                    sums,
+                    width,
+                )
+        for sample in range(count):
             for output in range(len(totals)):
                 job.out[first + sample, output] = totals[output, sample]
 
 
 @compiled_loop
-def _score_one(terms: Terms, vectors: Targets, sample: Samples, room: Array, scores: Array) -> None:
+def _score_one(
+    terms: _Terms, vectors: Targets, sample: Samples, room: Array, scores: Array
+) -> None:
     """Score one sample by the very same sums as `_score`, so that it gets the same digits."""
     values, out, zeros = span(room), span(scores), terms.ids[:1]
     kernel_block(vectors, sample, zeros, np.intp(0), len(values), values, zeros)

@@ -5,6 +5,7 @@ is the sum of those over the two parts.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -54,7 +55,8 @@ def median_origin(X: Matrix) -> Array:
     """Return a point amid the samples. It is 0 in features where most of a sparse X is."""
     # A median, since one stray value would drag a mean away from all the other samples.
     some = X[:: X.shape[0] // _ORIGIN_SAMPLES + 1]
-    origin, features = np.zeros(X.shape[1]), slice(None)
+    origin = np.zeros(X.shape[1])
+    features: Array | slice = slice(None)
     if sparse.issparse(X):
         features = np.flatnonzero(2 * np.bincount(X.indices, minlength=X.shape[1]) > X.shape[0])
         some = some[:, features].toarray()
@@ -81,7 +83,8 @@ class Preprocessing:
     def __init__(
         self, kernel: Kernel, X: Matrix, dtype: DTypeLike, *, centre_linear: bool = False
     ) -> None:
-        self.kernel, self.dtype = kernel, np.dtype(dtype)
+        self.kernel = kernel
+        self.dtype: np.dtype[Any] = np.dtype(dtype)
         self.is_precomputed = kernel.type.measure == Measure.PRECOMPUTED
         is_centred = kernel.type.is_distance or (kernel.is_linear and centre_linear)
         self.origin = median_origin(X) if is_centred else np.zeros(X.shape[1])

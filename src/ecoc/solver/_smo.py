@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ecoc._native.arrays import aligned_rows
-from ecoc._native.compiling import compiled_method, compiled_step
+from ecoc._native.compiling import compiled_indirect, compiled_step
 from ecoc._native.ranks import best_place, higher, rank
 from ecoc._native.simd import (
     fma,
@@ -24,7 +24,8 @@ from ecoc._native.simd import (
     store,
     where_greater,
 )
-from ecoc._native.structs import Method, Struct, call
+from ecoc._native.spans import row_stride
+from ecoc._native.structs import FunctionPointer, Struct, call
 from ecoc._typing import Array
 
 #: Stands in for the curvature along a pair where that is zero or negative: LIBSVM's tau.
@@ -47,21 +48,23 @@ class Subproblem(Struct):
     in_low: Array
     coefs: Array
     bounds: Array
-    smo: Method
+    smo: FunctionPointer
     #: The samples in use, a multiple of PADDING, and the iterations of the latest `optimise`.
     size: int = 0
     n_iter: int = 0
 
 
 def new_subproblem(capacity: int, dtype: DTypeLike) -> Subproblem:
-    rows = aligned_rows(4, capacity, dtype)
-    return Subproblem(*rows, *np.zeros((2, capacity)), Method(_smo, (rows[0], 0, 0.0, 0)))
+    diagonal, neg_gradient, in_up, in_low = aligned_rows(4, capacity, dtype)
+    coefs, bounds = np.zeros((2, capacity))
+    smo = FunctionPointer(_smo, (diagonal, 0, 0.0, 0))
+    return Subproblem(diagonal, neg_gradient, in_up, in_low, coefs, bounds, smo)
 
 
 @compiled_step
 def optimise(sub: Subproblem, gram: Array, goal: float, max_iter: int) -> int:
     """Iterate until the KKT gap is down to `goal`; return the number of iterations."""
-    call(sub.smo, (sub, gram.flat, gram.stride, goal, max_iter))
+    call(sub.smo, (sub, gram.flat, row_stride(gram), goal, max_iter))
     return sub.n_iter
 
 
@@ -72,7 +75,7 @@ def update_sets(sub: Subproblem, i: int) -> None:
     sub.in_low[i] = 0 if sub.coefs[i] > min(sub.bounds[i], 0.0) else -np.inf
 
 
-@compiled_method
+@compiled_indirect
 def _smo(sub: Subproblem, gram: Array, stride: int, goal: float, max_iter: int) -> None:
     neg_gradient, diagonal, coefs, size = sub.neg_gradient, sub.diagonal, sub.coefs, sub.size
     relaxation = _RELAXATION if size > _MOST_EXACT_SAMPLES else 1.0

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
+from functools import partial
 from math import isqrt
 
 import numpy as np
@@ -43,6 +44,10 @@ _MOST_SCRATCH_VALUES = 2**20
 _CACHE_BYTES_PER_COST, _MOST_CACHE_BYTES = 2**23, 2**32
 #: The kernel rows that one problem is likely to need: support vectors multiply with the features.
 _ROWS_PER_FEATURE, _MOST_ROWS_EACH = 1.5, 400
+#: Sparse values cost about this much more in short pieces of rows than in the whole matrix.
+_SHORT_SPARSE_ROW_COST = 4
+#: With up to this many samples for each of many features, most are support vectors.
+_SAMPLES_PER_FEATURE = 12
 #: With fewer dense features, a linear kernel sums the samples that moved, and wants few rows.
 _LEAST_LINEAR_FEATURES = 512
 #: A batch's problems have about this many samples in all, which bounds the room for results.
@@ -202,8 +207,8 @@ class _Runner:
         n_positions, cell_bytes = len(layout.samples), n_threads * form.dtype.itemsize
         longest = int((layout.starts[1:] - layout.starts[:-1]).max()) + PADDING
         scratch_size = min(_MOST_SCRATCH_VALUES, (n_positions + STREAMS) * longest)
-        capacity, useful = min(MOST_PLACES, n_positions), n_bytes
-        if n_bytes is None or useful is None:
+        capacity, useful = min(MOST_PLACES, n_positions), n_bytes or 0
+        if n_bytes is None:
             useful = min(
                 int(_CACHE_BYTES_PER_COST * max(form.cost, 20)),
                 _MOST_CACHE_BYTES,
@@ -228,13 +233,15 @@ class _Runner:
         n_features = len(form.origin)
         if len(cache.matrix) or form.is_precomputed or not (cache.is_costly or coverage == 1):
             return
-        if form.is_sparse and coverage <= 0.5:
-            return  # Small problems compute only half of their Gram matrices as it is.
         if form.kernel.is_linear and n_features < _LEAST_LINEAR_FEATURES:
             return
         rows_each = min(_ROWS_PER_FEATURE * n_features, _MOST_ROWS_EACH)
+        rows_each *= _SHORT_SPARSE_ROW_COST if form.is_sparse else 1
         self._n_rows_wanted += rows_each * n_problems * coverage
-        if self._n_rows_wanted >= len(cache.targets.ids):
+        n_rows = self._n_rows_wanted
+        if cache.is_costly and coverage > 0.5:  # However few the problems, they need many rows.
+            n_rows = max(n_rows, min(_SAMPLES_PER_FEATURE * n_features, MOST_PLACES))
+        if n_rows >= len(cache.targets.ids):
             self._cache = with_matrix(cache, form, self._n_threads)
 
     def run(self, batch: Batch, report: Callable[[Batch], None]) -> None:
@@ -270,8 +277,9 @@ class _Schedule:
     ) -> None:
         self._problems, self._layout, self._progress = problems, layout, progress
         n_problems = problems.signs.shape[1]
-        self._counts, self._values = np.zeros((4, n_problems), np.int64), np.zeros((4, n_problems))
-        self.status, self._n_iter, self._first_coef, self._n_coefs = self._counts
+        counts, values = np.zeros((4, n_problems), np.int64), np.zeros((4, n_problems))
+        self.status, self._n_iter, self._first_coef, self._n_coefs = counts
+        self._bias, self._up_max, self._product, self._error_variance = values
         self._found: list[tuple[Array, Array]] = []
         self._n_finished = 0
 
@@ -290,19 +298,29 @@ class _Schedule:
         diagonal = (
             np.zeros(len(layout.positions)) if problems.diagonal is None else problems.diagonal
         )
-        shared = (
-            signs,
-            block_groups,
-            np.maximum(groups, 0),
-            upper_bounds.astype(np.float64, copy=False),
-            diagonal.take(layout.samples),
-            errors.take(layout.samples),
-            float(problems.margin),
-            float(problems.tol),
-            min(int(problems.max_iter), 2**62),
-            *self._start(start),
-            *self._counts,
-            *self._values,
+        start_indptr, start_positions, start_coefs = self._start(start)
+        new_batch = partial(
+            Batch,
+            signs=signs,
+            block_groups=block_groups,
+            groups=np.maximum(groups, 0),
+            upper_bounds=upper_bounds.astype(np.float64, copy=False),
+            diagonal=diagonal.take(layout.samples),
+            errors=errors.take(layout.samples),
+            margin=float(problems.margin),
+            tol=float(problems.tol),
+            max_iter=min(int(problems.max_iter), 2**62),
+            start_indptr=start_indptr,
+            start_positions=start_positions,
+            start_coefs=start_coefs,
+            status=self.status,
+            n_iter=self._n_iter,
+            first_coef=self._first_coef,
+            n_coefs=self._n_coefs,
+            bias=self._bias,
+            up_max=self._up_max,
+            product=self._product,
+            error_variance=self._error_variance,
         )
         group_sizes = np.bincount(groups + 1, minlength=len(signs) + 1)[1:]
         sizes = np.einsum("g,gp,gp->p", group_sizes, signs, signs)
@@ -315,11 +333,15 @@ class _Schedule:
             queue, first = pending[first:last], last
             room = int(sizes[queue].sum())
             n_tasks = max(len(queue), room // _LEAST_SHARED_BLOCK)
-            workers = np.empty(
-                min(n_threads, n_tasks) if room > _MOST_SAMPLES_ALONE else 1, np.int64
+            n_workers = min(n_threads, n_tasks) if room > _MOST_SAMPLES_ALONE else 1
+            batch = new_batch(
+                queue=queue,
+                coefs=np.empty(room),
+                coef_samples=np.empty(room, np.int32),
+                counters=np.zeros(3, np.int64),
+                workers=np.empty(n_workers, np.int64),
             )
-            results = np.empty(room), np.empty(room, np.int32), np.zeros(3, np.int64)
-            yield (batch := Batch(queue, *shared, *results, workers))
+            yield batch
             self._first_coef[queue] += sum(len(coefs) for coefs, _ in self._found)
             count = batch.counters[N_COEFS]
             self._found.append((batch.coefs[:count].copy(), batch.coef_samples[:count].copy()))
@@ -339,20 +361,19 @@ class _Schedule:
 
     def coefs(self) -> sparse.csc_array:
         coefs, samples = map(np.concatenate, zip(*self._found, strict=True))
-        indptr = np.zeros(len(self.status) + 1, np.int32 if len(coefs) < 2**31 else np.int64)
+        indptr: Array = np.zeros(len(self.status) + 1, np.int32 if len(coefs) < 2**31 else np.int64)
         self._n_coefs.cumsum(out=indptr[1:])
         entries = (self._first_coef - indptr[:-1]).repeat(self._n_coefs) + np.arange(indptr[-1])
         shape = len(self._layout.positions), len(self.status)
         return sparse.csc_array((coefs.take(entries), samples.take(entries), indptr), shape)
 
     def solution(self, coefs: sparse.csc_array, use_float32: bool) -> DualSolution:
-        bias, up_max, product, error_variance = self._values
         return DualSolution(
             coefs=coefs,
-            bias=bias.copy(),
-            up_max=up_max,
-            product=product,
-            error=np.sqrt(error_variance),
+            bias=self._bias.copy(),
+            up_max=self._up_max,
+            product=self._product,
+            error=np.sqrt(self._error_variance),
             n_iter=self._n_iter.copy(),
             converged=self.status == CONVERGED,
             use_float32=use_float32,

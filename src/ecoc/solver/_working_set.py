@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ecoc._native.arrays import PADDING, aligned_rows
-from ecoc._native.compiling import compiled_step
+from ecoc._native.compiling import compiled_indirect, compiled_step
 from ecoc._native.simd import (
     full,
     greatest,
@@ -24,7 +24,8 @@ from ecoc._native.simd import (
     total,
     where_greater,
 )
-from ecoc._native.structs import Struct
+from ecoc._native.spans import row_stride
+from ecoc._native.structs import FunctionPointer, Struct
 from ecoc._typing import Array
 from ecoc.solver._cache import MISSING, Cache, RowFetcher, fetch_rows, find_row, pin, unpin
 from ecoc.solver._evaluate import Targets, empty_targets, kernel_block, pack, padded
@@ -57,8 +58,11 @@ class WorkingSet(Struct):
     buckets: Array
     #: Per block of the problem: how many of the set's samples lie in it or before it.
     ends: Array
+    gather_new_rows: FunctionPointer | int
     size: int = 0
     n_joining: int = 0
+    #: How many of them, the first, still lack their row of the Gram matrix.
+    n_missing: int = 0
     n_free: int = 0
     #: The next slot to give up once all hold free samples.
     oldest: int = 0
@@ -70,7 +74,9 @@ class WorkingSet(Struct):
     low_min: float = 0.0
 
 
-def new_working_set(form: Preprocessing, cache: Cache, capacity: int) -> WorkingSet:
+def new_working_set(
+    form: Preprocessing, cache: Cache, dual: Dual, fetcher: RowFetcher, capacity: int
+) -> WorkingSet:
     ids = cache.targets.ids
     return WorkingSet(
         np.empty(capacity, np.int64),
@@ -81,6 +87,7 @@ def new_working_set(form: Preprocessing, cache: Cache, capacity: int) -> Working
         np.empty(capacity, np.int64),
         aligned_rows(4, _BUCKETS_PER_PICK * capacity + PADDING, np.float64),
         np.empty(len(cache.block_starts), np.int64),
+        FunctionPointer(_gather_new_rows, (dual, cache, fetcher)) if cache.is_costly else 0,
     )
 
 
@@ -97,7 +104,7 @@ def find_violators(working: WorkingSet, dual: Dual, starts: Array) -> None:
     wanted = 2 * n_free if 5 * n_free > 4 * working.size else n_free
     quota = min(max(capacity // 2, capacity - n_free), max(_LEAST_PICKS, wanted)) // 2
 
-    values, buckets, stride = dual.neg_gradient, working.buckets.flat, working.buckets.stride
+    values, buckets, stride = dual.neg_gradient, working.buckets.flat, row_stride(working.buckets)
     most_buckets = (_BUCKETS_PER_PICK * quota // PADDING + 1) * PADDING
     up_max = low_max = nothing = full(values, -np.inf)
     bucket = used = 0
@@ -164,7 +171,7 @@ def admit(working: WorkingSet, dual: Dual) -> None:
     side effects, rounds undo each other's work.
     """
     positions, marks, joining = working.positions, working.marks, working.joining
-    spare, old_size = np.intp(0), working.size
+    spare, old_size = 0, working.size
     for newcomer in range(working.n_joining):
         while spare < old_size and (
             marks[positions[spare]] == _PICKED or is_free(dual, positions[spare])
@@ -184,12 +191,9 @@ def admit(working: WorkingSet, dual: Dual) -> None:
         marks[positions[slot]] = INSIDE
 
 
-@compiled_step
-def gather_new_rows(working: WorkingSet, dual: Dual, cache: Cache, fetcher: RowFetcher) -> int:
-    """Copy the newcomers' rows of the Gram matrix from the cache, where it has them.
-
-    The slots that still lack their row move to the front of `joining`; return how many.
-    """
+@compiled_indirect
+def _gather_new_rows(working: WorkingSet, dual: Dual, cache: Cache, fetcher: RowFetcher) -> None:
+    """Copy the newcomers' rows of the Gram matrix from the cache, where it has them."""
     # The set's samples in the order of memory: each one's place in its block, and its slot.
     places, slots, count = fetcher.keys, fetcher.stamps, 0
     for index in range(dual.n_blocks):
@@ -214,19 +218,19 @@ def gather_new_rows(working: WorkingSet, dual: Dual, cache: Cache, fetcher: RowF
                 row[slots[k]] = cache.values[offset + places[k]]
             first = working.ends[index]
     unpin(cache, fetcher)
-    return n_missing
+    working.n_missing = n_missing
 
 
 @compiled_step
-def compute_new_rows(working: WorkingSet, cache: Cache, fetcher: RowFetcher, count: int) -> None:
-    """Compute the Gram matrix's rows for the first `count` slots of `joining`."""
-    targets, width = working.targets, padded(working.size)
+def compute_new_rows(working: WorkingSet, cache: Cache, fetcher: RowFetcher) -> None:
+    """Compute the Gram matrix's rows that the newcomers still lack."""
+    targets, width, count = working.targets, padded(working.size), working.n_missing
     for slot in range(width):
         targets.ids[slot] = cache.targets.ids[working.positions[min(slot, working.size - 1)]]
     pack(targets, width)
     for row in range(count):
         fetcher.ids[row] = targets.ids[working.joining[row]]
-        fetcher.offsets[row] = working.joining[row] * working.gram.stride
+        fetcher.offsets[row] = working.joining[row] * row_stride(working.gram)
     ids, out = fetcher.ids[:count], working.gram.flat
     kernel_block(targets, targets.samples, ids, np.intp(0), width, out, fetcher.offsets)
     fetcher.work += count * width * cache.cost

@@ -7,11 +7,9 @@ from scipy import sparse
 
 from ecoc._typing import Array, Matrix
 from ecoc.learners import SVDD
-from ecoc.learners.ball import Ball, small_ball
-from ecoc.solver import Kernel, KernelMatrix
+from ecoc.learners.ball import Ball
+from ecoc.solver import BallSolver, Kernel, SmallBlocks
 
-#: Up to this many samples in all, one matrix of distances serves every ball.
-_SMALL_SPACE = 1600
 #: Up to this many samples, a ball is solved from all the distances among them.
 _SMALL_BALL = 400
 #: Float32 kernel values can measure a squared distance of this many times their rounding error.
@@ -39,11 +37,11 @@ class FeatureSpace:
         self.nu, self.C, self.n_threads = nu, C, n_threads
         self.pairwise = kernel.name == "precomputed"
         self.diagonal = kernel.diagonal(X)
+        capacity = min(X.shape[0], _SMALL_BALL)
+        self._solver = BallSolver(capacity)
         if not self.pairwise:
-            self._matrix = KernelMatrix(kernel, X)
-            self._resolution = _MIN_FLOAT32_DISTANCE * self._matrix.errors
-        is_small = X.shape[0] <= _SMALL_SPACE
-        self._all = self._half_distances(np.arange(X.shape[0])) if is_small else None
+            self._blocks = SmallBlocks(kernel, X, capacity)
+            self._resolution = _MIN_FLOAT32_DISTANCE * self._blocks.errors
 
     def take(self, samples: Array) -> Matrix:
         return self.X[np.ix_(samples, samples)] if self.pairwise else self.X[samples]
@@ -59,10 +57,9 @@ class FeatureSpace:
             return Group(self, classes, samples, support, coef, norm, radius, boundary)
         cost = self.C or 1 / (self.nu * (len(samples) if weights is None else weights.sum()))
         bounds = cost if weights is None else cost * weights
-        if self._all is None:
-            solution = small_ball(self._half_distances(samples), np.arange(len(samples)), bounds)
-        else:
-            solution = small_ball(self._all, samples, bounds)
+        solution = self._solver.solve(
+            self._half_distances(samples), np.arange(len(samples)), bounds
+        )
         coef, mean_half_distance, radius, boundary = solution
         norm = (float(coef @ self.diagonal[samples]) if self.pairwise else 1.0) - mean_half_distance
         boundary += 1e-13 * float(self.diagonal[samples[0]])
@@ -74,23 +71,19 @@ class FeatureSpace:
         support, coef = group.support, group.coef
         if self.pairwise:
             return np.asarray(self.X[np.ix_(samples, support)] @ coef)
-        if self._all is not None:
-            half_distances = coef.astype(np.float32) @ self._all.take(support, axis=0)
-            return np.asarray(np.subtract(1, half_distances.take(samples), dtype=np.float64))
         if group.radius**2 > self._resolution[support].max():
-            return self._matrix.dot(samples, support, coef, self.n_threads)
+            return self._blocks.dot(samples, support, coef)
         return group.as_ball().centre().evaluate(self.X[samples], self.n_threads)[:, 0]
 
     def _half_distances(self, samples: Array) -> Array:
-        """Return them among these sorted samples, as contiguous float32."""
+        """Return them among these sorted samples, in float32 and perhaps with spare columns."""
         if self.pairwise:
             return _to_half_distances(self.take(samples)).astype(np.float32, order="C")
-        values = np.subtract(1, self._matrix.gram(samples, self.n_threads))
-        values.ravel()[:: len(samples) + 1] = 0
+        values = self._blocks.half_distances(samples)
         # Consecutive samples are nearly always of one class, so theirs are the typical distances.
-        too_small = values.diagonal(1) <= self._resolution[samples].max()
+        too_small = values.diagonal(-1) <= self._resolution[samples].max()
         if np.count_nonzero(too_small) <= len(too_small) // 4:
-            return np.asarray(values)
+            return values
         X = self.X[samples]
         if not sparse.issparse(X):
             X = X - X[len(X) // 2]  # An offset would take the products' digits.

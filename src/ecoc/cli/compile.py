@@ -1,0 +1,63 @@
+"""``ecoc compile``"""
+
+import warnings
+from collections.abc import Callable
+from functools import partial
+from itertools import product
+from time import perf_counter
+from typing import Any
+
+from ecoc.cli.terminal import progress_bar, say
+
+#: Long predictions take loops of their own.
+_MANY_SAMPLES = 5000
+
+
+def compile() -> None:
+    """Compile all of ecoc's loops now, so that no later run waits. Use it to build an image."""
+    start = perf_counter()
+    with progress_bar() as progress, warnings.catch_warnings(action="ignore"):
+        jobs = _jobs()
+        for done, job in enumerate(jobs):
+            progress("Compiling", done, len(jobs))
+            job()
+    say(f"Everything is compiled for this kind of processor ({perf_counter() - start:.0f} s).")
+
+
+def _jobs() -> list[Callable[[], object]]:
+    """Small fits that between them reach every loop, with every type of input."""
+    import numpy as np
+    from scipy import sparse
+
+    from ecoc import SVM, ECOCClassifier, Logistic, design_code
+    from ecoc._typing import Matrix
+    from ecoc.decoding import DECODERS
+    from ecoc.learners import Learner
+
+    rng = np.random.default_rng(0)
+    wide = rng.normal(size=(320, 300))
+    narrow, thin = wide[:, :5].copy(), sparse.csr_array(wide * (rng.random(wide.shape) < 0.05))
+
+    def use(learner: Learner, X: Matrix, n_classes: int = 8, **options: Any) -> None:
+        y = np.arange(X.shape[0]) % n_classes
+        model = ECOCClassifier(learner, n_jobs=1, **options).fit(X, y)
+        model.predict(X[:1])
+        model.predict(X[np.arange(_MANY_SAMPLES) % X.shape[0]])
+
+    kinds = [("rbf", narrow), ("rbf", wide), ("rbf", thin), ("linear", narrow), ("linear", thin)]
+    kinds.append(("precomputed", narrow @ narrow.T))
+    long_indices = sparse.csr_array(
+        (thin.data, thin.indices.astype(np.int64), thin.indptr.astype(np.int64))
+    )
+    forms = [narrow, wide, thin, long_indices]
+    return [
+        # A tight tolerance is solved in float64.
+        *(partial(use, SVM(kernel=k, tol=tol), X) for tol, (k, X) in product((1e-3, 1e-6), kinds)),
+        *(
+            partial(use, Logistic(), X.astype(dtype), code="ova")
+            for X, dtype in product(forms, "df")
+        ),
+        *(partial(use, SVM(), narrow, code="ovo", decoder=decoder) for decoder in DECODERS),
+        *(partial(use, SVM(), narrow, 80, code=code) for code in ("hecoc", "ova", "dense")),
+        partial(design_code, "dense", n_classes=8),
+    ]

@@ -1,16 +1,17 @@
-"""Run the benchmark: ``python -m benchmarks [TOPIC ...] [--only TEXT] [--json FILE]``."""
+"""Run the benchmark: ``python -m benchmarks [TOPIC ...] [--only TEXT] [--against FOLDER]``."""
 
 import argparse
 import json
 import pkgutil
 from collections import defaultdict
 from dataclasses import asdict
-from importlib import import_module
 from pathlib import Path
 from statistics import geometric_mean
 
+from threadpoolctl import threadpool_info
+
 from benchmarks import topics
-from benchmarks.harness import measure, race
+from benchmarks.harness import OtherCheckout, cases_of, measure, race
 
 HEADER = (
     "| case | phase | ours, s | fastest peer | peer, s | ratio | accuracy %: ours / peer "
@@ -25,34 +26,54 @@ def main():
     parser.add_argument("--only", default="", help="run the cases whose name holds this text")
     parser.add_argument("--no-peers", action="store_true", help="time ecoc alone")
     parser.add_argument("--json", type=Path, help="also write every contender's figures here")
+    parser.add_argument("--against", metavar="FOLDER", help="also time this other checkout of ecoc")
     options = parser.parse_args()
+    other = options.against and OtherCheckout(options.against)
+    blas = [
+        f"{pool['internal_api']} {pool.get('architecture')}, {pool['num_threads']} threads"
+        for pool in threadpool_info()
+        if pool["user_api"] == "blas"
+    ]
+    print("BLAS:", "; ".join(blas))
     records = []
     for topic in options.topics or names:
         print(f"\n## {topic}\n\n{HEADER}", flush=True)
-        cases = import_module(f"{topics.__name__}.{topic}").CASES
         ratios = defaultdict(list)
-        for case in (case for case in cases if options.only in case.name):
+        for index, case in enumerate(cases_of(topic)):
+            if options.only not in case.name:
+                continue
             try:
                 data = case.load()
             except FileNotFoundError as error:
                 print(f"| {case.name} | skipped: {error} |")
                 continue
-            ours = measure(case.ours, data)
-            peers = race({} if options.no_peers else case.peers, data, case.patience)
+            ours = measure(case.ours, data, None, case.pace)
+            peers = race({} if options.no_peers else case.peers, data, case.patience, case.pace)
             case_ratios = print_case(case, ours, peers)
+            if other:
+                theirs = {"other checkout": other.measure(topic, index, data)}
+                for phase, ratio in print_case(case, ours, theirs).items():
+                    case_ratios[f"{phase}, against the other checkout"] = ratio
+                peers |= theirs
             for phase, ratio in case_ratios.items():
                 ratios[case.group, phase].append(ratio)
             figures = {name: asdict(outcome) for name, outcome in {"ours": ours, **peers}.items()}
             records.append(
-                {"case": case.name, "group": case.group, "ratios": case_ratios, **figures}
+                {
+                    "case": case.name,
+                    "group": case.group,
+                    "blas": blas,
+                    "ratios": case_ratios,
+                    **figures,
+                }
             )
             if options.json:
                 options.json.write_text(json.dumps(records, indent=1))
         for (group, phase), values in ratios.items():
             if group:
                 print(
-                    f"\n{group}, {phase}: geometric mean {geometric_mean(values):.1f}x "
-                    f"over {len(values)} cases, least {min(values):.1f}x"
+                    f"\n{group}, {phase}: geometric mean {geometric_mean(values):.2f}x "
+                    f"over {len(values)} cases, least {min(values):.2f}x"
                 )
 
 

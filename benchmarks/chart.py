@@ -8,8 +8,8 @@ from statistics import geometric_mean
 from matplotlib.figure import Figure
 
 TARGETS = {
-    "fit": {"ovo": 5, "hecoc": 5, "ova": 10, "dense": 25},
-    "predict": {"ovo": 4, "hecoc": 4, "ova": 4, "dense": 20},
+    "fit": {"ovo": 10, "hecoc": 10, "ova": 15, "dense": 25},
+    "predict": {"ovo": 10, "hecoc": 10, "ova": 10, "dense": 40},
 }
 TICKS = [1, 2, 5, 10, 20, 50]
 

@@ -1,7 +1,7 @@
 """Data for benchmarks and studies.
 
 Sets beyond the bundled ones are read from NAME.csv.gz (UCI sets; a header, the class last) in the
-folder that ECOC_EXTRA_DATA names. Fashion-MNIST comes from Debian's dataset-fashion-mnist.
+folders that ECOC_EXTRA_DATA lists. Fashion-MNIST comes from Debian's dataset-fashion-mnist.
 """
 
 import gzip
@@ -31,10 +31,15 @@ class Split:
     shared: dict = field(default_factory=dict)
 
 
+def _extra(name):
+    folders = os.environ.get("ECOC_EXTRA_DATA", "").split(os.pathsep)
+    paths = [Path(folder) / f"{name}.csv.gz" for folder in folders]
+    return next(filter(Path.exists, paths), paths[0])
+
+
 def table(name):
     """Return unscaled numeric X, class indices and the official training size or None."""
-    extra = Path(os.environ.get("ECOC_EXTRA_DATA", "")) / f"{name}.csv.gz"
-    if extra.exists():
+    if (extra := _extra(name)).exists():
         frame = pd.read_csv(extra, keep_default_na=False, na_values=[""])
         X, y, n_train = pd.get_dummies(frame.iloc[:, :-1]), frame.iloc[:, -1], None
     else:
@@ -95,6 +100,41 @@ def clusters(n_rows, n_features, n_classes):
     """Two skewed Gaussian clusters a class, in half of the features, with 1% of labels wrong."""
     shape = {"n_informative": n_features // 2, "n_classes": n_classes, "class_sep": 2.0}
     return standardised(*make_classification(n_rows, n_features, **shape, random_state=0))
+
+
+def motifs(n_rows, length=60):
+    """Made-up DNA in three classes, two with a blurred motif, as three 0/1 features a base."""
+    rng = np.random.default_rng(0)
+    y = rng.choice(3, n_rows, p=[0.5, 0.25, 0.25])
+    bases, motif = rng.integers(4, size=(n_rows, length)), rng.integers(4, size=(3, 10))
+    middle = bases[:, length // 2 - 5 : length // 2 + 5]
+    shows = (rng.random(middle.shape) < 0.7) & (y > 0)[:, None]
+    middle[shows] = motif[y][shows]
+    X = np.eye(4)[bases][:, :, :3].reshape(n_rows, -1)
+    cut = n_rows * 3 // 4
+    return Split(X[:cut], y[:cut], X[cut:], y[cut:])
+
+
+def waveforms(n_rows):
+    """Three classes, each a random mix of two of three triangular waves, in noise (after CART)."""
+    rng = np.random.default_rng(0)
+    waves = np.maximum(6 - np.abs(np.arange(21) - np.array([[6], [10], [14]])), 0)
+    y, mix = rng.integers(3, size=n_rows), rng.random((n_rows, 1))
+    X = mix * waves[y] + (1 - mix) * waves[(y + 1) % 3] + rng.normal(size=(n_rows, 21))
+    return standardised(X, y)
+
+
+def banking():
+    """Banking77's official split, as tf-idf of words and of characters: 230 non-zeros a row."""
+    from sklearn.feature_extraction.text import TfidfVectorizer
+    from sklearn.pipeline import make_union
+
+    frame, cut = pd.read_csv(_extra("banking")), 10_003
+    texts, y = frame.iloc[:, 0], np.unique(frame.iloc[:, -1], return_inverse=True)[1]
+    words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)
+    characters = TfidfVectorizer(analyzer="char", ngram_range=(2, 5), sublinear_tf=True)
+    X = make_union(words, characters).fit(texts[:cut]).transform(texts) / np.sqrt(2)
+    return Split(X[:cut], y[:cut], X[cut:], y[cut:])
 
 
 def sparse_text(n_rows, n_words=50_000, n_classes=20, length=150):

@@ -7,10 +7,12 @@ from numba import njit
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
+from ecoc._native.arrays import aligned
 from ecoc._native.simd import lanes, load, total
+from ecoc._native.spans import span
 from ecoc.solver import Expansion, Kernel
-from ecoc.solver.combine import STREAMS, add_rows
-from ecoc.solver.frame import aligned
+from ecoc.solver._evaluate import STREAMS, add_rows, packed_targets
+from ecoc.solver._samples import Preprocessing
 
 ROW, N_ROWS = 2064, 2**17  # A gigabyte of float32: far beyond the processor's caches.
 
@@ -28,7 +30,7 @@ def kernel_gflops(n_features):
         support=np.arange(len(vectors)),
         coef=sparse.csc_array(np.ones((len(vectors), 1))),
         intercept=np.zeros(1),
-        single=True,
+        use_float32=True,
     )
     return rate(2 * len(X) * vectors.size, lambda: expansion.evaluate(X))
 
@@ -44,9 +46,10 @@ def read_in_order(values):
 
 
 @njit
-def update_gradient(values, offsets, weights, gradient):
+def update_gradient(targets, values, offsets, weights, gradient):
     for row in range(0, len(offsets), STREAMS):
-        add_rows(values, offsets[row:], weights[row : row + STREAMS], ROW, gradient, 0, -1.0)
+        few = span(weights)[row : row + STREAMS]
+        add_rows(targets, span(values), span(offsets)[row:], few, span(gradient), len(gradient))
 
 
 def main():
@@ -57,7 +60,10 @@ def main():
     values[:] = 1
     memory = rate(values.nbytes, lambda: read_in_order(values))
     offsets, weights = np.random.default_rng(0).permutation(N_ROWS) * ROW, np.ones(N_ROWS)
-    update = rate(values.nbytes, lambda: update_gradient(values, offsets, weights, np.zeros(ROW)))
+    targets = packed_targets(Preprocessing(Kernel(), square[:16], np.float32), np.arange(16))
+    update = rate(
+        values.nbytes, lambda: update_gradient(targets, values, offsets, weights, np.zeros(ROW))
+    )
     rows = [
         (
             f"rbf kernel values, {n} features",

@@ -72,12 +72,22 @@ def in_float32(contender):
     return contend
 
 
-def peers_for(code, options):
+def peers_for(code, options, most_columns=None):
     def native(library):
         return classifier(lambda split: library(**options))
 
     def by_column(library, n_jobs):
-        return classifier(lambda s: ByColumn(lambda: library(**options), s.shared["book"], n_jobs))
+        def contend(split, clock):
+            book = split.shared["book"]
+            model = ByColumn(lambda: library(**options), book[:, :most_columns], n_jobs)
+            share = model.book.size / book.size
+            with clock("fit", share):
+                model.fit(split.X, split.y)
+            with clock("predict", share):
+                predicted = model.predict(split.X_test)
+            return float(np.mean(predicted == split.y_test)) if share == 1 else None
+
+        return contend
 
     peers = {}
     if find_spec("sklearnex"):
@@ -97,8 +107,11 @@ def _renumbered(split):
     return Split(split.X, y, split.X_test, y_test)
 
 
-def svm_case(name, load, code, *, group=None, patience=300, **options):
-    """Our time includes designing the code; the peers are handed the finished code book."""
+def svm_case(name, load, code, *, group=None, patience=300, most_columns=None, **options):
+    """Our time includes designing the code; the peers are handed the finished code book.
+
+    With `most_columns`, peers fit only so many of its columns, and their times are scaled up.
+    """
 
     def load_with_book():
         split = _renumbered(load())
@@ -107,5 +120,5 @@ def svm_case(name, load, code, *, group=None, patience=300, **options):
         return split
 
     ours = classifier(lambda split: ecoc.ECOCClassifier(ecoc.SVM(**options), code=code))
-    peers = peers_for(code, options)
+    peers = peers_for(code, options, most_columns)
     return Case(f"{name}, {code}", load_with_book, ours, peers, group, patience)

@@ -40,6 +40,11 @@ CASES = [
     Case("1,000 classes of 100 rows", many_classes, design),
     alone("1,000 classes of 100 rows, hecoc", partial(many_classes, n_test=1000)),
     Case("1,000 classes of 100 rows, fitted", many_classes_fitted, predict_only),
+    Case(
+        "30,000 noisy rows",
+        partial(blobs, 30_000, 8, 4, spread=2.0),
+        classifier(lambda _: ecoc.ECOCClassifier()),
+    ),
     *(
         alone(
             f"500,000 rows, cache of {megabytes} MB",

@@ -3,11 +3,12 @@
 from functools import partial
 
 import numpy as np
+from sklearn.svm import LinearSVC
 
 import ecoc
-from benchmarks.data import blobs, sparse_text, split
-from benchmarks.harness import Case
-from benchmarks.svm_peers import scikit_learn, svm_case
+from benchmarks.data import banking, blobs, sparse_text, split
+from benchmarks.harness import Case, classifier
+from benchmarks.svm_peers import peers_for, scikit_learn, svm_case
 
 POLYNOMIAL = {"kernel": "poly", "degree": 3, "coef0": 1.0, "C": 2}
 noisy = partial(blobs, 8000, 10, 8, spread=2.0)
@@ -40,7 +41,50 @@ def one_class_svm(nu):
     return OneClassSVM(nu=nu, cache_size=2048)
 
 
+def ours(estimator, **options):
+    return classifier(lambda _: estimator(**options))
+
+
+def text(code):
+    return classifier(lambda _: ecoc.ECOCClassifier(ecoc.SVM(kernel="linear"), code=code))
+
+
+def kernel(name):
+    return classifier(lambda _: ecoc.ECOCClassifier(ecoc.SVM(C=10, kernel=name)))
+
+
+def drop_in(name, **options):
+    peers = {peer: run for peer, run in peers_for("ovo", options).items() if peer != "SVC, 2 jobs"}
+    return Case(
+        f"ecoc.SVC, {name}", partial(split, name), classifier(lambda _: ecoc.SVC(**options)), peers
+    )
+
+
 CASES = [
+    drop_in("satimage", C=10, gamma=0.1),
+    drop_in("letter", C=10, gamma=0.25),
+    *(
+        Case(
+            f"{name} kernel, letter",
+            partial(split, "letter"),
+            kernel(name),
+            {"our rbf": kernel("rbf")},
+        )
+        for name in ("exponential", "laplacian")
+    ),
+    *(
+        Case(f"banking, linear, {code}", banking, text(code), {"LinearSVC": ours(LinearSVC)})
+        for code in ("ova", "ovo")
+    ),
+    *(
+        Case(
+            f"one binary problem of {n_rows:,} rows, C = {C}",
+            partial(blobs, n_rows, n_features, 2, spread=n_features**0.5),
+            ours(ecoc.SVM, C=C, n_jobs=2),
+            {"one thread": ours(ecoc.SVM, C=C, n_jobs=1)},
+        )
+        for n_rows, n_features, C in ((50_000, 10, 1), (20_000, 200, 10))
+    ),
     *(
         svm_case("150 rows", partial(blobs, 150, 4, 3), code, C=10, gamma=0.25)
         for code in ("ovo", "hecoc", "ova")

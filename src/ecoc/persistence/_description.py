@@ -56,13 +56,13 @@ def map_nodes(function: Callable[[Node], Any], description: Any) -> Any:
     done: dict[int, Any] = {}
 
     def visit(value: Any) -> Any:
-        if type(value) in SCALARS:
-            return value
         if not isinstance(value, Node):
             return map_items(visit, value)
         if id(value) not in done:
-            fields = {name: visit(part) for name, part in value.items()}
-            done[id(value)] = function(Node(value.type, **fields))
+            node = Node(value.type)
+            for name, part in value.items():
+                node[name] = part if type(part) in SCALARS else visit(part)
+            done[id(value)] = function(node)
         return done[id(value)]
 
     return visit(description)

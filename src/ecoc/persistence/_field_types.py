@@ -44,9 +44,13 @@ _SCALAR_TESTS: dict[str, Callable[[Any], bool]] = {
     "float": lambda value: _SCALAR_TESTS["real"](value) and math.isfinite(value),
     "positive": lambda value: _SCALAR_TESTS["float"](value) and value > 0,
     "label": lambda value: type(value) in SCALARS and value is not None,
-    "jobs": lambda value: bool(value) if type(value) is int else value is None or value == "auto",
+    "jobs": lambda value: bool(value) if type(value) is int else _is_automatic(value),
     "absent": lambda value: False,
 }
+
+
+def _is_automatic(value: Any) -> bool:
+    return value is None or (type(value) is str and value == "auto")
 
 
 def _are_floats(array: Array) -> bool:
@@ -81,41 +85,47 @@ _CONTAINERS = {"list": (list, tuple), "tuple": (list, tuple), "dict": (dict,)}
 _OPERATORS = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul}
 
 
+#: A name, or any other expression of sizes.
+_Size = str | ast.expr
+
+
 class Type:
     """One alternative of a field's type, such as ``float[n, m]``."""
 
     def __init__(self, tree: ast.expr) -> None:
-        self.arguments: list[ast.expr] = []
-        self.bound: ast.expr | None = None
+        arguments: list[ast.expr] = []
         if isinstance(tree, ast.Subscript):
-            inner = tree.slice
-            self.arguments = inner.elts if isinstance(inner, ast.Tuple) else [inner]
+            arguments = tree.slice.elts if isinstance(tree.slice, ast.Tuple) else [tree.slice]
             tree = tree.value
+        self.bound = None
         if isinstance(tree, ast.Call):
             self.bound, tree = tree.args[0], tree.func
         self.constant = tree.value if isinstance(tree, ast.Constant) else None
-        self.name = tree.id.replace("_", "-") if isinstance(tree, ast.Name) else "constant"
-        n_item_types = {"list": 1, "dict": 2, "tuple": len(self.arguments)}.get(self.name, 0)
-        self.items = [_alternatives(item) for item in self.arguments[:n_item_types]]
+        self.name = name = tree.id.replace("_", "-") if isinstance(tree, ast.Name) else "constant"
+        n_item_types = {"list": 1, "dict": 2, "tuple": len(arguments)}.get(name, 0)
+        self.items = [_alternatives(item) for item in arguments[:n_item_types]]
+        self.sizes: list[_Size] = [
+            size.id if isinstance(size, ast.Name) else size for size in arguments[n_item_types:]
+        ]
+        #: Whether a value is of this type, its sizes and the insides of containers apart.
+        self.admits = self._test()
 
-    def admits(self, value: Any) -> bool:
-        """Whether the value is of this type, its sizes and the insides of containers apart."""
-        name = self.name
+    def _test(self) -> Callable[[Any], bool]:
+        name, constant, ndim = self.name, self.constant, len(self.sizes)
         if name == "any":
-            return True
-        if isinstance(value, Node):
-            return value.type in RECORDS and name in (value.type, family(value.type).name)
-        if isinstance(value, np.ndarray):
-            fits = name in _ARRAY_TESTS and 0 < value.ndim == len(self.arguments)
-            return fits and _ARRAY_TESTS[name](value)
+            return lambda value: True
         if name == "constant":
-            return type(value) is type(self.constant) and value == self.constant
-        if name in ("csr", "csc"):
-            return sparse.issparse(value) and value.format == name and _are_finite(value.data)
+            return lambda value: type(value) is type(constant) and value == constant
         if name in _CONTAINERS:
-            return type(value) in _CONTAINERS[name]
-        is_scalar = name in _SCALAR_TESTS and (name == "size" or not self.arguments)
-        return is_scalar and type(value) in SCALARS and _SCALAR_TESTS[name](value)
+            return lambda value: type(value) in _CONTAINERS[name]
+        if name in ("csr", "csc"):
+            return lambda one: sparse.issparse(one) and one.format == name and _are_finite(one.data)
+        if name in _ARRAY_TESTS and ndim:
+            test = _ARRAY_TESTS[name]
+            return lambda value: type(value) is np.ndarray and value.ndim == ndim and test(value)
+        if name in _SCALAR_TESTS:
+            return _SCALAR_TESTS[name]
+        return lambda value: type(value) is Node and name in _names_of(value.type)
 
 
 def _alternatives(tree: ast.expr) -> list[Type]:
@@ -135,8 +145,11 @@ def family(record_name: str) -> Type:
     return parse(RECORDS[record_name].is_a)[0]
 
 
-def may_be_absent(text: str) -> bool:
-    return text.endswith("absent")
+@cache
+def _names_of(record_name: str) -> tuple[str, ...]:
+    if record_name not in RECORDS:
+        raise ValueError(f"it holds a {record_name!r}, which this release of ecoc does not know")
+    return record_name, family(record_name).name
 
 
 class Checker:
@@ -157,9 +170,8 @@ class Checker:
         """Check a node, given what its holder knows of its sizes, and return those sizes."""
         if (key := (id(node), given)) in self._shown_sizes:
             return self._shown_sizes[key]
-        if node.type not in RECORDS:
-            raise ValueError(f"it holds a {node.type!r}, which this release of ecoc does not know")
-        fields, shown, sizes = RECORDS[node.type].fields, family(node.type).arguments, Sizes()
+        _names_of(node.type)
+        fields, shown, sizes = RECORDS[node.type].fields, family(node.type).sizes, Sizes()
         if strays := node.keys() - fields.keys():
             raise ValueError(f"{node.type} has no field {min(strays)!r}")
         _match(shown, given, sizes)
@@ -169,7 +181,7 @@ class Checker:
                     self._value(node[name], parse(field.type), sizes)
                 except _Mismatch as error:
                     raise ValueError(f"{node.type}.{name} must be {field.type}{error}") from None
-            elif not may_be_absent(field.type) and (field.role != "fitted" or is_fitted(node)):
+            elif not field.type.endswith("absent") and (field.role != "fitted" or is_fitted(node)):
                 raise ValueError(f"{node.type} lacks its field {name!r}")
         if node.type in SIZE_CHECKS and is_fitted(node):
             sizes.of = lambda inner: self._node(inner, ())
@@ -183,21 +195,20 @@ class Checker:
                 break
         else:
             raise _Mismatch
-        if kind.name == "size":
-            _match(kind.arguments, [value], sizes)
-        elif type(value) in SCALARS:
-            return
+        if type(value) in SCALARS:
+            if kind.sizes:
+                _match(kind.sizes, [value], sizes)
         elif kind.name == "any":
             self.check(value)
         elif isinstance(value, Node):
-            given = tuple(_size(size, sizes) for size in kind.arguments)
-            _match(kind.arguments, self._node(value, given), sizes)
+            given = tuple(_size(size, sizes) for size in kind.sizes)
+            _match(kind.sizes, self._node(value, given), sizes)
             if not is_fitted(value):
                 raise _Mismatch(", and fitted")
         elif kind.items:
             self._items(value, kind, sizes)
         else:
-            _match(kind.arguments, value.shape, sizes)
+            _match(kind.sizes, value.shape, sizes)
             if kind.bound is not None:
                 bound = _size(kind.bound, sizes)
                 if not _are_within(value, 0, math.inf if bound is None else bound - 1):
@@ -211,13 +222,11 @@ class Checker:
         elif kind.name == "dict":
             groups = [container.keys(), container.values()]
         else:
-            _match(kind.arguments[1:], [len(container)], sizes)
+            _match(kind.sizes, [len(container)], sizes)
             groups = [container]
         for group, alternatives in zip(groups, kind.items, strict=True):
             # A vocabulary has many items, and their Python type settles the matter.
-            if not {type(item).__name__ for item in group} <= {"str", "int"} & {
-                one.name for one in alternatives if not one.arguments
-            }:
+            if not (alternatives[0].name == "str" and {str}.issuperset(map(type, group))):
                 for item in group:
                     self._value(item, alternatives, sizes)
 
@@ -226,25 +235,25 @@ class _Mismatch(ValueError):
     """A value is not of its field's type. The text, if any, continues that statement."""
 
 
-def _match(declared: list[ast.expr], found: Any, sizes: Sizes) -> None:
-    for tree, size in zip(declared, found, strict=False):
-        if size is None:
+def _match(declared: list[_Size], found: Any, sizes: Sizes) -> None:
+    for size, actual in zip(declared, found, strict=False):
+        if actual is None or size == "_":
             continue
-        expected = _size(tree, sizes)
-        if expected is None:
-            if isinstance(tree, ast.Name) and tree.id != "_":
-                sizes[tree.id] = size
-        elif expected != size:
-            raise _Mismatch(f", but it has {size} where {ast.unparse(tree)} is {expected}")
+        expected = sizes.setdefault(size, actual) if type(size) is str else _size(size, sizes)
+        if expected != actual and expected is not None:
+            name = size if isinstance(size, str) else ast.unparse(size)
+            raise _Mismatch(f", but it has {actual} where {name} is {expected}")
 
 
-def _size(tree: ast.expr, sizes: Sizes) -> int | None:
-    if isinstance(tree, ast.Name):
-        return sizes.get(tree.id)
-    if isinstance(tree, ast.BoolOp):
-        known = (_size(part, sizes) for part in tree.values)
-        return next((size for size in known if size is not None), None)
-    if isinstance(tree, ast.BinOp):
-        left, right = _size(tree.left, sizes), _size(tree.right, sizes)
-        return None if left is None or right is None else _OPERATORS[type(tree.op)](left, right)
-    return int(ast.literal_eval(tree))
+def _size(size: _Size, sizes: Sizes) -> int | None:
+    if isinstance(size, str):
+        return sizes.get(size)
+    if isinstance(size, ast.Name):
+        return sizes.get(size.id)
+    if isinstance(size, ast.BoolOp):
+        known = (_size(part, sizes) for part in size.values)
+        return next((one for one in known if one is not None), None)
+    if isinstance(size, ast.BinOp):
+        left, right = _size(size.left, sizes), _size(size.right, sizes)
+        return None if left is None or right is None else _OPERATORS[type(size.op)](left, right)
+    return int(ast.literal_eval(size))

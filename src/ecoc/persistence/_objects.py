@@ -30,7 +30,8 @@ def describe(model: object) -> Any:
                 done[id(value)] = value, Node(record.name, **fields)
             return done[id(value)][1]
         if isinstance(value, list | tuple | dict | np.ndarray):
-            return map_items(visit, value)
+            is_subclass = isinstance(value, np.ndarray) and type(value) is not np.ndarray
+            return map_items(visit, np.asarray(value) if is_subclass else value)
         if sparse.issparse(value):
             return value if value.format in ("csr", "csc") else value.tocsr()
         return visit(_stand_in(value))

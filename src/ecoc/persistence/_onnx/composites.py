@@ -9,6 +9,7 @@ import numpy as np
 from ecoc._typing import Array
 from ecoc.persistence._onnx.arithmetic import arcsinh, in_chunks, product, widen
 from ecoc.persistence._onnx.branching import branched
+from ecoc.persistence._onnx.fitted_code import mapped_losses
 from ecoc.persistence._onnx.graph import Tensor
 from ecoc.persistence._onnx.models import Answers, answers, features, probabilities
 
@@ -68,7 +69,7 @@ def _local(local: Any, x: Tensor) -> Answers:
 
     def in_region(classifier: Any, classes: Array, samples: Tensor) -> Tensor:
         logarithms = _log_probabilities(answers(classifier, samples))
-        shares = (logarithms * float(regions.inverse_temperature)).softmax()
+        shares = (-mapped_losses(regions.calibration, logarithms.max() - logarithms)).softmax()
         places = np.full(n_classes, len(classes))  # A spare column of zeros.
         places[classes] = np.arange(len(classes))
         return x.graph.op("Pad", shares, [0, 0, 0, 1]).take(places, axis=1)

@@ -238,6 +238,17 @@ def test_mixed_units_are_refused_by_name(read, n_others):
         read(noise(mass=[f"{i / 4} {unit}" for i, unit in enumerate(units)]))
 
 
+def test_words_that_recur_among_numbers_are_missing_then_and_later(read, tmp_path):
+    rain = np.where(np.arange(N) % 20, np.random.default_rng(7).uniform(1, 9, N).round(2), np.nan)
+    frame = noise(rain=[str(x) if x > 0 else "<0.5" for x in rain])
+    table = read(frame)
+    assert "15 cells of '<0.5' as missing" in " ".join(table.notes)
+    frame.loc[0, "rain"] = "trace"
+    later = read_like(written(tmp_path, frame), table.layout).X
+    for X in table.X, later, conform(frame, table.layout):
+        np.testing.assert_array_equal(X["rain"], rain)
+
+
 def test_seats_and_ranks_have_no_unit(read):
     seats = [f"{i % 30}{'ABCD'[i % 4]}" for i in range(N)]
     assert read(noise(seat=seats, rank=["1st", "2nd", "3rd"] * 100)).layout.text == ["seat", "rank"]

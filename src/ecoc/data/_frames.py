@@ -12,9 +12,9 @@ from ecoc.data._columns import spread_lists, spread_names
 from ecoc.data._groups import group_numbers
 from ecoc.data._profile import Column
 from ecoc.data._roles import Names, Overrides, as_list, assign_roles
-from ecoc.data._rows import labelled_rows, refuse_words, to_weights
+from ecoc.data._rows import labelled_rows, numbers_like, to_weights
 from ecoc.data._table import Layout, Table
-from ecoc.data.cells import to_labels, to_numbers, to_text
+from ecoc.data.cells import to_labels, to_text
 from ecoc.data.wording import listed, quoted
 
 #: A column's name, or a value for each row.
@@ -112,11 +112,9 @@ def conform(frame: pd.DataFrame, layout: Layout) -> pd.DataFrame:
         if missing := [name for name in layout.numeric if name not in frame]:
             raise ValueError(f"The table lacks columns that the model needs: {listed(missing)}.")
         return frame[layout.numeric]
-    for name, unit in layout.units.items():
+    for name in dict.fromkeys([*layout.units, *layout.with_words]):
         if name in frame:
-            numbers, is_word = to_numbers(frame[name], ".", unit)
-            refuse_words(frame[name], is_word, unit)
-            frame = frame.assign(**{name: numbers})
+            frame = frame.assign(**{name: numbers_like(frame[name], name, layout, ".")})
     return frame
 
 
@@ -183,12 +181,13 @@ def _layout(
     given = Overrides.of(list(columns), single | {"target": stand_in}, **options)
     given = replace(given, identifiers=dict.fromkeys(index, "it is the index"), in_python=True)
     layout = assign_roles(list(columns.values()), given, notes, groups)
-    written = {name: "" for name in layout.numeric if columns[name].cells.dtype.kind not in "biuf"}
+    # Any word may turn up later in a column of strings.
+    strings = [name for name in layout.numeric if columns[name].cells.dtype.kind not in "biuf"]
     return replace(
         layout,
         columns=layout.columns if target else layout.columns[:-1],
         target=target,
-        units=written | layout.units,
+        with_words=strings,
     )
 
 

@@ -116,6 +116,11 @@ class Column:
         return len(self.numbers) >= 3 * n_words
 
     @cached_property
+    def words(self) -> pd.Series:
+        """How often each cell occurs that is neither a number nor missing, commonest first."""
+        return to_text(self.cells[self.parsed[1]]).value_counts()
+
+    @cached_property
     def date_form(self) -> str | None:
         """A format that reads the cells as dates, if there is one."""
         return None if self.is_numeric else next(iter(date_forms(to_text(self._sample))), None)

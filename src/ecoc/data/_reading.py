@@ -212,5 +212,6 @@ def _features(columns: dict[str, Column], layout: Layout, labelled: Array) -> pd
     features = {name: columns[name].text.array for name in layout.text}
     for name in layout.numeric:
         features[name], is_word = columns[name].parsed
-        refuse_words(columns[name].cells, is_word & labelled, columns[name].unit, remedy)
+        if name not in layout.with_words:
+            refuse_words(columns[name].cells, is_word & labelled, columns[name].unit, remedy)
     return pd.DataFrame({name: features[name] for name in layout.features})

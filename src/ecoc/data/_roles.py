@@ -19,7 +19,8 @@ from ecoc.data._identifiers import why_identifier
 from ecoc.data._profile import Column
 from ecoc.data._table import Layout
 from ecoc.data._target import find_target
-from ecoc.data.wording import listed, quoted
+from ecoc.data.cells import split_unit
+from ecoc.data.wording import counted, listed, quoted
 
 Name = str | int
 Names = Name | Iterable[Name] | None
@@ -280,6 +281,7 @@ class _Roles:
             f"Read {quoted(name)} as numbers in {quoted(unit)} ({option('category')})."
             for name, unit in units.items()
         ]
+        with_words = [name for name in numeric if self._takes_words_as_missing(self.features[name])]
         carried = {*self.identifiers, self.group}
         return Layout(
             columns=columns,
@@ -293,4 +295,23 @@ class _Roles:
             categories=[name for name in text if name in categories],
             possible_groups=self.possible_groups[:_MOST_POSSIBLE_GROUPS],
             units=units,
+            with_words=with_words,
         )
+
+    def _takes_words_as_missing(self, column: Column) -> bool:
+        """A word that recurs among numbers, such as "<0.5", is meant. A lone one is a slip.
+
+        Slips in a file are refused, for its author to mend. So is another unit, anywhere.
+        """
+        if not column.parsed[1].any():
+            return False
+        words = column.words
+        recur = words.sum() >= max(3, 2 * len(words))
+        has_other_unit = column.unit and any(split_unit(word)[1] for word in words.index)
+        if has_other_unit or not (recur or self.given.in_python):
+            return False
+        self.notes.append(
+            f"Read {quoted(column.name)} as numbers, and its {counted(words.sum(), 'cell')} of "
+            f"{listed(words.index, 3)} as missing ({self.given.option('category')})."
+        )
+        return True

@@ -10,7 +10,8 @@ import pandas as pd
 from ecoc._typing import Array
 from ecoc.data._formats import Source
 from ecoc.data._formats.source import COMMENTS
-from ecoc.data.cells import is_number, is_parsed, to_numbers
+from ecoc.data._table import Layout
+from ecoc.data.cells import is_number, is_parsed, split_unit, to_numbers
 from ecoc.data.wording import counted, quoted
 
 _TOTAL = re.compile(r"(grand )?totals?:?|sum", re.IGNORECASE)
@@ -101,6 +102,16 @@ def refuse_words(cells: pd.Series, is_word: Array, unit: str = "", remedy: str =
             f"but data row {words.index[0]} has {quoted(words.iloc[0])}{others}. "
             f"Correct or empty that cell{remedy}."
         )
+
+
+def numbers_like(cells: pd.Series, name: str, layout: Layout, decimal: str) -> Array:
+    """Read the cells of the numeric feature ``name`` as the training table's were."""
+    unit = layout.units.get(name, "")
+    numbers, is_word = to_numbers(cells, decimal, unit)
+    if name in layout.with_words:
+        is_word[is_word] = [bool(unit and split_unit(str(word))[1]) for word in cells[is_word]]
+    refuse_words(cells, is_word, unit)
+    return numbers
 
 
 def to_weights(cells: pd.Series, decimal: str) -> Array:

@@ -16,7 +16,7 @@ from ecoc.data._identifiers import is_identifier_name
 from ecoc.data._locate import located
 from ecoc.data._profile import Column
 from ecoc.data._reading import labelled_table
-from ecoc.data._rows import data_blocks, ready_features, refuse_words
+from ecoc.data._rows import data_blocks, numbers_like, ready_features
 from ecoc.data._sparse import libsvm_chunks, sparse_chunks, to_csr
 from ecoc.data._table import Chunk, Layout, Table
 from ecoc.data.cells import to_numbers, to_text
@@ -145,10 +145,7 @@ def _features(
             return X.set_axis(layout.features, axis=1)
     features = {name: to_text(block[found[name]]).array for name in layout.text}
     for name in layout.numeric:
-        cells = block[found[name]]
-        unit = layout.units.get(name, "")
-        features[name], is_word = to_numbers(cells, decimal, unit)
-        refuse_words(cells, is_word, unit)
+        features[name] = numbers_like(block[found[name]], name, layout, decimal)
     return pd.DataFrame({name: features[name] for name in layout.features})
 
 

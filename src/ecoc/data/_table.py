@@ -32,7 +32,9 @@ class Layout:
     possible_groups : list of str
         Features with one of the two signs of a group, the likeliest first.
     units : dict of str to str
-        The unit that followed the numbers of a feature; "" for a frame's bare numbers in strings.
+        The unit that followed the numbers of a feature.
+    with_words : list of str
+        The numeric features in which a word, such as "trace", counts as a missing cell.
     lists : dict of str to int
         The length of each column of lists, whose features are ``name[0]``, ``name[1]`` and so on.
     named : bool
@@ -58,6 +60,7 @@ class Layout:
     weight: str | None = None
     possible_groups: list[str] = field(default_factory=list)
     units: dict[str, str] = field(default_factory=dict)
+    with_words: list[str] = field(default_factory=list)
     lists: dict[str, int] = field(default_factory=dict)
     named: bool = True
     n_sparse: int = 0

@@ -18,6 +18,7 @@ record(
     field("weight", "str | None | absent", "The column of row weights."),
     field("possible_groups", "list[str] | absent", "The features with one sign of a group."),
     field("units", "dict[str, str] | absent", "The unit after the numbers of a feature."),
+    field("with_words", "list[str] | absent", "The numeric features where a word is missing."),
     field("lists", "dict[str, size[_]] | absent", "The length of each column of lists."),
     field("named", "bool", "Whether the file named its columns."),
     field("n_sparse", "size[_]", "The number of features of a sparse table, or 0."),

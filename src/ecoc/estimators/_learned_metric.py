@@ -5,6 +5,7 @@ from typing import Any, Self, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags, check_consistent_length, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -39,6 +40,8 @@ class LearnedMetric(
         beyond their range. "standard" gives z-scores.
     numeric_features : array-like of int, default=None
         The features that `scaling` applies to. None is those of more than two values.
+    features : array-like of int, default=None
+        Learn from only these, and drop the others. Taken from sparse samples, they become dense.
     n_steps : int, default=40
         Batches of 256 samples to learn from. A full metric takes half as many again.
     random_state : int, RandomState or None, default=None
@@ -62,6 +65,7 @@ class LearnedMetric(
         kernel: str = "rbf",
         scaling: Scaling = "robust",
         numeric_features: ArrayLike | None = None,
+        features: ArrayLike | None = None,
         n_steps: int = 40,
         random_state: Seed = None,
     ) -> None:
@@ -69,6 +73,7 @@ class LearnedMetric(
         self.kernel = kernel
         self.scaling = scaling
         self.numeric_features = numeric_features
+        self.features = features
         self.n_steps = n_steps
         self.random_state = random_state
 
@@ -92,7 +97,12 @@ class LearnedMetric(
         if self.numeric_features is not None:
             numeric = np.zeros(X.shape[1], bool)
             numeric[np.asarray(self.numeric_features, np.intp)] = True
-        self.metric_ = learn_metric(
+        n_features, kept = X.shape[1], None
+        if self.features is not None:
+            kept = np.unique(np.asarray(self.features, np.intp))
+            X = X[:, kept].toarray() if sparse.issparse(X) else X[:, kept]
+            numeric = None if numeric is None else numeric[kept]
+        metric = learn_metric(
             X,
             np.unique(labels, return_inverse=True)[1],
             checked_weights(sample_weight, len(labels)),
@@ -104,6 +114,7 @@ class LearnedMetric(
             n_steps=self.n_steps,
             seed=seed_of(self.random_state),
         )
+        self.metric_ = metric if kept is None else metric.among(kept, n_features)
         record_inputs(self, inputs)
         return self
 

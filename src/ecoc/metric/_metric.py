@@ -69,6 +69,13 @@ class Metric:
             importances=np.append(self.importances, 0 * added),
         )
 
+    def among(self, places: Array, n_features: int) -> Self:
+        """Return the same map for wider samples, which hold its inputs at these places."""
+        importances = np.zeros(n_features)
+        importances[places] = self.importances
+        features = places[self.features]
+        return replace(self, n_features=n_features, features=features, importances=importances)
+
     def outputs_like(self, like: Array) -> Array:
         """Return the output of each of these inputs, or any output for one that has none."""
         return np.asarray((self.features == np.asarray(like)[:, None]).argmax(axis=1))

@@ -28,7 +28,7 @@ record(
     "learned-metric",
     "ecoc.estimators:LearnedMetric",
     "`LearnedMetric`.",
-    options("kind kernel scaling numeric_features n_steps random_state"),
+    options("kind kernel scaling numeric_features features n_steps random_state"),
     INPUTS,
     fitted("metric", "metric[features, outputs]", "What it learned."),
     is_a="transformer[features, outputs]",

@@ -41,12 +41,16 @@ class Setting:
     #: Above 0, a code is fitted in each region of so many rows, perhaps under a further metric.
     region_size: int = 0
     region_metric: LearnedMetric | None = None
+    #: Whether the metric leaves out the terms of free text.
+    ignores_text: bool = False
 
     def metric_for(self, data: Encoded) -> LearnedMetric | None:
         if self.metric is None:
             return None
         numbers = np.flatnonzero(data.kinds == Kind.NUMBER)
-        return clone(self.metric).set_params(numeric_features=numbers)  # type: ignore[no-any-return]
+        features = np.flatnonzero(data.kinds != Kind.TERM) if self.ignores_text else None
+        metric = clone(self.metric)
+        return metric.set_params(numeric_features=numbers, features=features)  # type: ignore[no-any-return]
 
     def learned_on(self, data: Encoded) -> Metric | None:
         metric = self.metric_for(data)
@@ -57,6 +61,8 @@ class Setting:
         words: dict[str, object] = {"metric": self.metric.kind if self.metric else "none"}
         if self.metric is not None and self.metric.scaling != "none":
             words["scaling"] = self.metric.scaling
+        if self.ignores_text:
+            words["text"] = "unused"
         used = ["kernel", "C"] if options.get("kernel") == "linear" else ["kernel", "C", "gamma"]
         words |= {name: options[name] for name in used if name in options}
         if self.region_size:
@@ -95,7 +101,8 @@ class Options:
         is_open = self.tune and self.has_distance_kernel
         kind = self.metric
         # A gamma that the user chose is for the features as they are. Terms are weighted already.
-        if kind == "auto" and not (is_open and "gamma" not in self.fixed and not data.is_text):
+        is_all_text = (data.kinds == Kind.TERM).all()
+        if kind == "auto" and not (is_open and "gamma" not in self.fixed and not is_all_text):
             kind = "none"
         if not is_open:
             kernel = self.learner.kernel if self.has_distance_kernel else "rbf"
@@ -107,12 +114,17 @@ class Options:
                 del kinds["full"]
             pairs = [(kind, self.learner.kernel) for kind in kinds]
         loose = {} if "tol" in self.fixed else {"tol": _TOLERANCE}
+        candidates = [(kind, kernel, False) for kind, kernel in pairs]
+        if data.is_text and not is_all_text and not self.fixed & {"kernel", "gamma"}:
+            # Terms make the rows sparse, which rules out the best metrics for the other columns.
+            candidates += [(name, kernel, True) for name, kernel in _PAIRS[kind] if name != "none"]
         return [
             Setting(
-                self._metric(kind, kernel, data),
+                self._metric(kind, kernel, data, ignores_text),
                 clone(self.learner).set_params(kernel=kernel, **loose),
+                ignores_text=ignores_text,
             )
-            for kind, kernel in pairs
+            for kind, kernel, ignores_text in candidates
         ]
 
     def widest_code(self, data: Encoded) -> CodeLike:
@@ -123,7 +135,9 @@ class Options:
             return "ova"
         return class_tree(N_NEIGHBOURS if self.has_distance_kernel else 0, self.seed)
 
-    def _metric(self, kind: Any, kernel: str, data: Encoded) -> LearnedMetric | None:
+    def _metric(
+        self, kind: Any, kernel: str, data: Encoded, ignores_text: bool = False
+    ) -> LearnedMetric | None:
         if kind == "none":
             return None
         # The Manhattan distance between ranks is the one closest to what trees go by.
@@ -131,7 +145,7 @@ class Options:
         return LearnedMetric(
             kind,
             kernel=kernel,
-            scaling="none" if sparse.issparse(data.X) else scaling,
+            scaling="none" if sparse.issparse(data.X) and not ignores_text else scaling,
             n_steps=int(np.clip(np.sqrt(len(data.classes)), 24, 100)),
             random_state=self.seed,
         )

@@ -7,23 +7,35 @@ import numpy as np
 from scipy import sparse
 
 from ecoc._typing import Array, Progress
-from ecoc.codes import HECOC, CodeLike, Custom, DataFreeDesign, get_design
-from ecoc.engine import Folds, class_sample, fit_rejection, with_class_weights
-from ecoc.estimators import DecisionRule, LocalClassifier, Member, distances_from, fitted_clone
+from ecoc.codes import HECOC, Custom, DataFreeDesign, get_design
+from ecoc.engine import Folds, fit_rejection, with_class_weights
+from ecoc.estimators import DecisionRule, fitted_clone
 from ecoc.tabular._fitted import CodeSummary, FittedRecipe, HeldOut, ProbabilisticClassifier
-from ecoc.tabular._splits import N_FOLDS, grouped_folds, stratified_sample
+from ecoc.tabular._splits import N_FOLDS, grouped_folds
 from ecoc.tabular._training import TrainingRows
 from ecoc.tabular.encoder import TableEncoder
-from ecoc.tabular.selection import Choice, Encoded, Fold, Options, Search, class_tree, fit_regions
+from ecoc.tabular.selection import (
+    ChosenModel,
+    Encoded,
+    Fold,
+    ModelSearch,
+    SearchOptions,
+    class_tree,
+    fit_regions,
+    importances_of,
+    is_short,
+    members_of,
+    searched_part,
+    tree_of,
+    typical_code,
+    with_fewer_test_rows,
+)
 
 #: Fifths of the rows are held out in turn until so many have been.
 _ENOUGH_TEST_ROWS = 1400
 #: From so many rows the search works on a sample, and a distance kernel gets regions.
 #: Text, and many classes, have too few rows a class for either until much later.
 _LARGE_TABLE, _LARGE_THIN_TABLE = 16_000, 50_000
-_SAMPLE_ROWS, _MOST_TEST_ROWS = 5000, 5000
-#: The search holds every column's scores, so for a longer code it works on fewer classes.
-_MOST_COLUMNS = 800
 #: On a large table a second model doubles the time, so it must save this share of the loss.
 _LEAST_GAIN_OF_AVERAGING = 0.08
 #: Regions go on to learn from the held-out rows, unless those are less than this share of all.
@@ -32,22 +44,22 @@ _NEGLIGIBLE_SHARE = 0.02
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ChosenRecipe(FittedRecipe):
-    choice: Choice
+    choice: ChosenModel
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False)
 class _Outcome:
     encoder: TableEncoder
     #: The rows that the classifier was fitted on.
     data: Encoded
-    choice: Choice
+    choice: ChosenModel
     classifier: Any
     #: For each fold, the probabilities of its test rows.
     probabilities: list[Array]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Recipe(Options):
+class Recipe(SearchOptions):
     class_weight: dict[Any, float] | str | None = None
     reject: float | None = None
     #: Columns that the encoder must take as free text, and as categories.
@@ -62,11 +74,11 @@ class Recipe(Options):
         if not folds:
             outcome = self._without_validation(rows)
         elif is_large:
-            folds = [_with_fewer_test_rows(rows.groups, *folds[0], self.seed)]
+            folds = [with_fewer_test_rows(rows.groups, *folds[0], self.seed)]
             has_regions = self.tune and self.has_distance_kernel and self._is_plain
             fit = self._by_regions if has_regions else self._by_refitting
             outcome = fit(rows, folds, progress)
-        elif self._is_plain and self._n_searched_classes(len(rows.labels)) == len(rows.labels):
+        elif self._is_plain and is_short(self.code, len(rows.labels)):
             outcome = self._by_search(rows, folds, progress)
         else:
             outcome = self._by_refitting(rows, folds, progress)
@@ -82,7 +94,7 @@ class Recipe(Options):
     def _by_search(self, rows: TrainingRows, folds: Folds, progress: Progress | None) -> _Outcome:
         """Let one cross-validation serve for tuning, calibration and assessment."""
         encoded = [self._encoded_fold(rows, *fold)[1] for fold in folds]
-        search = Search(self, encoded, self.widest_code(encoded[0].train), progress)
+        search = ModelSearch(self, encoded, self.widest_code(encoded[0].train), progress)
         sizes = [len(test) for _, test in folds]
         parts = np.repeat(np.arange(len(folds)), sizes)
         if len(folds) < 3:  # Each part is calibrated on the others, which should be most rows.
@@ -92,13 +104,7 @@ class Recipe(Options):
         encoder, data = self._encoded(rows, profile=True)
         choice, members = search.fitted(data)
         classifier = choice.assembled(members, data, self)
-        return _Outcome(
-            encoder=encoder,
-            data=data,
-            choice=choice,
-            classifier=classifier,
-            probabilities=probabilities,
-        )
+        return _Outcome(encoder, data, choice, classifier, probabilities)
 
     def _by_refitting(
         self, rows: TrainingRows, folds: Folds, progress: Progress | None
@@ -114,13 +120,7 @@ class Recipe(Options):
         if len(folds) > 1:
             choice = self._chosen_on(data, progress)[0].weightiest(1)
         classifier = self._fitted(choice, data, progress)
-        return _Outcome(
-            encoder=encoder,
-            data=data,
-            choice=choice,
-            classifier=classifier,
-            probabilities=probabilities,
-        )
+        return _Outcome(encoder, data, choice, classifier, probabilities)
 
     def _by_regions(self, rows: TrainingRows, folds: Folds, progress: Progress | None) -> _Outcome:
         encoder, fold = self._encoded_fold(rows, *folds[0], profile=True)
@@ -133,67 +133,49 @@ class Recipe(Options):
         if is_lacking or len(test.classes) >= _NEGLIGIBLE_SHARE * len(rows.classes):
             (progress or _ignore)("Adding the held-out rows", 0, 1)
             classifier.partial_fit(test.X.astype(np.float32), test.y, None, test.sample_weights)
-        return _Outcome(
-            encoder=encoder,
-            data=fold.train,
-            choice=choice,
-            classifier=classifier,
-            probabilities=probabilities,
-        )
+        return _Outcome(encoder, fold.train, choice, classifier, probabilities)
 
     def _without_validation(self, rows: TrainingRows) -> _Outcome:
         encoder, data = self._encoded(rows, profile=True)
         choice = self._untuned(data)
         classifier = self._fitted(choice, data)
-        return _Outcome(
-            encoder=encoder, data=data, choice=choice, classifier=classifier, probabilities=[]
-        )
+        return _Outcome(encoder, data, choice, classifier, [])
 
-    def _chosen_on(self, data: Encoded, progress: Progress | None) -> tuple[Choice, float]:
+    def _chosen_on(self, data: Encoded, progress: Progress | None) -> tuple[ChosenModel, float]:
         """Search on a bounded part of the rows. Also return what averaging gains."""
         # Other designs train columns themselves, and may split classes.
         code = self.widest_code(data) if self._has_plain_code else class_tree(0, self.seed)
-        present = np.unique(data.classes)
-        if (n_classes := self._n_searched_classes(len(data.labels))) < len(present):
-            present = _close_classes(data, n_classes)
-        part = data if len(present) == len(data.labels) else data.of_classes(present)
-        if len(part.classes) > _SAMPLE_ROWS:
-            part = part.take(stratified_sample(part.classes, _SAMPLE_ROWS, self.seed))
+        part = searched_part(data, self.code, self.seed)
         if not (folds := self._folds(part.classes, part.groups, _ENOUGH_TEST_ROWS // 2)):
             return self._untuned(data), 0.0
-        if len(present) < len(data.labels) and isinstance(get_design(code), Custom):
+        if len(part.labels) < len(data.labels) and isinstance(get_design(code), Custom):
             code = "ova"  # The user's matrix is for all the classes.
-        search = Search(self, [Fold(part.take(a), part.take(b)) for a, b in folds], code, progress)
+        search = ModelSearch(
+            self, [Fold(part.take(a), part.take(b)) for a, b in folds], code, progress
+        )
         choice = search.choice()
         return choice if self.is_code_open else replace(
             choice, code=self.code
         ), search.gain_of_averaging()
 
-    def _untuned(self, data: Encoded) -> Choice:
+    def _untuned(self, data: Encoded) -> ChosenModel:
         settings = replace(self, tune=False).settings(data)
-        return Choice(settings=settings, weights=np.ones(1), code=self.code)
+        return ChosenModel(settings=settings, weights=np.ones(1), code=self.code)
 
-    def _fitted(self, choice: Choice, data: Encoded, progress: Progress | None = None) -> Any:
+    def _fitted(self, choice: ChosenModel, data: Encoded, progress: Progress | None = None) -> Any:
         (progress or _ignore)("Fitting", 0, 1)
         folds = self._folds(data.classes, data.groups, _ENOUGH_TEST_ROWS)
         estimator = choice.estimator(data, self, folds)
         fitted = fitted_clone(estimator, data.X, data.y, data.sample_weights, data.groups)
         # Afterwards the folds mean nothing, and would only swell the model file.
         bare = choice.estimator(data, self).get_params(deep=False)
-        for member in _members(fitted):
+        for member in members_of(fitted):
             if hasattr(member.classifier, "calibration_cv"):
                 member.classifier.set_params(calibration_cv=N_FOLDS)
         return fitted.set_params(**bare) if hasattr(fitted, "members_") else fitted
 
     def _described(self, outcome: _Outcome, rows: TrainingRows, folds: Folds) -> ChosenRecipe:
-        members = sorted(_members(outcome.classifier), key=lambda member: -member.weight)
-        first, data = members[0], outcome.data
-        has_regions = isinstance(first.classifier, LocalClassifier)
-        tree = getattr(first.classifier, "code_", None)
-        if not isinstance(tree, HECOC):
-            few = data.take(class_sample(data.classes, 32, np.random.default_rng(self.seed)))
-            tree = class_tree(0, self.seed).fit(first.features(few.X), few.classes)
-        learned = [(one.weight, one.metric.importances) for one in members if one.metric]
+        tree = tree_of(outcome.classifier, outcome.data, self.seed)
         settings = outcome.choice.in_words()
         if not self.is_code_open:
             settings = {k: v for k, v in settings.items() if k not in ("code", "neighbours")}
@@ -203,12 +185,10 @@ class Recipe(Options):
             rule=None if self.reject is None else self._rule(outcome, rows, folds, self.reject),
             held_out=_held_out(folds, outcome.probabilities),
             settings=settings,
-            importances=sum(w * own for w, own in learned) if first.metric else None,  # type: ignore[arg-type]
+            importances=importances_of(outcome.classifier),
             separability=tree.separability_,
             linkage=tree.linkage_,
-            code=_typical_code(first.classifier)
-            if has_regions
-            else CodeSummary.of(first.classifier),
+            code=CodeSummary.of(typical_code(outcome.classifier)),
             choice=outcome.choice,
         )
 
@@ -242,11 +222,6 @@ class Recipe(Options):
     def _folds(self, classes: Array, groups: Array, enough: int) -> Folds:
         return grouped_folds(classes, groups, self.seed, enough)
 
-    def _n_searched_classes(self, n_classes: int) -> int:
-        return (
-            n_classes if _n_columns(self.code, n_classes) <= _MOST_COLUMNS else min(n_classes, 40)
-        )
-
     @property
     def _has_plain_code(self) -> bool:
         return isinstance(get_design(self.code), DataFreeDesign | HECOC | Custom)
@@ -257,37 +232,6 @@ class Recipe(Options):
         return (
             self._has_plain_code and isinstance(self.decoder, str) and self.decoder == "likelihood"
         )
-
-
-def _n_columns(code: CodeLike, n_classes: int) -> int:
-    design = get_design(code)
-    if isinstance(design, DataFreeDesign):
-        return int(design.fit(np.zeros((n_classes, 1)), np.arange(n_classes)).n_columns_)
-    return 4 * n_classes
-
-
-def _close_classes(data: Encoded, n_classes: int) -> Array:
-    """Return the classes around the largest: they are as hard to tell apart as all of them."""
-    counts = np.bincount(data.classes)
-    present = np.flatnonzero(counts)
-    entries = 1 / counts[data.classes], (data.classes, np.arange(len(data.classes)))
-    means = (sparse.csr_matrix(entries) @ data.X)[present]
-    centre = means[counts[present].argmax()]
-    distances = distances_from(
-        means, centre.toarray().ravel() if sparse.issparse(centre) else centre
-    )
-    return np.sort(present[np.argsort(distances, kind="stable")[:n_classes]])
-
-
-def _with_fewer_test_rows(
-    groups: Array, train: Array, test: Array, seed: int
-) -> tuple[Array, Array]:
-    """Give whole groups back to training, until not many more test rows are left than needed."""
-    numbers = np.unique(groups[test], return_inverse=True)[1]
-    ranks = np.random.default_rng(seed).permutation(numbers.max() + 1)[numbers]
-    n_wanted = min(len(groups) // 10, _MOST_TEST_ROWS)
-    n_kept = max(np.searchsorted(np.bincount(ranks).cumsum(), n_wanted) + 1, 200)
-    return np.sort(np.append(train, test[ranks >= n_kept])), test[ranks < n_kept]
 
 
 def _answers(classifier: Any, data: Encoded) -> Array:
@@ -313,16 +257,6 @@ def _method(folds: Folds) -> str:
     if sum(len(one) for _, one in folds) > 0.9 * (len(train) + len(test)):
         return f"{len(folds)}-fold cross-validation"
     return f"{len(folds)} random splits" if len(folds) > 1 else "one random split"
-
-
-def _members(classifier: Any) -> list[Member]:
-    plain = [Member(metric=None, classifier=classifier, weight=1.0)]
-    return getattr(classifier, "members_", plain)
-
-
-def _typical_code(local: LocalClassifier) -> CodeSummary:
-    richest = max(local.regions_.classifiers, key=lambda one: len(one.classes_))
-    return CodeSummary.of(_members(richest)[0].classifier)
 
 
 def _prefixed(progress: Progress | None, stage: str) -> Progress | None:

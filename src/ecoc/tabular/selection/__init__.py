@@ -1,9 +1,26 @@
 """Choosing a classifier's metric, kernel, parameters and regions by validation."""
 
-from ecoc.tabular.selection._candidates import Options, class_tree
-from ecoc.tabular.selection._choice import Choice
+from ecoc.tabular.selection._candidates import SearchOptions, class_tree
+from ecoc.tabular.selection._choice import ChosenModel
 from ecoc.tabular.selection._encoded import Encoded, Fold
+from ecoc.tabular.selection._parts import is_short, searched_part, with_fewer_test_rows
 from ecoc.tabular.selection._regions import fit_regions
-from ecoc.tabular.selection._search import Search
+from ecoc.tabular.selection._search import ModelSearch
+from ecoc.tabular.selection._summary import importances_of, members_of, tree_of, typical_code
 
-__all__ = ["Choice", "Encoded", "Fold", "Options", "Search", "class_tree", "fit_regions"]
+__all__ = [
+    "ChosenModel",
+    "Encoded",
+    "Fold",
+    "ModelSearch",
+    "SearchOptions",
+    "class_tree",
+    "fit_regions",
+    "importances_of",
+    "is_short",
+    "members_of",
+    "searched_part",
+    "tree_of",
+    "typical_code",
+    "with_fewer_test_rows",
+]

@@ -76,7 +76,7 @@ def mapped(metric: Metric | None, X: Matrix) -> Matrix:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options:
+class SearchOptions:
     learner: Any
     #: The names of the learner's parameters that the user set, which tuning must leave alone.
     fixed: frozenset[str] = frozenset()

@@ -9,12 +9,12 @@ from ecoc._typing import Array
 from ecoc.codes import HECOC, CodeLike
 from ecoc.engine import Folds
 from ecoc.estimators import ECOCClassifier, LocalClassifier, Member, MetricEnsemble
-from ecoc.tabular.selection._candidates import Options, Setting
+from ecoc.tabular.selection._candidates import SearchOptions, Setting
 from ecoc.tabular.selection._encoded import Encoded
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Choice:
+class ChosenModel:
     """Settings whose probabilities are averaged."""
 
     settings: list[Setting]
@@ -27,7 +27,7 @@ class Choice:
         return replace(self, settings=[self.settings[place] for place in kept], weights=weights)
 
     def classifier(
-        self, setting: Setting, data: Encoded, options: Options, cv: Folds | None = None
+        self, setting: Setting, data: Encoded, options: SearchOptions, cv: Folds | None = None
     ) -> Any:
         """Return the unfitted classifier that follows a setting's metric."""
         class_weight = None
@@ -57,7 +57,7 @@ class Choice:
             random_state=options.seed,
         )
 
-    def estimator(self, data: Encoded, options: Options, cv: Folds | None = None) -> Any:
+    def estimator(self, data: Encoded, options: SearchOptions, cv: Folds | None = None) -> Any:
         """Return the unfitted whole, for rows in this encoding."""
         pairs = [
             (one.metric_for(data), self.classifier(one, data, options, cv)) for one in self.settings
@@ -65,7 +65,7 @@ class Choice:
         is_plain = len(pairs) == 1 and pairs[0][0] is None
         return pairs[0][1] if is_plain else MetricEnsemble(pairs, weights=self.weights.tolist())
 
-    def assembled(self, members: list[Member], data: Encoded, options: Options) -> Any:
+    def assembled(self, members: list[Member], data: Encoded, options: SearchOptions) -> Any:
         """Return the fitted whole, given a fitted member for each setting."""
         whole = self.estimator(data, options)
         is_ensemble = isinstance(whole, MetricEnsemble)

@@ -10,8 +10,8 @@ from ecoc._typing import Array, Jobs, Matrix, Progress
 from ecoc.engine import calibrate_losses, grouped_folds, make_task
 from ecoc.estimators import DesignedFold, LearnedMetric, Member, distances_from
 from ecoc.tabular.selection._blending import log_losses
-from ecoc.tabular.selection._candidates import Options, Setting, mapped
-from ecoc.tabular.selection._choice import Choice
+from ecoc.tabular.selection._candidates import SearchOptions, Setting, mapped
+from ecoc.tabular.selection._choice import ChosenModel
 from ecoc.tabular.selection._encoded import Encoded
 from ecoc.tabular.selection._side_by_side import map_sharing_cores
 
@@ -31,8 +31,8 @@ _TEST_REACH = _SMALL
 
 
 def fit_regions(
-    choice: Choice, data: Encoded, options: Options, progress: Progress | None
-) -> tuple[Choice, list[Member]]:
+    choice: ChosenModel, data: Encoded, options: SearchOptions, progress: Progress | None
+) -> tuple[ChosenModel, list[Member]]:
     """Give each setting regions, and fit them."""
     report = progress or (lambda *_: None)
     settings, members = [], []
@@ -52,7 +52,11 @@ def fit_regions(
 
 
 def _validated(
-    setting: Setting, choice: Choice, data: Encoded, options: Options, progress: Progress | None
+    setting: Setting,
+    choice: ChosenModel,
+    data: Encoded,
+    options: SearchOptions,
+    progress: Progress | None,
 ) -> Setting:
     forms = [replace(setting, region_size=_LARGE * (4 if data.is_text else 1))]
     if setting.metric is not None and isinstance(data.X, np.ndarray):
@@ -110,7 +114,7 @@ def _neighbourhoods(data: Encoded, seed: int) -> list[tuple[Array, Array]]:
 
 
 def _held_out_losses(
-    form: Setting, choice: Choice, part: Encoded, n_test: int, Cs: list[float], n_jobs: Jobs
+    form: Setting, choice: ChosenModel, part: Encoded, n_test: int, Cs: list[float], n_jobs: Jobs
 ) -> Array:
     """Return the losses of the first rows, of shape (len(Cs), n_test, n_classes)."""
     test, train = np.split(np.arange(len(part.classes)), [n_test])

@@ -19,8 +19,8 @@ from ecoc.learners import Learner, as_learner
 from ecoc.metric import Metric
 from ecoc.solver import scale_gamma
 from ecoc.tabular.selection._blending import log_losses, mixture_weights
-from ecoc.tabular.selection._candidates import Options, Setting, class_tree, mapped
-from ecoc.tabular.selection._choice import Choice
+from ecoc.tabular.selection._candidates import SearchOptions, Setting, class_tree, mapped
+from ecoc.tabular.selection._choice import ChosenModel
 from ecoc.tabular.selection._encoded import Encoded, Fold
 from ecoc.tabular.selection._side_by_side import map_sharing_cores
 from ecoc.tabular.selection._tiny_classes import hard_margin_weights, trusting_margins
@@ -69,11 +69,11 @@ class _Candidate:
         return [(c, g) for c, g in beyond if g == gamma or c is None or C / 6 < c < C * 6]
 
 
-class Search:
+class ModelSearch:
     """Tunes on the folds when it is made. Its held-out rows are their test rows, in order."""
 
     def __init__(
-        self, options: Options, folds: list[Fold], code: CodeLike, progress: Progress | None
+        self, options: SearchOptions, folds: list[Fold], code: CodeLike, progress: Progress | None
     ) -> None:
         self._options, self._folds, self._progress = options, folds, progress
         self._classes = np.concatenate([fold.test.classes for fold in folds])
@@ -86,7 +86,7 @@ class Search:
         if options.is_code_open and isinstance(code, HECOC) and code.n_neighbors:
             self._try_without_neighbours()
 
-    def choice(self, rows: Array | slice = slice(None)) -> Choice:
+    def choice(self, rows: Array | slice = slice(None)) -> ChosenModel:
         """Return what these held-out rows speak for."""
         return self._choice(self._blend(rows))
 
@@ -111,7 +111,7 @@ class Search:
         self._map(answer, np.unique(parts).tolist(), "Assessing")
         return probabilities
 
-    def fitted(self, data: Encoded) -> tuple[Choice, list[Member]]:
+    def fitted(self, data: Encoded) -> tuple[ChosenModel, list[Member]]:
         """Fit the choice on rows of all classes, with the calibrations from the folds."""
         blend = self._blend(slice(None))
         choice = self._choice(blend)
@@ -241,9 +241,9 @@ class Search:
             weights = np.arange(len(weights)) == weights.argmax()
         return [(*one, float(w)) for one, w in zip(found, weights, strict=True) if w]
 
-    def _choice(self, blend: list[tuple[_Candidate, _Point, Calibration, float]]) -> Choice:
+    def _choice(self, blend: list[tuple[_Candidate, _Point, Calibration, float]]) -> ChosenModel:
         settings = [self._tuned(candidate, point) for candidate, point, _, _ in blend]
-        return Choice(
+        return ChosenModel(
             settings=settings, weights=np.array([one[3] for one in blend]), code=self._code
         )
 

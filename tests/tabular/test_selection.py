@@ -1,0 +1,175 @@
+"""What `TableModel` chooses by validation, on tables whose structure is known."""
+
+import os
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.optimize import minimize_scalar
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.metrics import log_loss
+from support.commands import run
+
+import ecoc
+from ecoc.tabular.selection._blending import mixture_weights
+
+
+def thresholds(n, seed=0):
+    """Two skewed columns decide the class, one row in ten is mislabelled, and the rest is noise."""
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.lognormal(0, 2, (n, 12))).add_prefix("x")
+    y = (X["x2"] > 1.5) + 2 * (X["x5"] > 0.4)
+    return X, np.where(rng.random(n) < 0.1, rng.integers(4, size=n), y)
+
+
+@pytest.fixture(scope="module")
+def default_model():
+    return ecoc.TableModel().fit(*thresholds(600))
+
+
+def test_it_is_level_with_boosting_where_trees_are_at_home(default_model):
+    X, y = thresholds(3000, 1)
+    boosted = HistGradientBoostingClassifier(max_iter=30, max_depth=3).fit(*thresholds(600))
+    assert default_model.score(X, y) > boosted.score(X, y) - 0.03
+    assert (
+        log_loss(y, default_model.predict_proba(X)) < log_loss(y, boosted.predict_proba(X)) + 0.05
+    )
+    assert set(default_model.importances_.index[:2]) == {"x2", "x5"}
+    assert default_model.settings_["metric"] != "none"
+
+
+def test_the_printed_interval_holds_the_accuracy_on_new_rows(default_model):
+    low, high = default_model.assessment_.interval
+    assert low < default_model.score(*thresholds(3000, 1)) < high
+
+
+def test_threads_do_not_change_the_choice():
+    one, two = (ecoc.TableModel(n_jobs=n).fit(*thresholds(100)) for n in (1, 2))
+    assert one.settings_ == two.settings_
+    X = thresholds(100, 1)[0]
+    np.testing.assert_allclose(one.predict_proba(X), two.predict_proba(X), atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({"metric": "full"}, {"metric": "full"}),
+        ({"metric": "none"}, {"metric": "none"}),
+        ({"learner": "svm:kernel=exponential"}, {"kernel": "exponential"}),
+        ({"learner": "svm:gamma=0.3"}, {"gamma": "0.3", "kernel": "rbf", "metric": "none"}),
+        ({"learner": "logistic", "metric": "diagonal"}, {"metric": "diagonal"}),
+        ({"code": "ovo", "decoder": "vote", "metric": "none"}, {"code": "ovo", "decoder": "vote"}),
+    ],
+)
+def test_what_the_user_sets_is_what_is_fitted(options, expected):
+    model = ecoc.TableModel(**options).fit(*thresholds(60))
+    assert expected.items() <= model.settings_.items()
+    if expected.get("metric") == "none" or "code" in expected:
+        assert isinstance(model.classifier_, ecoc.ECOCClassifier)
+    if "code" in expected:
+        assert (model.classifier_.code_book_.shape, model.classifier_.decoder) == ((4, 6), "vote")
+
+
+def test_classes_of_one_and_two_rows_are_answered_for_their_own_rows():
+    rng = np.random.default_rng(0)
+    y = np.append(np.arange(150) % 3, [3, 4, 4])
+    X = (
+        rng.normal(size=(153, 4))
+        + 4 * np.eye(5)[y, :4]
+        - 9 * (y[:, None] == 4)
+        + 9 * (y[:, None] == 3)
+    )
+    assert ecoc.TableModel().fit(X, y).predict(X[-3:]).tolist() == [3, 4, 4]
+
+
+def test_hundreds_of_classes_are_tuned_on_a_few():
+    rng = np.random.default_rng(0)
+    y = np.arange(1500) % 250
+    X = 3 * rng.normal(size=(250, 8))[y] + rng.normal(size=(1500, 8)) / 2
+    model = ecoc.TableModel(metric="none").fit(X[:1250], y[:1250])
+    assert model.settings_["code"] == "ova"
+    assert model.score(X[1250:], y[1250:]) > 0.95
+
+
+@given(st.integers(0, 999))
+def test_the_mixture_weights_are_those_of_least_log_loss(seed):
+    chances = np.random.default_rng(seed).beta([[2], [2.2]], 1, (2, 3000))
+    best = minimize_scalar(lambda w: -np.log([w, 1 - w] @ chances).sum(), bounds=(0, 1)).x
+    assert mixture_weights(chances, np.ones(3000))[0] == pytest.approx(best, abs=0.03)
+
+
+@pytest.fixture
+def large_is_small(monkeypatch):
+    monkeypatch.setattr("ecoc.tabular.recipe._LARGE_TABLE", 1000)
+    for name, size in ("_SMALL", 300), ("_LARGE", 500), ("_TEST_REACH", 300):
+        monkeypatch.setattr(f"ecoc.tabular.selection._regions.{name}", size)
+
+
+@pytest.mark.usefixtures("large_is_small")
+def test_a_large_table_gets_regions_and_all_else_works(tmp_path):
+    (X, y), (new, truth) = thresholds(2000), thresholds(2000, 1)
+    model = ecoc.TableModel(reject=0.05, group=np.arange(2000) // 2, class_weight="balanced")
+    model.fit(X, np.append(y[:-1], 7))
+    assert "regions" in model.settings_
+    low, high = model.assessment_.interval
+    answers = model.answers(new)
+    assert 0.88 < (answers["best_guess"] == truth).mean() < high + 0.01
+    assert (answers["prediction"] == "unknown").mean() == pytest.approx(0.05, abs=0.035)
+    assert model.predict_proba(new)[:, -1].min() > 0
+    ecoc.save(model, tmp_path / "model.ecoc")
+    assert ecoc.load(tmp_path / "model.ecoc").answers(new).equals(answers)
+    assert run("report", tmp_path / "model.ecoc", "-o", tmp_path / "page.html").status == 0
+    assert 9 in model.update(new[:300], np.where(new["x0"][:300] > 9, 9, truth[:300])).classes_
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    distributed = pytest.importorskip("distributed")
+    where = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **where) as cluster:
+        yield cluster
+
+
+@pytest.mark.usefixtures("large_is_small")
+def test_the_command_gives_the_local_model_on_a_cluster(cluster, tmp_path):
+    X, y = thresholds(1500)
+    X.assign(label=y).to_csv(file := tmp_path / "rows.csv", index=False)
+    fit, there = ("fit", file, "--metric", "diagonal", "-o"), cluster.scheduler_address
+    assert "regions" in run(*fit, tmp_path / "remote.ecoc", "--scheduler", there).out
+    assert cluster.scheduler.n_tasks > 0
+    run(*fit, tmp_path / "local.ecoc")
+    local, remote = (ecoc.load(tmp_path / f"{name}.ecoc") for name in ("local", "remote"))
+    np.testing.assert_allclose(remote.predict_proba(X), local.predict_proba(X), atol=1e-9)
+
+
+def test_workers_get_only_their_rows_and_a_killed_one_loses_nothing(cluster, tmp_path):
+    from distributed import Client
+
+    class Dying(ecoc.Logistic):
+        def prepare(self, X, *others):
+            with open(tmp_path / "fits", "a") as log:
+                print(os.getpid(), X.shape[0], file=log)
+            if len((tmp_path / "fits").read_text().splitlines()) > 4:
+                try:
+                    (tmp_path / "killed").touch(exist_ok=False)
+                    os._exit(1)
+                except FileExistsError:
+                    pass
+            return super().prepare(X, *others)
+
+    def fitted(learner):
+        local = ecoc.LocalClassifier(ecoc.ECOCClassifier(learner, code="ovo"), region_size=100)
+        return local.fit(X, y).predict_proba(X)
+
+    X, y = thresholds(1000)
+    X = np.log(X)
+    with Client(cluster), joblib.parallel_config(backend="dask"):
+        remote = fitted(Dying())
+    processes, sizes = np.loadtxt(tmp_path / "fits").T
+    assert (tmp_path / "killed").exists()
+    assert os.getpid() not in processes
+    assert sizes.max() < len(y) / 3
+    np.testing.assert_allclose(remote, fitted(ecoc.Logistic()), atol=1e-9)

@@ -114,7 +114,7 @@ def test_a_large_table_gets_regions_and_all_else_works(tmp_path):
     model = ecoc.TableModel(reject=0.05, group=np.arange(2000) // 2, class_weight="balanced")
     model.fit(X, np.append(y[:-1], 7))
     assert "regions" in model.settings_
-    low, high = model.assessment_.interval
+    high = model.assessment_.interval[1]
     answers = model.answers(new)
     assert 0.88 < (answers["best_guess"] == truth).mean() < high + 0.01
     assert (answers["prediction"] == "unknown").mean() == pytest.approx(0.05, abs=0.035)

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validat
 
 from ecoc._skl2onnx import OnnxConvertible
 from ecoc._typing import Array, Matrix
-from ecoc.engine import Calibration
+from ecoc.engine import Calibration, checked_rows
 from ecoc.estimators._classifier import ECOCClassifier
 
 ROWS: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
@@ -28,8 +28,14 @@ class CompositeClassifier(OnnxConvertible, ClassifierMixin, MetaEstimatorMixin, 
         return np.asarray(self.classes_[likeliest])
 
     def _rows(self, X: Any) -> Matrix:
-        check_is_fitted(self, "classes_")
-        return validate_data(self, X, reset=False, **ROWS)
+        if "classes_" not in vars(self):
+            check_is_fitted(self, "classes_")
+        if type(X) is not np.ndarray or "feature_names_in_" in vars(self):
+            return validate_data(self, X, reset=False, **ROWS)
+        X = checked_rows(X, None)  # For a plain array this takes a twentieth of the time.
+        if X.shape[1] != self.n_features_in_:
+            validate_data(self, X, reset=False, **ROWS)
+        return X
 
 
 def training_rows(X: Any) -> tuple[Matrix, dict[str, Any]]:

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -184,15 +185,18 @@ class LocalClassifier(CompositeClassifier):
         self,
         function: Callable[..., Any],
         jobs: Iterable[tuple[Any, ...]],
-        n_jobs: int,
+        total: int,
         progress: Progress | None,
     ) -> list[Any]:
-        run = Parallel(thread_count(self.n_jobs), prefer="threads", return_as="generator")
+        n_threads = thread_count(self.n_jobs)
+        run = Parallel(n_threads, prefer="threads", return_as="generator", batch_size=1)
+        # Dask would scatter arrays that it saw among the arguments, and lose them with a worker.
+        calls = (delayed(_on_one_thread)(partial(function, *job)) for job in jobs)
         results = []
-        for result in run(delayed(_on_one_thread)(function, *job) for job in jobs):
+        for result in run(calls):
             results.append(result)
             if progress is not None:
-                progress("Fitting regions", len(results), n_jobs)
+                progress("Fitting regions", len(results), total)
         return results
 
     def __sklearn_tags__(self) -> Tags:
@@ -224,14 +228,14 @@ class _Labelled:
 
 def single_threaded(estimator: Any) -> Any:
     """Return a clone that leaves the other cores, and their share of the memory, to other fits."""
-    names = [name for name in estimator.get_params() if name.split("__")[-1] == "n_jobs"]
     given = estimator.get_params()
+    names = [name for name in given if name.split("__")[-1] == "n_jobs"]
     return clone(estimator).set_params(**{name: 1 for name in names if given[name] is not None})
 
 
-def _on_one_thread(function: Callable[..., Any], *arguments: Any) -> Any:
+def _on_one_thread(call: Callable[[], Any]) -> Any:
     with single_threaded_blas():
-        return function(*arguments)
+        return call()
 
 
 def _updated(classifier: Any, X: Matrix, y: Array, weights: Array | None) -> Any:

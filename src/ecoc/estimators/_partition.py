@@ -74,7 +74,7 @@ def borders(X: Matrix, centres: Array) -> tuple[Array, Array, Array, Array]:
 def distances_from(X: Matrix, point: Array) -> Array:
     """Return the samples' squared distances from a point, up to a constant."""
     if sparse.issparse(X):
-        return np.asarray(X.power(2).sum(axis=1)).ravel() - 2 * (X @ point)  # type: ignore[no-any-return]
+        return np.asarray(X.power(2).sum(axis=1)).ravel() - 2 * (X @ point)
     offsets = X - point
     return np.asarray(np.einsum("ij,ij->i", offsets, offsets))
 

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from ecoc._typing import Array, Progress
 from ecoc.codes import HECOC, Custom, DataFreeDesign, get_design
-from ecoc.engine import Folds, fit_rejection, with_class_weights
+from ecoc.engine import Folds, class_factors, fit_rejection
 from ecoc.estimators import DecisionRule, fitted_clone
 from ecoc.tabular._fitted import CodeSummary, FittedRecipe, HeldOut, ProbabilisticClassifier
 from ecoc.tabular._splits import N_FOLDS, grouped_folds
@@ -60,7 +60,7 @@ class _Outcome:
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe(SearchOptions):
-    class_weight: dict[Any, float] | str | None = None
+    class_weight: Any = None
     reject: float | None = None
     #: Columns that the encoder must take as free text, and as categories.
     text: tuple[str, ...] = ()
@@ -206,11 +206,10 @@ class Recipe(SearchOptions):
         encoder = TableEncoder(text=self.text, categories=self.categories, profile=profile)
         class_weights = None
         if self.class_weight is not None:
-            class_weights = np.ones(len(rows.labels))
-            weights = with_class_weights(rows.weights, self.class_weight, rows.labels, rows.classes)
-            class_weights[rows.classes] = (
-                weights if rows.weights is None else weights / rows.weights
-            )  # type: ignore[operator]
+            totals = np.bincount(rows.classes, rows.weights, len(rows.labels))
+            class_weights = np.where(
+                totals > 0, class_factors(self.class_weight, rows.labels, totals), 1
+            )
         return encoder, Encoded.of(encoder, rows, class_weights)
 
     def _encoded_fold(

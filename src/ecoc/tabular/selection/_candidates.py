@@ -50,7 +50,7 @@ class Setting:
         numbers = np.flatnonzero(data.kinds == Kind.NUMBER)
         features = np.flatnonzero(data.kinds != Kind.TERM) if self.ignores_text else None
         metric = clone(self.metric)
-        return metric.set_params(numeric_features=numbers, features=features)  # type: ignore[no-any-return]
+        return metric.set_params(numeric_features=numbers, features=features)
 
     def learned_on(self, data: Encoded) -> Metric | None:
         metric = self.metric_for(data)

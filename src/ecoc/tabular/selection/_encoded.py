@@ -56,7 +56,7 @@ class Encoded:
         )
 
     def joined(self, other: Self) -> Self:
-        weights = [self.sample_weights, other.sample_weights]
+        own, others = self.sample_weights, other.sample_weights
         is_sparse = sparse.issparse(self.X)
         return replace(
             self,
@@ -65,7 +65,7 @@ class Encoded:
             else np.vstack([self.X, other.X]),
             classes=np.append(self.classes, other.classes),
             groups=np.append(self.groups, other.groups),
-            sample_weights=None if weights[0] is None else np.append(*weights),  # type: ignore[arg-type]
+            sample_weights=None if own is None or others is None else np.append(own, others),
         )
 
     def of_classes(self, classes: Array) -> Self:

@@ -35,7 +35,7 @@ def fit_regions(
 ) -> tuple[ChosenModel, list[Member]]:
     """Give each setting regions, and fit them."""
     report = progress or (lambda *_: None)
-    settings, members = [], []
+    settings, members = list[Setting](), list[Member]()
     for setting, weight in zip(choice.settings, choice.weights, strict=True):
         report("Learning metrics", len(members), len(choice.settings))
         if setting.metric is not None:

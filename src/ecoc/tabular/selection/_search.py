@@ -25,7 +25,8 @@ from ecoc.tabular.selection._encoded import Encoded, Fold
 from ecoc.tabular.selection._side_by_side import map_sharing_cores
 from ecoc.tabular.selection._tiny_classes import hard_margin_weights, trusting_margins
 
-_Item, _Result = TypeVar("_Item"), TypeVar("_Result")
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 #: (C, gamma), with None for one that is not tuned.
 _Point: TypeAlias = tuple[Any, Any]
 
@@ -96,7 +97,9 @@ class ModelSearch:
         chances = sum(
             w * self._calibrated(one.scores[at], slice(None))[1] for one, at, _, w in blend
         )
-        return 1 - float(self._weights @ log_losses(chances)) / min(one[0].loss for one in blend)
+        return 1 - float(self._weights @ log_losses(np.asarray(chances))) / min(
+            one[0].loss for one in blend
+        )
 
     def probabilities(self, parts: Array) -> Array:
         """Answer each part of the held-out rows by what the other parts speak for."""
@@ -196,7 +199,7 @@ class ModelSearch:
         scores = self._map(self._path_scores, list(product(paths, range(n_folds))), "Tuning")
         self._stage: DecodingStage = self._decoding_stage()
         for place, (candidate, gamma, Cs) in enumerate(paths):
-            pooled = np.hstack(scores[place * n_folds :][:n_folds])
+            pooled: Array = np.hstack(scores[place * n_folds :][:n_folds])
             for C, own in zip(Cs, pooled, strict=True):
                 candidate.scores[C, gamma], candidate.losses[C, gamma] = own, self._losses(own)
 

@@ -6,7 +6,8 @@ from typing import TypeVar
 from ecoc._threads import map_on_threads, single_threaded_blas, thread_count
 from ecoc._typing import Jobs, Progress
 
-_Item, _Result = TypeVar("_Item"), TypeVar("_Result")
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 
 
 def map_sharing_cores(

@@ -30,6 +30,8 @@ def trusting_margins(calibration: Calibration, code_book: Array, data: Encoded) 
     Fitted to the other side alone, they would say "no" whatever the score. The slope gives that
     side's margin Platt's target.
     """
+    assert calibration.slopes is not None
+    assert calibration.offsets is not None
     counts = np.bincount(data.classes)
     sides = [code_book == 1, code_book == -1]
     is_blind = np.min([(side * counts[:, None]).max(axis=0) for side in sides], axis=0) <= _TINY

@@ -1,15 +1,25 @@
 """Type names shared by every layer."""
 
-from collections.abc import Callable, Mapping
-from typing import Any, TypeAlias
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 
-#: Rows of features: a NumPy array or a SciPy CSR matrix (a DataFrame only for foreign learners).
+#: Checked samples: a NumPy array or a SciPy CSR matrix, or a data frame for a scikit-learn learner.
+#: SciPy has no types, so a union could not be narrowed by `issparse`.
 Matrix: TypeAlias = Any
+
+
+class _Shaped(Protocol):
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+
+#: Samples as a user passes them: an array, a sparse matrix, a data frame or a list.
+MatrixLike: TypeAlias = _Shaped | Sequence[Any]
 
 #: As in joblib, or "auto": every available core, fewer inside a joblib worker.
 Jobs: TypeAlias = int | str | None

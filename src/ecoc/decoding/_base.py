@@ -14,12 +14,12 @@ from ecoc.decoding._sums import CodewordSums
 LARGEST_SCORE = 1e30
 _MOST_LEARNT_ENTRIES = 2**25
 _CHUNK_CELLS = 2**15
-_LEAST_CHUNK_ROWS = 16
+_LEAST_CHUNK_SAMPLES = 16
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Decoder(ABC):
-    """A rule that turns column scores into one loss per row of a code book.
+    """A rule that turns column scores into one loss per codeword.
 
     A decoder is immutable: `bind` and `fit` return new ones. Its fields are all that a model file
     keeps; what follows from them is computed on first use, in cached properties.
@@ -44,17 +44,17 @@ class Decoder(ABC):
             )
         return replace(self, code_book=code_book, scale=float(scale))
 
-    def fit(self, scores: Array, rows: Array, weights: Array | None = None) -> Self:
-        """Return a decoder that has learnt from samples' scores and their true code-book rows."""
+    def fit(self, scores: Array, codewords: Array, weights: Array | None = None) -> Self:
+        """Return a decoder that has learnt from samples' scores and their true codewords."""
         return self
 
     def losses(self, scores: Array) -> Array:
-        """Map float64 scores of shape (n, columns) to losses of shape (n, rows); least is best."""
+        """Map float64 scores (n, columns) to losses (n, codewords); least is best."""
         losses = np.empty((len(scores), len(self.code_book)))
-        step = max(_LEAST_CHUNK_ROWS, self._chunk_cells() // max(self.code_book.shape))
+        step = max(_LEAST_CHUNK_SAMPLES, self._chunk_cells() // max(self.code_book.shape))
         for start in range(0, len(scores), step):
             chunk = slice(start, start + step)
-            losses[chunk] = self._losses(self._prepared(scores[chunk]))
+            losses[chunk] = self.decode_chunk(self._prepared(scores[chunk]))
         return losses
 
     def _chunk_cells(self) -> int:
@@ -64,8 +64,8 @@ class Decoder(ABC):
         return bounded(scores)
 
     @abstractmethod
-    def _losses(self, scores: Array) -> Array:
-        """Decode one chunk of prepared scores, which may be overwritten."""
+    def decode_chunk(self, scores: Array) -> Array:
+        """Return the losses for one chunk of finite scores, which may be overwritten."""
 
     @cached_property
     def _sums(self) -> CodewordSums:

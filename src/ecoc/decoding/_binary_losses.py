@@ -70,15 +70,15 @@ class _SummedLoss(Decoder):
 class LossBased(_SummedLoss):
     """The mean loss over all columns; a zero entry costs a half."""
 
-    def _losses(self, scores: Array) -> Array:
+    def decode_chunk(self, scores: Array) -> Array:
         n_columns = self.code_book.shape[1]
         losses: Array = (self._total(scores) + (n_columns - self._sums.counts) / 2) / n_columns
         return losses
 
 
 class LossWeighted(_SummedLoss):
-    """The mean loss over a row's non-zero entries."""
+    """The mean loss over a codeword's non-zero entries."""
 
-    def _losses(self, scores: Array) -> Array:
+    def decode_chunk(self, scores: Array) -> Array:
         losses: Array = self._total(scores) / self._sums.counts
         return losses

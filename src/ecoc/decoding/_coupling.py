@@ -1,6 +1,6 @@
 """Decoders that look for the class probabilities which best explain the columns' probabilities.
 
-Both sweep over the rows of the code book and move one probability at a time, so a sweep costs one
+Both sweep over the codewords and move one probability at a time, so a sweep costs one
 step per non-zero entry. They start from the product of the columns' probabilities, which is
 already the answer for a tree.
 """
@@ -33,14 +33,14 @@ _LANES = VECTOR_BYTES // 8
 class _Coupling(Decoder):
     probabilistic = True
 
-    def _losses(self, scores: Array) -> Array:
+    def decode_chunk(self, scores: Array) -> Array:
         if self._is_tree:
             return self._product.losses(self.scale * scores)
         odds = (self.scale * scores).clip(-_LARGEST_LOG_ODDS, _LARGEST_LOG_ODDS)
         posteriors = scipy.special.softmax(-self._product.losses(odds), axis=1)
         ratios = np.exp(np.ascontiguousarray(odds))
-        doubts = 1 / (1 + ratios)
-        self._improve(posteriors, np.hstack([ratios * doubts, doubts]))
+        on_minus = 1 / (1 + ratios)
+        self._improve(posteriors, np.hstack([ratios * on_minus, on_minus]))
         losses: Array = -np.log(posteriors.clip(_LEAST_PROBABILITY))
         return losses
 
@@ -60,7 +60,7 @@ class _Coupling(Decoder):
 class KullbackLeibler(_Coupling):
     """Minimise the summed divergence between each column's probability r and P / (P + N).
 
-    P and N are the probabilities of the column's +1 and -1 rows.
+    P and N are the probabilities of the column's +1 and -1 codewords.
     """
 
     def _improve(self, posteriors: Array, beliefs: Array) -> None:
@@ -79,7 +79,7 @@ class LeastSquares(_Coupling):
 
 
 class _Lanes(NamedTuple):
-    """A vector for each row, row, side and column."""
+    """A vector for each codeword, codeword, side and column."""
 
     p: Array
     curvatures: Array
@@ -97,10 +97,10 @@ def _minimise_divergence(
         for _ in range(_MOST_SWEEPS):
             _weigh_sides(p, starts, sides, masses)
             change = 0.0
-            for row in range(len(p)):
-                own = sides[starts[row] : starts[row + 1]]
-                step = _divergence_step(p[row], own, beliefs[sample], masses)
-                change = max(change, _move(p, row, step, own, masses))
+            for codeword in range(len(p)):
+                own = sides[starts[codeword] : starts[codeword + 1]]
+                step = _divergence_step(p[codeword], own, beliefs[sample], masses)
+                change = max(change, _move(p, codeword, step, own, masses))
             if change < _TOLERANCE:
                 break
         _weigh_sides(p, starts, sides, masses)
@@ -133,18 +133,18 @@ def _weigh_sides(p: Array, starts: Array, sides: Array, masses: Array) -> None:
         total += value
     for side in range(len(masses)):
         masses[side] = 0.0
-    for row in range(len(p)):
-        p[row] = max(p[row] / total, _LEAST_PROBABILITY)
-        for entry in range(starts[row], starts[row + 1]):
-            masses[sides[entry]] += p[row]
+    for codeword in range(len(p)):
+        p[codeword] = max(p[codeword] / total, _LEAST_PROBABILITY)
+        for entry in range(starts[codeword], starts[codeword + 1]):
+            masses[sides[entry]] += p[codeword]
 
 
 @compiled_step
-def _move(p: Array, row: int, step: float, own: Array, masses: Array) -> float:
+def _move(p: Array, codeword: int, step: float, own: Array, masses: Array) -> float:
     """Take the step, as far as p stays positive, and return its size in Hellinger's measure."""
-    step = max(step, _LEAST_PROBABILITY - p[row])
-    size: float = abs(step) / np.sqrt(p[row] + abs(step))
-    p[row] = max(p[row] + step, _LEAST_PROBABILITY)
+    step = max(step, _LEAST_PROBABILITY - p[codeword])
+    size: float = abs(step) / np.sqrt(p[codeword] + abs(step))
+    p[codeword] = max(p[codeword] + step, _LEAST_PROBABILITY)
     for side in own:
         masses[side] += step
     return size
@@ -154,7 +154,7 @@ def _move(p: Array, row: int, step: float, own: Array, masses: Array) -> float:
 def _minimise_squares(
     posteriors: Array, beliefs: Array, starts: Array, sides: Array, columns: Array, lanes: _Lanes
 ) -> None:
-    n_samples, n_rows = posteriors.shape
+    n_samples, n_codewords = posteriors.shape
     for first in range(0, n_samples, _LANES):
         for lane in range(_LANES):
             sample = min(first + lane, n_samples - 1)
@@ -168,15 +168,15 @@ def _minimise_squares(
             if not greatest(live):
                 break
         for lane in range(min(_LANES, n_samples - first)):
-            for row in range(n_rows):
-                posteriors[first + lane, row] = lanes.p[row * _LANES + lane]
+            for codeword in range(n_codewords):
+                posteriors[first + lane, codeword] = lanes.p[codeword * _LANES + lane]
 
 
 @compiled_step
 def _fill_lane(p: Array, belief: Array, lane: int, lanes: _Lanes) -> None:
     n_columns = len(belief) // 2
-    for row in range(len(p)):
-        lanes.p[row * _LANES + lane] = p[row]
+    for codeword in range(len(p)):
+        lanes.p[codeword * _LANES + lane] = p[codeword]
     for plus in range(n_columns):
         minus = plus + n_columns
         lanes.slopes[plus * _LANES + lane] = belief[minus]
@@ -186,13 +186,13 @@ def _fill_lane(p: Array, belief: Array, lane: int, lanes: _Lanes) -> None:
 
 @compiled_step
 def _start_squares(starts: Array, sides: Array, columns: Array, lanes: _Lanes) -> None:
-    for row in range(len(starts) - 1):
+    for codeword in range(len(starts) - 1):
         curvature = full(lanes.p, 0.0)
-        for entry in range(starts[row], starts[row + 1]):
+        for entry in range(starts[codeword], starts[codeword + 1]):
             slope = load(lanes.slopes, sides[entry] * _LANES)
             curvature = fma(slope, slope, curvature)
-        store(lanes.curvatures, row * _LANES, curvature)
-        _add_to_residuals(starts, sides, columns, row, load(lanes.p, row * _LANES), lanes)
+        store(lanes.curvatures, codeword * _LANES, curvature)
+        _add_to_residuals(starts, sides, columns, codeword, load(lanes.p, codeword * _LANES), lanes)
 
 
 @compiled_step
@@ -203,15 +203,15 @@ def _sweep_squares(starts: Array, sides: Array, columns: Array, live: Any, lanes
     # At the optimum, the objective is also the multiplier of the constraint sum(p) = 1.
     for at in range(0, len(lanes.residuals), _LANES):
         objective = fma(load(lanes.residuals, at), load(lanes.residuals, at), objective)
-    for row in range(len(starts) - 1):
-        p, curvature = load(lanes.p, row * _LANES), load(lanes.curvatures, row * _LANES)
+    for codeword in range(len(starts) - 1):
+        p, curvature = load(lanes.p, codeword * _LANES), load(lanes.curvatures, codeword * _LANES)
         slope = zero
-        for entry in range(starts[row], starts[row + 1]):
+        for entry in range(starts[codeword], starts[codeword + 1]):
             residual = load(lanes.residuals, columns[entry] * _LANES)
             slope = fma(load(lanes.slopes, sides[entry] * _LANES), residual, slope)
         step = maximum((objective / total - slope) / curvature, zero - p) * live
-        _add_to_residuals(starts, sides, columns, row, step, lanes)
-        store(lanes.p, row * _LANES, p + step)
+        _add_to_residuals(starts, sides, columns, codeword, step, lanes)
+        store(lanes.p, codeword * _LANES, p + step)
         objective = objective + step * (slope * 2.0 + step * curvature)
         total, change = total + step, maximum(change, maximum(step, zero - step))
     for values in (lanes.p, lanes.residuals):
@@ -223,8 +223,8 @@ def _sweep_squares(starts: Array, sides: Array, columns: Array, live: Any, lanes
 
 @compiled_step
 def _add_to_residuals(
-    starts: Array, sides: Array, columns: Array, row: int, step: Any, lanes: _Lanes
+    starts: Array, sides: Array, columns: Array, codeword: int, step: Any, lanes: _Lanes
 ) -> None:
-    for entry in range(starts[row], starts[row + 1]):
+    for entry in range(starts[codeword], starts[codeword + 1]):
         slope, at = load(lanes.slopes, sides[entry] * _LANES), columns[entry] * _LANES
         store(lanes.residuals, at, fma(slope, step, load(lanes.residuals, at)))

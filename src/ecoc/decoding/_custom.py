@@ -19,7 +19,7 @@ class FunctionDecoder(Decoder):
 
     function: Callable[[Array, Array], ArrayLike]
 
-    def _losses(self, scores: Array) -> Array:
+    def decode_chunk(self, scores: Array) -> Array:
         code_book = self.code_book.view()
         code_book.flags.writeable = False
         losses = np.asarray(self.function(code_book, scores), dtype=np.float64)

@@ -23,7 +23,7 @@ _GRADIENT_STEPS = 500
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Learned(Decoder):
-    """Minus the product of each real-valued row with the columns' outputs, 2 P(+1) - 1."""
+    """Minus the product of each real-valued codeword with the columns' outputs, 2 P(+1) - 1."""
 
     learns_from = "held-out"
 
@@ -31,18 +31,18 @@ class Learned(Decoder):
     #: The learnt code book, shaped like `code_book`.
     real_book: Array | None = field(default=None, repr=False)
 
-    def fit(self, scores: Array, rows: Array, weights: Array | None = None) -> Self:
-        weights = np.ones(len(rows)) if weights is None else weights / weights.mean()
+    def fit(self, scores: Array, codewords: Array, weights: Array | None = None) -> Self:
+        weights = np.ones(len(codewords)) if weights is None else weights / weights.mean()
         outputs = self._outputs(bounded(scores))
         solve = crammer_singer if self.objective == "crammer-singer" else perceptron
-        n_rows = len(self.code_book)
-        # A row that is too rare to hold out learns from its own code word, so that it can win.
-        unseen = np.setdiff1d(np.arange(n_rows), rows)
+        n_codewords = len(self.code_book)
+        # A codeword that is too rare to hold out learns from its own codeword, so that it can win.
+        unseen = np.setdiff1d(np.arange(n_codewords), codewords)
         outputs = np.vstack([outputs, self.code_book[unseen]])
-        rows, weights = np.append(rows, unseen), np.append(weights, np.ones(len(unseen)))
-        return replace(self, real_book=solve(outputs, rows, weights, n_rows))
+        codewords, weights = np.append(codewords, unseen), np.append(weights, np.ones(len(unseen)))
+        return replace(self, real_book=solve(outputs, codewords, weights, n_codewords))
 
-    def _losses(self, scores: Array) -> Array:
+    def decode_chunk(self, scores: Array) -> Array:
         assert self.real_book is not None, "fit comes first"
         losses: Array = -(self._outputs(scores) @ self.real_book.T)
         return losses
@@ -52,14 +52,14 @@ class Learned(Decoder):
         return np.copysign(2 / (1 + exps) - 1, scores)
 
 
-def perceptron(outputs: Array, rows: Array, weights: Array, n_rows: int) -> Array:
-    """Minimise the weighted squares of W f - t over W in [-1, 1], with t a +-1 row indicator.
+def perceptron(outputs: Array, codewords: Array, weights: Array, n_codewords: int) -> Array:
+    """Minimise the weighted squares of W f - t over W in [-1, 1], with t a +-1 codeword indicator.
 
     The method is projected gradient descent with Nesterov's momentum.
     """
     weighted = outputs * weights[:, None]
-    wanted = np.tile(-weighted.sum(axis=0), (n_rows, 1))
-    np.add.at(wanted, rows, 2 * weighted)
+    wanted = np.tile(-weighted.sum(axis=0), (n_codewords, 1))
+    np.add.at(wanted, codewords, 2 * weighted)
     if len(outputs) >= outputs.shape[1]:
         gram = weighted.T @ outputs
     else:
@@ -74,19 +74,19 @@ def perceptron(outputs: Array, rows: Array, weights: Array, n_rows: int) -> Arra
     return np.ascontiguousarray(book.T)
 
 
-def crammer_singer(outputs: Array, rows: Array, weights: Array, n_rows: int) -> Array:
+def crammer_singer(outputs: Array, codewords: Array, weights: Array, n_codewords: int) -> Array:
     """Fit the multiclass SVM without intercept, by ascent on one sample's duals at a time."""
     lengths = np.einsum("ij,ij->i", outputs, outputs)
     costs = _C * weights / (lengths.mean() or 1.0)
-    book = np.zeros((n_rows, outputs.shape[1]))
-    duals = np.zeros((len(rows), n_rows))
-    duals[np.arange(len(rows)), rows] = costs
-    scratch, rng = np.empty(n_rows), np.random.default_rng(0)
-    work = len(rows) * book.size
+    book = np.zeros((n_codewords, outputs.shape[1]))
+    duals = np.zeros((len(codewords), n_codewords))
+    duals[np.arange(len(codewords)), codewords] = costs
+    scratch, rng = np.empty(n_codewords), np.random.default_rng(0)
+    work = len(codewords) * book.size
     for _ in range(min(max(_BUDGET // work, _FEWEST_PASSES), _MOST_PASSES)):
         order = rng.permutation(np.flatnonzero(lengths > 1e-12))
         violations = [
-            _ascend(part, outputs, rows, lengths, costs, duals, book, scratch)
+            _ascend(part, outputs, codewords, lengths, costs, duals, book, scratch)
             for part in np.array_split(order, 1 + work // _WORK_PER_CALL)
         ]
         if max(violations) < _TOLERANCE:
@@ -98,7 +98,7 @@ def crammer_singer(outputs: Array, rows: Array, weights: Array, n_rows: int) -> 
 def _ascend(
     samples: Array,
     outputs: Array,
-    rows: Array,
+    codewords: Array,
     lengths: Array,
     costs: Array,
     duals: Array,
@@ -107,34 +107,36 @@ def _ascend(
 ) -> float:
     """Optimise each sample's duals in turn, and return the worst violation of optimality met.
 
-    A sample shares its cost out among the rows. Row k of the code book is the sum over samples
-    of (cost if k is the true row, less k's share) times the outputs.
+    A sample shares its cost out among the codewords. Codeword k is the sum over samples
+    of (cost if k is the true codeword, less k's share) times the outputs.
     """
     worst = 0.0
     for sample in samples:
         output, shares = outputs[sample], duals[sample]
         highest, lowest = -np.inf, np.inf
-        for row in range(len(slopes)):
-            slopes[row] = (row != rows[sample]) + dot(output, book[row], len(output))
-            highest = max(highest, slopes[row])
-            lowest = min(lowest, slopes[row] if shares[row] > 0 else np.inf)
-            slopes[row] = shares[row] + slopes[row] / lengths[sample]
+        for codeword in range(len(slopes)):
+            slopes[codeword] = (codeword != codewords[sample]) + dot(
+                output, book[codeword], len(output)
+            )
+            highest = max(highest, slopes[codeword])
+            lowest = min(lowest, slopes[codeword] if shares[codeword] > 0 else np.inf)
+            slopes[codeword] = shares[codeword] + slopes[codeword] / lengths[sample]
         if highest <= lowest:
             continue
         worst = max(worst, highest - lowest)
-        level = _water_level(slopes, costs[sample])
-        for row in range(len(slopes)):
-            share = max(slopes[row] - level, 0.0)
-            change, shares[row] = shares[row] - share, share
+        level = _simplex_threshold(slopes, costs[sample])
+        for codeword in range(len(slopes)):
+            share = max(slopes[codeword] - level, 0.0)
+            change, shares[codeword] = shares[codeword] - share, share
             if change != 0:
                 for column in range(len(output)):
-                    book[row, column] += change * output[column]
+                    book[codeword, column] += change * output[column]
     return worst
 
 
 @compiled_step
-def _water_level(values: Array, volume: float) -> float:
-    """Return the level above which the values' excesses add up to `volume`."""
+def _simplex_threshold(values: Array, volume: float) -> float:
+    """Return the level above which the values' excesses add up to `volume` (Michelot, 1986)."""
     level = -np.inf
     while True:
         total, count = -volume, 0

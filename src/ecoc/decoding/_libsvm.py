@@ -18,7 +18,7 @@ class LibsvmVote(Decoder):
     def _prepared(self, scores: Array) -> Array:
         return scores
 
-    def _losses(self, scores: Array) -> Array:
+    def decode_chunk(self, scores: Array) -> Array:
         n_codewords = len(self.code_book)
         is_plus = scores >= 0 if self.break_ties or n_codewords == 2 else scores > 0
         sums = self._sums

@@ -26,7 +26,7 @@ class Likelihood(Decoder):
 
     probabilistic = True
 
-    def _losses(self, scores: Array) -> Array:
+    def decode_chunk(self, scores: Array) -> Array:
         if self.scale != 1:
             scores *= self.scale
         if not self._is_sparse:

@@ -1,4 +1,4 @@
-"""Decoders that weight each entry by how its column treats that row's training samples."""
+"""Decoders that weight each entry by how its column treats that codeword's training samples."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -22,18 +22,20 @@ class PerformanceWeighted(Decoder):
 
     learns_from = "training"
 
-    #: Per row and column, the share of the row's samples on the +1 side; NaN if it had none.
+    #: Per entry, the share of its codeword's samples on the +1 side; NaN if it had none.
     shares: Array | None = field(default=None, repr=False)
 
-    def fit(self, scores: Array, rows: Array, weights: Array | None = None) -> Self:
-        return replace(self, shares=_positive_shares(scores, rows, weights, len(self.code_book)))
+    def fit(self, scores: Array, codewords: Array, weights: Array | None = None) -> Self:
+        return replace(
+            self, shares=_positive_shares(scores, codewords, weights, len(self.code_book))
+        )
 
     @property
     def decoding_book(self) -> Array:
         """The signs that the scores are compared with."""
         return self.code_book
 
-    def _losses(self, scores: Array) -> Array:
+    def decode_chunk(self, scores: Array) -> Array:
         return self._sums(*BINARY_LOSSES["exponential"](scores))
 
     @property
@@ -58,18 +60,20 @@ class Recoded(PerformanceWeighted):
     #: The share of a class that must fall on one side for its zero to be filled in.
     threshold: float = _THRESHOLDS[0]
 
-    def fit(self, scores: Array, rows: Array, weights: Array | None = None) -> Self:
-        weights = np.ones(len(rows)) if weights is None else weights
-        by_row = np.argsort(rows, kind="stable")
-        halves = by_row[::2], by_row[1::2]
+    def fit(self, scores: Array, codewords: Array, weights: Array | None = None) -> Self:
+        weights = np.ones(len(codewords)) if weights is None else weights
+        by_codeword = np.argsort(codewords, kind="stable")
+        halves = by_codeword[::2], by_codeword[1::2]
         right = np.zeros(len(_THRESHOLDS))
         for known, unknown in (halves, halves[::-1]):
-            half = super().fit(scores[known], rows[known], weights[known])
+            half = super().fit(scores[known], codewords[known], weights[known])
             held_out = scores[unknown]
             for index, threshold in enumerate(_THRESHOLDS):
                 answers = replace(half, threshold=threshold).losses(held_out).argmin(axis=1)
-                right[index] += weights[unknown][answers == rows[unknown]].sum()
-        return replace(super().fit(scores, rows, weights), threshold=_THRESHOLDS[right.argmax()])
+                right[index] += weights[unknown][answers == codewords[unknown]].sum()
+        return replace(
+            super().fit(scores, codewords, weights), threshold=_THRESHOLDS[right.argmax()]
+        )
 
     @property
     def decoding_book(self) -> Array:
@@ -79,10 +83,14 @@ class Recoded(PerformanceWeighted):
         return np.where(self.code_book == 0, leaning, self.code_book)
 
 
-def _positive_shares(scores: Array, rows: Array, weights: Array | None, n_rows: int) -> Array:
-    weights = np.ones(len(rows)) if weights is None else weights
-    members = sparse.csr_array((weights, (rows, np.arange(len(rows)))), shape=(n_rows, len(rows)))
+def _positive_shares(
+    scores: Array, codewords: Array, weights: Array | None, n_codewords: int
+) -> Array:
+    weights = np.ones(len(codewords)) if weights is None else weights
+    members = sparse.csr_array(
+        (weights, (codewords, np.arange(len(codewords)))), shape=(n_codewords, len(codewords))
+    )
     signs = members @ np.sign(scores)
     with np.errstate(invalid="ignore"):
-        shares: Array = (1 + signs / (members @ np.ones((len(rows), 1)))) / 2
+        shares: Array = (1 + signs / (members @ np.ones((len(codewords), 1)))) / 2
     return shares

@@ -8,13 +8,13 @@ from ecoc._typing import Array
 
 
 def is_tree(matrix: Array) -> bool:
-    """Whether n - 1 columns oppose n (n - 1) / 2 pairs, and the rows cover every sign pattern."""
-    n_rows, n_columns = matrix.shape
-    if n_columns != n_rows - 1:
+    """Whether n - 1 columns oppose n (n - 1) / 2 pairs, and every sign pattern has a codeword."""
+    n_codewords, n_columns = matrix.shape
+    if n_columns != n_codewords - 1:
         return False
     n_pairs = (matrix > 0).sum(axis=0) @ (matrix < 0).sum(axis=0)
     n_patterns = sum(2**zeros for zeros in (matrix == 0).sum(axis=1).tolist())
-    return bool(n_pairs == n_rows * n_columns // 2 and n_patterns == 2**n_columns)
+    return bool(n_pairs == n_codewords * n_columns // 2 and n_patterns == 2**n_columns)
 
 
 def pair_index(matrix: Array) -> tuple[Array, Array] | None:
@@ -39,9 +39,9 @@ def places(mask: Array) -> tuple[Array, Array]:
 
 
 class Paths(NamedTuple):
-    """Rows in an order in which each starts with many of the last one's entries, as leaves do."""
+    """Codewords so ordered that each starts with many of the last one's entries, as leaves do."""
 
-    rows: Array
+    codewords: Array
     #: How many non-zero entries each has in common with the last.
     shared: Array
     #: Where its other entries start, and their sides; see `CodewordSums.entries`.
@@ -50,10 +50,10 @@ class Paths(NamedTuple):
 
 
 def paths(matrix: Array, most_entries: int) -> Paths | None:
-    """Return the rows as paths, unless over `most_entries` entries are left unshared."""
+    """Return the codewords as paths, unless over `most_entries` entries are left unshared."""
     n_columns = matrix.shape[1]
-    rows = np.ascontiguousarray(matrix, np.int8).view(f"V{n_columns}").ravel().argsort()
-    ordered = matrix[rows]
+    codewords = np.ascontiguousarray(matrix, np.int8).view(f"V{n_columns}").ravel().argsort()
+    ordered = matrix[codewords]
     own = np.ones(matrix.shape, dtype=bool)
     np.logical_or.accumulate(ordered[1:] != ordered[:-1], axis=1, out=own[1:])
     own &= ordered != 0
@@ -62,4 +62,4 @@ def paths(matrix: Array, most_entries: int) -> Paths | None:
         return None
     sides = np.nonzero(own)[1] + n_columns * (ordered[own] < 0)
     shared = np.count_nonzero(ordered, axis=1) - counts
-    return Paths(rows, shared, np.concatenate([[0], counts.cumsum()]), sides)
+    return Paths(codewords, shared, np.concatenate([[0], counts.cumsum()]), sides)

@@ -20,36 +20,36 @@ class _OnSigns(Decoder):
         return np.subtract(scores > 0, scores < 0, dtype=np.float32)
 
     def _lead(self, scores: Array) -> Array:
-        """Return how many more of each row's entries are right than wrong."""
+        """Return how many more of each codeword's entries are right than wrong."""
         return self._sums.net(scores)
 
 
 class Vote(_OnSigns):
     """Minus the number of entries that are right."""
 
-    def _losses(self, scores: Array) -> Array:
+    def decode_chunk(self, scores: Array) -> Array:
         return (self._sums.counts + self._lead(scores)) / -2
 
 
 class Hamming(_OnSigns):
     """The number of entries that are wrong, plus a half for each zero."""
 
-    def _losses(self, scores: Array) -> Array:
+    def decode_chunk(self, scores: Array) -> Array:
         return (self.code_book.shape[1] - self._lead(scores)) / 2
 
 
 class AttenuatedHamming(_OnSigns):
     """The number of entries that are wrong."""
 
-    def _losses(self, scores: Array) -> Array:
+    def decode_chunk(self, scores: Array) -> Array:
         return (self._sums.counts - self._lead(scores)) / 2
 
 
 class InverseHamming(Hamming):
-    """Minus the Hamming values times the inverse of the distances between rows."""
+    """Minus the Hamming values times the inverse of the distances between codewords."""
 
-    def _losses(self, scores: Array) -> Array:
-        return super()._losses(scores) @ self.minus_inverse
+    def decode_chunk(self, scores: Array) -> Array:
+        return super().decode_chunk(scores) @ self.minus_inverse
 
     @cached_property
     def minus_inverse(self) -> Array:
@@ -60,18 +60,18 @@ class InverseHamming(Hamming):
 
 
 class Euclidean(_OnSigns):
-    """The distance from the signs to the row."""
+    """The distance from the signs to the codeword."""
 
-    def _losses(self, scores: Array) -> Array:
+    def decode_chunk(self, scores: Array) -> Array:
         n_signs = np.einsum("ij,ij->i", scores, scores)[:, None]
         distances: Array = np.sqrt(n_signs + self._sums.counts - 2 * self._lead(scores))
         return distances
 
 
 class AttenuatedEuclidean(_OnSigns):
-    """The distance from the signs to the row, over the row's non-zero entries."""
+    """The distance from the signs to the codeword, over the codeword's non-zero entries."""
 
-    def _losses(self, scores: Array) -> Array:
+    def decode_chunk(self, scores: Array) -> Array:
         distances: Array = np.sqrt(self._sums((scores - 1) ** 2, (scores + 1) ** 2))
         return distances
 
@@ -79,7 +79,7 @@ class AttenuatedEuclidean(_OnSigns):
 class Laplacian(_OnSigns):
     """(right + wrong + 2) / (right + 1)."""
 
-    def _losses(self, scores: Array) -> Array:
+    def decode_chunk(self, scores: Array) -> Array:
         counts = self._sums.counts
         return (counts + 2) / ((counts + self._lead(scores)) / 2 + 1)
 
@@ -90,14 +90,14 @@ class BetaDensity(_OnSigns):
     The estimate lies a third of the mass below the mode of Beta(right + 1, wrong + 1).
     """
 
-    def _losses(self, scores: Array) -> Array:
+    def decode_chunk(self, scores: Array) -> Array:
         table, level = self.table
         losses: Array = table[level + self._lead(scores).astype(np.intp)]
         return losses
 
     @cached_property
     def table(self) -> tuple[Array, Array]:
-        """The loss for every lead that a row can have, and where each row's lead of 0 stands."""
+        """The loss for every lead that can occur, and where each codeword's lead of 0 stands."""
         counts, kind = np.unique(self._sums.counts, return_inverse=True)
         sizes = 2 * counts + 1
         right = np.concatenate([np.arange(size) / 2 for size in sizes])

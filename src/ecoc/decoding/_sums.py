@@ -1,4 +1,4 @@
-"""Sums over the non-zero entries of each row of a code book, as matrix products."""
+"""Sums over the non-zero entries of each codeword, as matrix products."""
 
 from functools import cached_property
 
@@ -11,8 +11,8 @@ from ecoc.decoding._shapes import Paths, paths, places
 
 # A sparse product does about this many times fewer multiplications a second than float64 BLAS.
 _SPARSE_SLOWDOWN = 12
-# With fewer rows, BLAS sums even a tree's entries as fast as a walk along its paths.
-_LEAST_ROWS_FOR_PATHS = 64
+# With fewer codewords, BLAS sums even a tree's entries as fast as a walk along its paths.
+_LEAST_CODEWORDS_FOR_PATHS = 64
 
 
 class CodewordSums:
@@ -21,15 +21,15 @@ class CodewordSums:
     def __init__(self, code_book: Array, weights: Array | None = None) -> None:
         self.shape = code_book.shape
         self._plain_book = code_book if weights is None else None
-        self._rows, self._columns = places(code_book != 0)
-        self._signs = code_book[self._rows, self._columns]
-        self._weights = 1.0 if weights is None else weights[self._rows, self._columns]
-        #: The number of non-zero entries in each row.
-        self.counts = np.bincount(self._rows, minlength=len(code_book))
-        self.minus_counts = np.bincount(self._rows[self._signs < 0], minlength=len(code_book))
+        self._codewords, self._columns = places(code_book != 0)
+        self._signs = code_book[self._codewords, self._columns]
+        self._weights = 1.0 if weights is None else weights[self._codewords, self._columns]
+        #: The number of non-zero entries in each codeword.
+        self.counts = np.bincount(self._codewords, minlength=len(code_book))
+        self.minus_counts = np.bincount(self._codewords[self._signs < 0], minlength=len(code_book))
 
     def __call__(self, on_plus: Array, on_minus: Array) -> Array:
-        """Charge each entry its column's value for that sign: (n, columns) twice to (n, rows).
+        """Charge each entry its column's value for that sign: (n, columns) twice to (n, codewords).
 
         The two sides are summed apart, so that a huge term on one never cancels small ones.
         """
@@ -44,7 +44,7 @@ class CodewordSums:
         return total
 
     def net(self, signs: Array) -> Array:
-        """Sum each entry times its column's sign: (n, columns) to (n, rows)."""
+        """Sum each entry times its column's sign: (n, columns) to (n, codewords)."""
         return product(signs, self._signed).astype(np.float64)
 
     @cached_property
@@ -62,18 +62,18 @@ class CodewordSums:
 
     @cached_property
     def _paths(self) -> Paths | None:
-        n_rows, n_columns = self.shape
+        n_codewords, n_columns = self.shape
         if (
             self._plain_book is None
-            or n_rows < _LEAST_ROWS_FOR_PATHS
+            or n_codewords < _LEAST_CODEWORDS_FOR_PATHS
             or self._is_sparse(float, len(self._signs))
         ):
             return None
-        return paths(self._plain_book, n_rows * n_columns // _SPARSE_SLOWDOWN)
+        return paths(self._plain_book, n_codewords * n_columns // _SPARSE_SLOWDOWN)
 
     @cached_property
     def entries(self) -> tuple[Array, Array]:
-        """For compiled loops: where each row's entries start, and each entry's side.
+        """For compiled loops: where each codeword's entries start, and each entry's side.
 
         Column j's +1 side is numbered j, and its -1 side ``n_columns + j``.
         """
@@ -94,11 +94,11 @@ class CodewordSums:
     def _matrix(self, factors: Array, dtype: type = float) -> Matrix:
         values: Array = (factors * np.float64(self._weights)).astype(dtype)
         if self._is_sparse(dtype, int(np.count_nonzero(values))):
-            matrix = sparse.csr_array((values, (self._rows, self._columns)), shape=self.shape)
+            matrix = sparse.csr_array((values, (self._codewords, self._columns)), shape=self.shape)
             matrix.eliminate_zeros()
             return matrix
         dense: Array = np.zeros(self.shape, dtype, order="F")
-        dense[self._rows, self._columns] = values
+        dense[self._codewords, self._columns] = values
         return dense
 
 
@@ -110,11 +110,11 @@ def product(values: Array, matrix: Matrix) -> Array:
 @compiled_loop
 def _sum_paths(values: Array, tree: Paths, partial_sums: Array, totals: Array) -> None:
     for sample in range(len(values)):
-        for place in range(len(tree.rows)):
+        for place in range(len(tree.codewords)):
             depth = tree.shared[place]
             total = partial_sums[depth]
             for entry in range(tree.starts[place], tree.starts[place + 1]):
                 total += values[sample, tree.sides[entry]]
                 depth += 1
                 partial_sums[depth] = total
-            totals[sample, tree.rows[place]] = total
+            totals[sample, tree.codewords[place]] = total

@@ -1,4 +1,4 @@
-"""A code: the matrix, and how its rows and columns relate to classes, samples and features."""
+"""A code: the matrix, and how its codewords and columns relate to classes, samples and features."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,7 +10,7 @@ from scipy import sparse
 from ecoc._threads import quiet_blas
 from ecoc._typing import Array
 
-MAX_ROWS = 10_000
+MAX_CODEWORDS = 10_000
 MAX_ENTRIES = 2**30
 
 # Matrices are converted this many entries at a time.
@@ -18,36 +18,36 @@ _BLOCK = 2**20
 
 
 def check_code_size(
-    n_rows: int, n_columns: int, alternative: str = 'a shorter code such as "hecoc" or "dense"'
+    n_codewords: int, n_columns: int, alternative: str = 'a shorter code such as "hecoc" or "dense"'
 ) -> None:
     """Refuse a code book that is too big to hold. Call this before allocating it."""
-    if n_rows > MAX_ROWS:
+    if n_codewords > MAX_CODEWORDS:
         raise ValueError(
-            f"A code can have {MAX_ROWS:,} classes at most; this one would have {n_rows:,}. "
+            f"A code can have {MAX_CODEWORDS:,} classes at most; this one has {n_codewords:,}. "
             "Check that the target holds class labels, not identifiers or measurements."
         )
-    if n_rows * n_columns > MAX_ENTRIES:
+    if n_codewords * n_columns > MAX_ENTRIES:
         columns = f"{n_columns:,}" if n_columns < 10**18 else "over 10^18"
         raise ValueError(
-            f"This code would have {n_rows:,} rows and {columns} columns, past the limit of "
+            f"This code would have {n_codewords:,} rows and {columns} columns, past the limit of "
             f"{MAX_ENTRIES:,} entries. Use {alternative}."
         )
 
 
 @dataclass(frozen=True, eq=False)
 class Code:
-    #: int8 entries -1, 0 and +1, of shape (rows, columns).
+    #: int8 entries -1, 0 and +1, of shape (codewords, columns).
     matrix: Array
-    #: The class index of each row. A class has several rows if it was split into subclasses.
+    #: The class index of each codeword. A class has several if it was split into subclasses.
     codeword_classes: Array
-    #: The row of each training sample.
+    #: The codeword of each training sample.
     sample_codewords: Array
     #: Boolean, of shape (columns, features), if the columns see differing features.
     feature_masks: Array | None = None
 
     @classmethod
     def of_classes(cls, matrix: Array, y: Array, feature_masks: Array | None = None) -> Self:
-        """Build a code with one row per class from the samples' class indices."""
+        """Build a code with one codeword per class from the samples' class indices."""
         return cls(np.asarray(matrix, dtype=np.int8), np.arange(len(matrix)), y, feature_masks)
 
     @property
@@ -56,8 +56,8 @@ class Code:
 
     @property
     def min_distance(self) -> int:
-        """The fewest columns that oppose two rows of different classes; zeros oppose nothing."""
-        return self._closest_rows[0]
+        """The fewest columns that oppose two codewords of different classes; a zero does not."""
+        return self._closest_codewords[0]
 
     @property
     def n_correctable(self) -> int:
@@ -79,7 +79,7 @@ class Code:
                     "its learner has nothing to tell apart. Give it both signs or remove it."
                 )
         if self.min_distance == 0:
-            raise ValueError(self._describe_closest_rows(labels))
+            raise ValueError(self._describe_closest_codewords(labels))
         if distinct_columns and not (useful := self._useful_columns()).all():
             raise ValueError(
                 f"Column {useful.argmin()} of the code repeats or negates an earlier one. "
@@ -87,7 +87,7 @@ class Code:
             )
 
     def opposition(self) -> Array:
-        """Count, for each pair of rows, the columns in which their signs are opposite."""
+        """Count, for each pair of codewords, the columns in which their signs are opposite."""
         matrix = self.matrix
         if matrix.size > _BLOCK and np.count_nonzero(matrix) * 20 < matrix.size:
             entries = self._entries()
@@ -113,18 +113,20 @@ class Code:
         return self.take(self._useful_columns())
 
     @cached_property
-    def _closest_rows(self) -> tuple[int, int, int]:
+    def _closest_codewords(self) -> tuple[int, int, int]:
         counts = self.opposition()
         counts[self.codeword_classes[:, None] == self.codeword_classes] = self.n_columns + 1
         first, second = divmod(int(counts.argmin()), len(counts))
         return int(counts[first, second]), first, second
 
-    def _describe_closest_rows(self, labels: Array | None) -> str:
-        rows = list(self._closest_rows[1:])
-        classes = self.codeword_classes[rows]
+    def _describe_closest_codewords(self, labels: Array | None) -> str:
+        codewords = list(self._closest_codewords[1:])
+        classes = self.codeword_classes[codewords]
         first, second = (classes if labels is None else np.asarray(labels)[classes]).tolist()
         fault = (
-            "equal rows" if np.array_equal(*self.matrix[rows]) else "rows that are never opposed"
+            "equal rows"
+            if np.array_equal(*self.matrix[codewords])
+            else "rows that are never opposed"
         )
         return (
             f"Classes {first!r} and {second!r} have {fault} in the code, so nothing tells them "
@@ -133,8 +135,10 @@ class Code:
 
     def _entries(self) -> Any:
         # SciPy's own conversion is many times slower on one-vs-one at 1,000 classes.
-        columns = [np.flatnonzero(row != 0) for row in self.matrix]
-        values = np.concatenate([row[at] for row, at in zip(self.matrix, columns, strict=True)])
+        columns = [np.flatnonzero(codeword != 0) for codeword in self.matrix]
+        values = np.concatenate(
+            [codeword[at] for codeword, at in zip(self.matrix, columns, strict=True)]
+        )
         starts = np.cumsum([0, *map(len, columns)])
         return sparse.csr_array(
             (values.astype(np.int32), np.concatenate(columns), starts), shape=self.matrix.shape

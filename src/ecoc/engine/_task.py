@@ -33,9 +33,9 @@ class HeldOut:
 class Task:
     """What a design, a calibration or a search works on. Its fits share the learner's cache."""
 
-    #: Validated rows; they may hold NaN or text if the learner accepts that.
+    #: Validated samples; they may hold NaN or text if the learner accepts that.
     X: Matrix
-    #: Each row's index into `labels`. Every class has a row.
+    #: Each sample's index into `labels`. Every class has a sample.
     y: Array
     #: The user's sorted labels.
     labels: Array
@@ -48,9 +48,9 @@ class Task:
     seed: int = 0
     n_jobs: Jobs = "auto"
     progress: Progress | None = None
-    #: A mask of the user's rows that these are, if some were dropped for having no weight.
+    #: A mask of the samples that these were taken from, if some were dropped.
     kept: Array | None = None
-    #: Each row's group, for splitters that need one.
+    #: Each sample's group, for splitters that need one.
     groups: Array | None = None
     #: The weights without class weights. They describe the data, so `gamma="scale"` and scores
     #: follow them.
@@ -121,7 +121,7 @@ class Task:
 
     def scores(self, model: ColumnModel, samples: Array | None = None) -> Array:
         """Score the task's own samples with a model fitted on it."""
-        return model.scores(self._rows(samples), self.n_jobs)
+        return model.scores(self._samples(samples), self.n_jobs)
 
     def folds(self, cv: CV) -> Folds:
         """Split the samples; a number means `stratified_folds`, which cope with rare classes."""
@@ -164,12 +164,12 @@ class Task:
     def predict(self, code: Code, model: ColumnModel, samples: Array | None = None) -> Array:
         """Score the task's own samples and `classify` them, in bounded memory."""
         classify = self.decoding_stage(code, model.scale).classify
-        return map_chunks(classify, self._rows(samples), code.matrix, self.n_jobs, model)
+        return map_chunks(classify, self._samples(samples), code.matrix, self.n_jobs, model)
 
     def weights_of(self, samples: Array) -> Array:
         return np.ones(len(samples)) if self.weights is None else self.weights[samples]
 
-    def _rows(self, samples: Array | None) -> Matrix:
+    def _samples(self, samples: Array | None) -> Matrix:
         return self.X if samples is None else take_rows(self.X, samples)
 
     @cached_property

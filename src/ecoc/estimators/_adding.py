@@ -25,7 +25,7 @@ def extend_columns(task: Task, design: Design, fitted: FittedCode) -> tuple[Code
 def extended_code(task: Task, design: Design, fitted: FittedCode) -> tuple[Code, Array]:
     """Extend a fitted design in place. Return its code, and which columns new classes are in."""
     positions = _positions(design.classes_, task.labels)
-    old = _with_empty_rows(task, positions, fitted)
+    old = _with_empty_codewords(task, positions, fitted)
     code = design.extend(task, old)
     code.check(task.labels)
     design.record(code, task.labels)
@@ -48,8 +48,8 @@ def _positions(old_labels: Array, labels: Array) -> Array:
     return np.array([index[label] for label in old_labels.tolist()])
 
 
-def _with_empty_rows(task: Task, positions: Array, fitted: FittedCode) -> Code:
-    """Return the old code for the new task, with a row of zeros for each new class."""
+def _with_empty_codewords(task: Task, positions: Array, fitted: FittedCode) -> Code:
+    """Return the old code for the new task, with a codeword of zeros for each new class."""
     book = fitted.code_book
     new_classes = np.setdiff1d(np.arange(task.n_classes), positions)
     codeword_classes = np.concatenate([positions[fitted.codeword_classes], new_classes])
@@ -60,6 +60,6 @@ def _with_empty_rows(task: Task, positions: Array, fitted: FittedCode) -> Code:
     if len(book) > len(positions):  # Only the old columns know where subclasses end.
         samples = np.flatnonzero(np.isin(task.y, positions))
         classes = np.searchsorted(positions, task.y[samples])
-        rows = fitted.likeliest_codewords(task.scores(fitted.columns, samples), classes)
-        sample_codewords[samples] = np.argsort(order)[rows]
+        codewords = fitted.likeliest_codewords(task.scores(fitted.columns, samples), classes)
+        sample_codewords[samples] = np.argsort(order)[codewords]
     return Code(matrix, codeword_classes[order], sample_codewords, fitted.feature_masks)

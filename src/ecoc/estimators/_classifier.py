@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_array
 
-from ecoc._typing import Array, ClassWeight, Jobs, Matrix, Progress, Seed
+from ecoc._typing import Array, ClassWeight, Jobs, Matrix, MatrixLike, Progress, Seed
 from ecoc._validation import seed_of
 from ecoc.codes import CodeLike, Design, get_design
 from ecoc.decoding import DecoderLike, get_decoder
@@ -158,9 +158,9 @@ class ECOCClassifier(CodeMetaEstimator):
 
     def fit(
         self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
+        X: MatrixLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
         *,
         progress: Progress | None = None,
         **params: Any,
@@ -215,7 +215,7 @@ class ECOCClassifier(CodeMetaEstimator):
     @offered_if(_can_update)
     def partial_fit(
         self,
-        X: Any,
+        X: MatrixLike,
         y: ArrayLike,
         classes: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
@@ -306,7 +306,9 @@ class ECOCClassifier(CodeMetaEstimator):
         C = getattr(self.estimator, "C", 1.0)
         return RetainedSamples.recovered(self.fitted_code_, C, factors, self.n_samples_fit_)
 
-    def add_classes(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def add_classes(
+        self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> Self:
         """Extend the code to new classes, and fit only the columns that they take part in.
 
         The old columns keep their places, and those that leave the new classes out score as
@@ -325,12 +327,12 @@ class ECOCClassifier(CodeMetaEstimator):
         task, design = self.make_task(X, y, sample_weight), copy.copy(self.code_)
         return self.fit_task(task, design, *extend_columns(task, design, self.fitted_code_))
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: MatrixLike) -> Array:
         """Return the label of each sample."""
         samples = self._samples(X)
         return np.asarray(self.classes_[self.fitted_code_.predict(samples, self.n_jobs)])
 
-    def decision_function(self, X: Any) -> Array:
+    def decision_function(self, X: MatrixLike) -> Array:
         """Return minus each class's loss; for two classes, one value that favours the second."""
         samples = self._samples(X)
         losses = self.fitted_code_.predict_losses(samples, self.n_jobs)
@@ -339,17 +341,17 @@ class ECOCClassifier(CodeMetaEstimator):
         return np.asarray(np.negative(losses, out=losses))
 
     @offered_if(_has_probabilities)
-    def predict_proba(self, X: Any) -> Array:
+    def predict_proba(self, X: MatrixLike) -> Array:
         """Return each class's probability. The largest is that of the class `predict` gives."""
         samples = self._samples(X)
         return self.fitted_code_.predict_proba(samples, self.n_jobs)
 
-    def column_scores(self, X: Any) -> Array:
+    def column_scores(self, X: MatrixLike) -> Array:
         """Return scores of shape (n_samples, n_columns); positive means a column's +1 side."""
         rows = self._samples(X)
         return self.model_.scores(rows, self.n_jobs)
 
-    def predict_from_scores(self, scores: Any) -> Array:
+    def predict_from_scores(self, scores: ArrayLike) -> Array:
         """Return the labels that `predict` gives to rows with these `column_scores`."""
         self._check_fitted()
         scores = check_array(scores, dtype=np.float64, input_name="scores")
@@ -366,7 +368,9 @@ class ECOCClassifier(CodeMetaEstimator):
         twin.fitted_code_ = self.fitted_code_.with_calibration(calibration)
         return twin
 
-    def with_decoder(self, decoder: DecoderLike, X: Any = None, y: Any = None) -> Self:
+    def with_decoder(
+        self, decoder: DecoderLike, X: MatrixLike | None = None, y: ArrayLike | None = None
+    ) -> Self:
         """Return a copy that decodes the same fitted columns in another way.
 
         Parameters

@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, check_array, compute_class_weight
 
-from ecoc._typing import Array, ClassWeight, Matrix, Seed
+from ecoc._typing import Array, ClassWeight, Matrix, MatrixLike, Seed
 from ecoc._validation import seed_of
 from ecoc.decoding import LibsvmVote
 from ecoc.engine import (
@@ -174,7 +174,7 @@ class SVC(CodeClassifier):
         self._check_fitted()
         return super()._samples(self._kernel_values(X, self.training_samples_))
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: MatrixLike) -> Array:
         """Return the label with the most votes. Ties go to the first, unless `break_ties`."""
         self._check_fitted()
         if self.break_ties and self.decision_function_shape == "ovo":
@@ -183,7 +183,7 @@ class SVC(CodeClassifier):
         winners = voting.map_scores(lambda s: voting.decoder.losses(s).argmin(1), self._samples(X))
         return np.asarray(self.classes_[winners])
 
-    def decision_function(self, X: Any) -> Array:
+    def decision_function(self, X: MatrixLike) -> Array:
         """Return each class's votes, adjusted by its margins, or for "ovo" each pair's score.
 
         With two classes it is one score per sample, positive for the second.
@@ -196,7 +196,7 @@ class SVC(CodeClassifier):
         return scores[:, 0] if len(self.classes_) == 2 else scores
 
     @offered_if(_check_probability)
-    def predict_proba(self, X: Any) -> Array:
+    def predict_proba(self, X: MatrixLike) -> Array:
         """Return each class's probability. The largest is that of the class `predict` gives."""
         samples = self._samples(X)
         if self.fitted_code_.calibration is None:
@@ -206,7 +206,7 @@ class SVC(CodeClassifier):
         return self._voting(bool(self.break_ties)).predict_proba(samples)
 
     @offered_if(_check_probability)
-    def predict_log_proba(self, X: Any) -> Array:
+    def predict_log_proba(self, X: MatrixLike) -> Array:
         """Return the logarithms of `predict_proba`."""
         return np.log(self.predict_proba(X).clip(np.finfo(float).tiny))
 

@@ -6,9 +6,10 @@ from inspect import signature
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from ecoc._typing import Array, ClassWeight, Jobs, Progress, Seed
+from ecoc._typing import Array, ClassWeight, Jobs, MatrixLike, Progress, Seed
 from ecoc.codes import CodeLike, get_design
 from ecoc.decoding import DecoderLike
 from ecoc.engine import CV, Task
@@ -106,9 +107,9 @@ class ECOCClassifierCV(CodeMetaEstimator):
 
     def fit(
         self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
+        X: MatrixLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
         *,
         progress: Progress | None = None,
         **params: Any,
@@ -157,16 +158,16 @@ class ECOCClassifierCV(CodeMetaEstimator):
         check_is_fitted(self, "best_estimator_", msg=advice)
         return self.best_estimator_
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: MatrixLike) -> Array:
         """Return the refitted classifier's label for each row."""
         return self._best().predict(X)
 
-    def decision_function(self, X: Any) -> Array:
+    def decision_function(self, X: MatrixLike) -> Array:
         """Return the refitted classifier's `ECOCClassifier.decision_function`."""
         return self._best().decision_function(X)
 
     @offered_if(_has_probabilities)
-    def predict_proba(self, X: Any) -> Array:
+    def predict_proba(self, X: MatrixLike) -> Array:
         """Return the refitted classifier's class probabilities."""
         return self._best().predict_proba(X)
 

@@ -9,8 +9,8 @@ from scipy import sparse
 
 from ecoc._typing import Array, Matrix
 
-#: pandas takes about eight times as long to hand over a column as one cell of a row.
-_READ_BY_ROW = 4
+#: Up to so many rows, pandas hands over each row sooner than it does each column.
+_READ_BY_ROW = 8
 _BOXED_NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
 
 
@@ -108,7 +108,7 @@ class Cells:
             self._boxed = np.array(rows) if rows[0].dtype == object else None
 
     def column(self, name: str) -> pd.Series:
-        return self._frame.iloc[:, self._positions[name]].rename(name)
+        return self._frame[self._frame.columns[self._positions[name]]]
 
     def numbers(self, names: Sequence[str]) -> Array:
         """Return these columns as float64, with NaN for missing cells. Do not write to them."""

@@ -21,11 +21,7 @@ DIFFERENCES = {
         "sparse_unsorted_indices",
     ],
     "It wants sparse input refused.": ["svm_bad_input", "svm_sparse_precomputed"],
-    "It wants other words in a message.": [
-        "svm_svc_nonfinite_params",
-        "svm_libsvm_convergence_warnings",
-        "sparse_timeout",
-    ],
+    "It wants other words in a message.": ["svm_svc_nonfinite_params"],
     "It wants a deprecation.": [
         "svm_probability_raises_futurewarning",
         "svm_svc_nusvc_probA_probB_deprecated",

@@ -166,3 +166,10 @@ def test_a_rule_comes_to_know_a_new_class_with_a_new_feature(learner, form):
     rule.partial_fit(form(strangers[::2]), np.full(100, 9))
     assert np.mean(rule.predict(form(strangers[1::2])) == 9) > 0.85
     assert rule.rejected(form(wide)).mean() < 0.2
+
+
+def test_class_weight_may_name_classes_that_are_still_to_come():
+    model = ECOCClassifier(SVM(gamma=0.3), code="ovo", class_weight={3: 0.01, 4: 5})
+    model.partial_fit(X[y < 3], y[y < 3], classes=range(5)).partial_fit(X[y == 3], y[y == 3])
+    coef = model.model_.expansion.coef.toarray()
+    assert np.abs(coef[model.retained_.classes[: len(coef)] == 3]).max() == pytest.approx(0.01)

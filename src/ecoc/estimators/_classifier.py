@@ -34,7 +34,7 @@ from ecoc.engine import (
 from ecoc.estimators._adding import extend_columns
 from ecoc.estimators._base import CodeMetaEstimator, offered_if
 from ecoc.estimators._paths import designed
-from ecoc.estimators._updating import Update
+from ecoc.estimators._updating import Update, for_labels
 from ecoc.learners import LearnerLike, as_learner
 from ecoc.learners._linear import LinearColumns
 from ecoc.learners.base import ColumnModel
@@ -238,7 +238,10 @@ class ECOCClassifier(CodeMetaEstimator):
         ):
             raise ValueError(f"y holds {min(strays, key=repr)!r}, which is not among classes.")
         if "classes_" not in vars(self):
-            return self.fit(X, y, sample_weight)
+            first = copy.copy(self)
+            if classes is not None:  # Without them, a spare key is more likely a mistake.
+                first.class_weight = for_labels(self.class_weight, np.unique(y))
+            return self.fit_task(first.make_task(X, y, sample_weight))
         batch = make_task(
             self._samples(X),
             y,
@@ -302,7 +305,8 @@ class ECOCClassifier(CodeMetaEstimator):
                 "This model keeps neither training rows nor one set of support vectors, so it "
                 "cannot be updated. Fit it again on the old and new rows together."
             )
-        factors = class_factors(self.class_weight, self.classes_, np.ones(len(self.classes_)))
+        class_weight = for_labels(self.class_weight, self.classes_)
+        factors = class_factors(class_weight, self.classes_, np.ones(len(self.classes_)))
         C = getattr(self.estimator, "C", 1.0)
         return RetainedSamples.recovered(self.fitted_code_, C, factors, self.n_samples_fit_)
 

@@ -1,6 +1,7 @@
 """Learning from a new batch of samples, given only what the last fit retained."""
 
 import copy
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
@@ -56,7 +57,7 @@ class Update:
         seen[old] = retained.class_totals
         kept = np.bincount(y[:n_retained], retained.weights, len(seen))
         totals = seen + np.bincount(y[n_retained:], weights[n_retained:], len(seen))
-        factors = class_factors(class_weight, all_labels, totals)
+        factors = class_factors(for_labels(class_weight, all_labels), all_labels, totals)
         if not factors.all():
             raise ValueError(
                 "class_weight gives a class no weight. partial_fit cannot leave a class out: "
@@ -166,6 +167,13 @@ class Update:
         before, baseline, refitted = before[:, columns], baseline[:, columns], after[:, columns]
         after[:, columns] += (forgotten / totals * (before - refitted) + before - baseline) / 2
         return cast(ColumnModel, replace(linear[2], coef=after[:-1], intercept=after[-1]))
+
+
+def for_labels(class_weight: ClassWeight, labels: Array) -> ClassWeight:
+    """Leave out the weights of classes that have not arrived yet."""
+    if not isinstance(class_weight, Mapping):
+        return class_weight
+    return {label: class_weight[label] for label in labels.tolist() if label in class_weight}
 
 
 def _united(labels: Array, others: Array) -> Array:

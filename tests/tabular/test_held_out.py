@@ -5,7 +5,7 @@ from support.tables import points, visits
 
 import ecoc
 from ecoc import TableModel
-from ecoc.tabular import GroupWarning, _held_out
+from ecoc.tabular import GroupWarning, _possible_groups
 
 MEMORISER = {"learner": "svm:kernel=rbf,C=100,gamma=2", "tune": False, "metric": "none"}
 
@@ -29,12 +29,27 @@ def test_whole_groups_are_held_out(how, tmp_path):
 
 @pytest.mark.parametrize("trial_rows", [5000, 200])
 def test_a_column_with_one_sign_gets_both_figures(monkeypatch, trial_rows):
-    monkeypatch.setattr(_held_out, "_TRIAL_ROWS", trial_rows)
+    monkeypatch.setattr(_possible_groups, "_TRIAL_ROWS", trial_rows)
     with pytest.warns(GroupWarning, match="known values of 'patient'"):
         found = TableModel(**MEMORISER).fit(visits(), "label").assessment_
     assert found.new_values.accuracy < 0.55 < 0.9 < found.accuracy
     assert found.new_values.scope == "new values of 'patient'"
     assert ("sample of 200 rows" in found.new_values.method) == (trial_rows == 200)
+
+
+@pytest.mark.filterwarnings("ignore::ecoc.tabular.GroupWarning")
+@pytest.mark.parametrize("signal", [0, 2.5])
+def test_the_figure_for_new_values_is_what_new_values_score(signal):
+    """Where the measurements tell the class as well, the model must not go by the name alone."""
+    table = visits(270)
+    for column, label in zip("abc", ["ash", "elm", "oak"], strict=True):
+        table[column] += signal * (table["label"] == label)
+    old, later = table[: 70 * 6], table[70 * 6 :]
+    fitted = TableModel(tune=False, metric="diagonal").fit(old, "label")
+    found, accuracy = fitted.assessment_, fitted.evaluate(later).accuracy
+    assert found.accuracy > 0.95
+    assert (found.new_values or found).accuracy == pytest.approx(accuracy, abs=0.12)
+    assert (accuracy > 0.8) == (signal > 0)
 
 
 def test_a_harmless_column_named_like_an_identifier_gets_one_figure():

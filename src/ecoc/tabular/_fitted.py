@@ -20,7 +20,7 @@ class ProbabilisticClassifier(Protocol):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class HeldOut:
+class HeldOutAnswers:
     """Answers to training rows, each from a model that saw neither the row nor its group."""
 
     #: Positions among the training rows, each at most once.
@@ -58,7 +58,7 @@ class FittedRecipe:
     #: With `reject`. It works on the encoder's output too.
     rule: "DecisionRule | None"
     #: None if no class had a row to spare.
-    held_out: HeldOut | None
+    held_out: HeldOutAnswers | None
     #: What was chosen, by name, in the order in which to print it.
     settings: dict[str, object]
     #: One value from 0 up for each column of the encoder's output. If None, `TableModel`
@@ -69,3 +69,6 @@ class FittedRecipe:
     linkage: Array
     #: If the classifier holds several codes, a typical one.
     code: CodeSummary | None
+
+
+HeldOut = HeldOutAnswers

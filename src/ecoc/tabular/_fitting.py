@@ -2,7 +2,6 @@
 
 import warnings
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,10 +12,11 @@ from ecoc._typing import Progress
 from ecoc.data import Table, as_table
 from ecoc.data.wording import listed, quoted
 from ecoc.tabular._assessment import Assessment, GroupWarning
-from ecoc.tabular._held_out import Answered, completed, with_new_values
+from ecoc.tabular._held_out import Assessed, completed
 from ecoc.tabular._importances import feature_importances
 from ecoc.tabular._options import checked_class_weight, in_words, recipe_of
 from ecoc.tabular._overlap import RowSketch
+from ecoc.tabular._possible_groups import with_new_values
 from ecoc.tabular._splits import row_hashes
 from ecoc.tabular._training import TrainingRows, without_weightless
 from ecoc.tabular.encoding import as_frame, as_rows
@@ -54,16 +54,15 @@ def fitted_state(
         categories=tuple(layout.categories),
     )
     fitted = recipe.fit(rows, progress)
-    notes += fitted.encoder.notes_
 
     assessment = answers = None
     if fitted.held_out is not None:
-        answered, refit = Answered.of(fitted.held_out, rows), partial(recipe.refit, fitted)
-        assessment = answered.assessment(rows, table, fitted.held_out.method)
-        assessment = with_new_values(assessment, refit, table, rows, recipe.seed, report)
-        notes += _neglected_classes(assessment, is_weighted=model.class_weight is not None)
+        best = with_new_values(
+            Assessed.of(recipe, fitted, rows, table), recipe, table, rows, report
+        )
+        fitted, answered, assessment = best.fitted, best.answered, best.assessment
         if hold_out_all:
-            answered = completed(answered, refit, rows, recipe.seed, report)
+            answered = completed(answered, best.refit, rows, recipe.seed, report)
         answers = answered.columns(table, rows.labels)
         if (new := assessment.new_values) is not None:
             warnings.warn(
@@ -73,6 +72,9 @@ def fitted_state(
                 GroupWarning,
                 stacklevel=3,
             )
+    notes += fitted.encoder.notes_
+    if assessment is not None:
+        notes += _neglected_classes(assessment, is_weighted=model.class_weight is not None)
     return {
         "classes_": rows.labels,
         "class_counts_": np.bincount(rows.classes),

@@ -69,6 +69,3 @@ class FittedRecipe:
     linkage: Array
     #: If the classifier holds several codes, a typical one.
     code: CodeSummary | None
-
-
-HeldOut = HeldOutAnswers

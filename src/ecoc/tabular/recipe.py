@@ -10,7 +10,7 @@ from ecoc._typing import Array, Progress
 from ecoc.codes import HECOC, Custom, DataFreeDesign, get_design
 from ecoc.engine import Folds, class_factors, fit_rejection
 from ecoc.estimators import DecisionRule, fitted_clone
-from ecoc.tabular._fitted import CodeSummary, FittedRecipe, HeldOut, ProbabilisticClassifier
+from ecoc.tabular._fitted import CodeSummary, FittedRecipe, HeldOutAnswers, ProbabilisticClassifier
 from ecoc.tabular._splits import N_FOLDS, grouped_folds
 from ecoc.tabular._training import TrainingRows
 from ecoc.tabular.encoder import TableEncoder
@@ -240,10 +240,10 @@ def _answers(classifier: Any, data: Encoded) -> Array:
     return probabilities
 
 
-def _held_out(folds: Folds, probabilities: list[Array]) -> HeldOut | None:
+def _held_out(folds: Folds, probabilities: list[Array]) -> HeldOutAnswers | None:
     if not folds:
         return None
-    return HeldOut(
+    return HeldOutAnswers(
         rows=np.concatenate([test for _, test in folds]),
         probabilities=np.vstack(probabilities),
         folds=np.repeat(np.arange(len(folds)), [len(part) for part in probabilities]),

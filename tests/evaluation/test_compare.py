@@ -242,6 +242,15 @@ def test_a_metric_helps_every_method_and_is_blind_to_test_rows(metric):
     assert (abs(learned.loc["noise"] - 1 / 3) < 0.1).all()
 
 
+def test_a_metric_gives_the_figures_of_a_pipeline():
+    X, y = blobs([40, 40, 40], 1)
+    X, cv = np.hstack([X, X[::-1] % 1]), StratifiedKFold(2)
+    result = small_compare((X, y), metric="diagonal", cv=cv, baselines=True)
+    pipeline = make_pipeline(StandardScaler(), ecoc.LearnedMetric(), SVC(gamma=1))
+    expected = cross_validate(pipeline, X, y, cv=cv)["test_score"]
+    assert list(result.select(learner="SVC").folds["accuracy"]) == pytest.approx(expected)
+
+
 def test_a_rerun_is_the_same_in_any_order_and_a_seed_changes_it():
     first = small_compare(codes=["dense", "hecoc"], learners="tree")
     second = small_compare(codes=["hecoc", "dense"], learners="tree")

@@ -86,7 +86,8 @@ def compare(
     calibrate : bool, default=False
         Whether to calibrate inside each training fold, without which an SVM has no log loss.
     metric : {"diagonal", "full"}, default=None
-        Fit a `LearnedMetric` on each training fold, for all the methods to work under.
+        Fit a `LearnedMetric` on each training fold, for all the methods to work under. It sets
+        the width of an rbf kernel too, so ``gamma="scale"`` becomes 1.
     baselines : bool, default=True
         Whether to add scikit-learn's ``SVC`` and multinomial ``LogisticRegression``.
     target, drop, keep, text, categories : column names
@@ -115,7 +116,7 @@ def compare(
     if metric not in (None, "none", "diagonal", "full"):
         raise ValueError(f'metric must be None, "diagonal" or "full"; got {metric!r}.')
     options = FitOptions(seed, bool(tune), bool(calibrate), None if metric == "none" else metric)
-    methods = list_methods(codes, learners, decoders, baselines)
+    methods = list_methods(codes, learners, decoders, baselines, options.metric is not None)
     roles = {"target": target, "group": group, "weight": sample_weight}
     roles |= {"drop": drop, "keep": keep, "text": text, "categories": categories}
     compared = read_datasets(datasets, roles, seed)

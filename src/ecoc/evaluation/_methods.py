@@ -8,7 +8,7 @@ from numbers import Real
 from typing import Any, Generic, TypeVar
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 from sklearn.utils import get_tags
@@ -67,14 +67,16 @@ class Method:
         }
 
 
-def list_methods(codes: Any, learners: Any, decoders: Any, baselines: bool) -> list[Method]:
+def list_methods(
+    codes: Any, learners: Any, decoders: Any, baselines: bool, has_metric: bool
+) -> list[Method]:
     """Resolve every name now, so that a slip is refused before anything is fitted."""
     codes = _parts(codes, "codes", code_from_spec, get_design)
-    learners = _parts(learners, "learners", make_learner, _checked_learner)
+    learners = _parts(learners, "learners", make_learner, partial(_learner, has_metric=has_metric))
     decoders = _parts(decoders, "decoders", decoder_from_spec, get_decoder)
     methods = [Method(code, learner, decoders) for learner in learners for code in codes]
     no_code, no_decoder = Part(BASELINE, None, ""), Part(NO_DECODER, None, "")
-    plain = _baselines(learners) if baselines else []
+    plain = _baselines(learners, has_metric) if baselines else []
     return methods + [Method(no_code, learner, [no_decoder]) for learner in plain]
 
 
@@ -98,15 +100,21 @@ def _default_name(item: Any) -> str:
     return "matrix" if np.iterable(item) else definition(item).removesuffix("()")
 
 
-def _checked_learner(learner: Any) -> BaseEstimator:
+def _learner(learner: Any, has_metric: bool) -> BaseEstimator:
     learner = SVM() if learner is None else learner
     as_learner(learner)
     if get_tags(learner).input_tags.pairwise:
         raise ValueError("compare scales features, so it cannot use a precomputed kernel.")
+    if (
+        has_metric
+        and isinstance(learner, SVM | SVC)
+        and (learner.kernel, learner.gamma) == ("rbf", "scale")
+    ):
+        return clone(learner).set_params(gamma=1.0)  # The metric has learned the width too.
     return learner
 
 
-def _baselines(learners: list[Part[BaseEstimator]]) -> list[Part[BaseEstimator]]:
+def _baselines(learners: list[Part[BaseEstimator]], has_metric: bool) -> list[Part[BaseEstimator]]:
     """Give scikit-learn's own multiclass models the settings of the learners they stand beside."""
     makers = {
         "SVC": (SVM, SVC, ["C", "kernel", "gamma", "degree", "coef0", "tol"]),
@@ -115,7 +123,7 @@ def _baselines(learners: list[Part[BaseEstimator]]) -> list[Part[BaseEstimator]]
     baselines = []
     for title, (kind, make, shared) in makers.items():
         twins = {one.name: one.value for one in learners if _has_twin(one.value, kind)}
-        for name, twin in (twins or {"": kind()}).items():
+        for name, twin in (twins or {"": _learner(kind(), has_metric)}).items():
             model = make(**baseline_options(make(), {key: getattr(twin, key) for key in shared}))
             label = title if len(twins) <= 1 else f"{title} as {name}"
             baselines.append(Part(label, model, method_fingerprint(model)))

@@ -1,7 +1,7 @@
 """One fold's rows as numbers, which all the methods of that fold share."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator
 from ecoc._threads import single_threaded_blas
 from ecoc._typing import Array, Matrix
 from ecoc.engine import Task, make_task
+from ecoc.estimators import LearnedMetric
 from ecoc.evaluation._splits import Split
 from ecoc.tabular import TableEncoder, Tally
 
@@ -18,7 +19,7 @@ class FitOptions:
     seed: int
     tune: bool
     calibrate: bool
-    metric: str | None
+    metric: Literal["diagonal", "full"] | None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -36,7 +37,7 @@ class EncodedFold:
     test_weights: Array
 
     @classmethod
-    def of(cls, split: Split, metric: BaseEstimator | None = None) -> Self:
+    def of(cls, split: Split, metric: LearnedMetric | None = None) -> Self:
         layout, rows = split.data.table.layout, split.data.rows
         train, test = rows.take(split.train), rows.take(split.test)
         encoder = TableEncoder(text=layout.free_text, categories=layout.categories, profile=False)
@@ -67,9 +68,8 @@ class EncodedFold:
         X, y, weights, groups = self.X, self.y, self.weights, self.groups
         return make_task(X, y, learner, sample_weight=weights, groups=groups, seed=seed, n_jobs=1)
 
-    def learned_metric(self, options: FitOptions) -> BaseEstimator:
-        from ecoc.estimators import LearnedMetric
-
+    def learned_metric(self, options: FitOptions) -> LearnedMetric:
+        assert options.metric is not None
         metric = LearnedMetric(kind=options.metric, random_state=options.seed)
         with single_threaded_blas():
             return metric.fit(self.X, self.y, sample_weight=self.weights, groups=self.groups)

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
 
-from sklearn.base import BaseEstimator
-
 from ecoc._output import FilePath
 from ecoc._typing import Jobs, Progress
+from ecoc.estimators import LearnedMetric
 from ecoc.evaluation._fold import EncodedFold, FitOptions
 from ecoc.evaluation._folder import FitLog
 from ecoc.evaluation._format import Figures
@@ -98,7 +97,7 @@ class Run:
                 for decoder, key in self.keys(split, method).items():
                     yield {**where, **names, "decoder": decoder, **self.log.figures[key]}
 
-    def _metrics(self, splits: list[Split]) -> dict[Split, BaseEstimator]:
+    def _metrics(self, splits: list[Split]) -> dict[Split, LearnedMetric]:
         jobs = (
             Job(partial(EncodedFold.of(split).learned_metric, self.options), split, split)
             for split in splits

@@ -1,23 +1,21 @@
 """Fitting one method on one fold and measuring it. This is what a worker runs."""
 
-import time
 import traceback
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numba.core.event import install_timer
 from scipy import sparse
 from sklearn.base import BaseEstimator, clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import gen_batches
 
+from ecoc._native.timing import Stopwatch
 from ecoc._threads import single_threaded_blas
 from ecoc._typing import Array
 from ecoc.decoding import Decoder
@@ -43,7 +41,7 @@ def score_method(method: Method, fold: EncodedFold, options: FitOptions) -> dict
     A fit uses one thread and a cache of its own, so neither its result nor its time depends on
     where it runs or on what ran before.
     """
-    with _Stopwatch().running() as watch:
+    with Stopwatch().running() as watch:
         figures = _attempt(method, fold, options)
     # A process's first use of compiled code costs some milliseconds more than Numba accounts for.
     # A user's code is not called twice for that.
@@ -67,13 +65,13 @@ def _score_code(method: Method, fold: EncodedFold, options: FitOptions) -> dict[
     decoders: dict[str, Any] = {one.name: one.value for one in method.decoders}
     design, learner, results = method.code.value, method.learner.value, {}
     assert design is not None
-    with _Stopwatch().running() as tuning:
+    with Stopwatch().running() as tuning:
         task = fold.task(learner, options.seed)
         choices, errors = [Choice(learner, "", decoders)], dict[str, Exception]()
         if options.tune:
             choices, errors = tuned_learners(task, learner, design, decoders)
     for learner, values, sharing in choices:
-        with _Stopwatch(tuning.seconds).running() as fitting:
+        with Stopwatch(tuning.seconds).running() as fitting:
             own = with_learner(task, learner) if values else task
             _, code = designed(own, design)
             columns = own.fit(code)
@@ -96,7 +94,7 @@ def _score_columns(
 ) -> dict[str, Figures]:
     """Score the test rows once, a chunk at a time, and have every decoder read the scores."""
     classes, is_known = fold.test_classes, fold.test_classes < task.n_classes
-    plain, scoring, pieces = task.decoding_stage(code, columns.scale), _Stopwatch(), []
+    plain, scoring, pieces = task.decoding_stage(code, columns.scale), Stopwatch(), []
     for rows in gen_batches(len(classes), max(1, _SCORES_AT_ONCE // max(code.matrix.shape))):
         with scoring.running():
             scores = columns.scores(fold.X_test[rows], 1)
@@ -136,7 +134,7 @@ class _Decoding:
     ) -> None:
         self.answers: list[Array] = []
         self.likelihoods: list[Array] = []
-        self.fitting, self.decoding = _Stopwatch(seconds_so_far), _Stopwatch()
+        self.fitting, self.decoding = Stopwatch(seconds_so_far), Stopwatch()
         self.failure: Figures = {}
         # Margins alone rank the classes, but how sure they sound depends on the code's shape.
         self.has_probabilities = bool(calibration_cv) or task.learner.gives_probabilities
@@ -174,14 +172,14 @@ class _Decoding:
 
 def _score_baseline(method: Method, fold: EncodedFold, options: FitOptions) -> dict[str, Figures]:
     model: BaseEstimator = method.learner.value
-    with _Stopwatch().running() as fitting:
+    with Stopwatch().running() as fitting:
         task = fold.task(model, options.seed)
         model, values = tuned_baseline(task, model) if options.tune else (clone(model), "")
         judge = model.fit(task.X, task.y, sample_weight=task.weights)
         if options.calibrate and (folds := task.folds(INNER_FOLDS)):
             judge = CalibratedClassifierCV(model, cv=folds, ensemble=True)
             judge.fit(task.X, task.y, sample_weight=task.weights)
-    with _Stopwatch().running() as predicting:
+    with Stopwatch().running() as predicting:
         answers = model.predict(fold.X_test)
     likelihoods = None
     if hasattr(judge, "predict_proba"):
@@ -224,18 +222,3 @@ def _failure(error: BaseException) -> Figures:
     ]
     message = " ".join(str(error).split())
     return {"error": f"{type(error).__name__}: {message}{''.join(places[-1:])}"}
-
-
-@dataclass
-class _Stopwatch:
-    #: Less the time that Numba spent compiling or loading compiled code.
-    seconds: float = 0.0
-    #: That time, in the last run.
-    compiling: float = 0.0
-
-    @contextmanager
-    def running(self) -> Iterator["_Stopwatch"]:
-        self.compiling, start = 0.0, time.perf_counter()
-        with install_timer("numba:compiler_lock", partial(setattr, self, "compiling")):
-            yield self
-        self.seconds += max(0.0, time.perf_counter() - start - self.compiling)

@@ -34,7 +34,7 @@ _TAG_BITS = 20
 _COSTLY = 116
 
 
-class Layout(NamedTuple):
+class SampleOrder(NamedTuple):
     """The order of the samples. A place in it is a position, and a block holds whole vectors."""
 
     #: Block b has the positions ``starts[b]`` to ``starts[b + 1]``.
@@ -46,7 +46,7 @@ class Layout(NamedTuple):
     positions: Array
 
 
-def lay_out(classes: Array, shortest: int, longest: int) -> Layout:
+def lay_out(classes: Array, shortest: int, longest: int) -> SampleOrder:
     """Give each class blocks of its own, but let those of under `shortest` samples share them."""
     sizes: list[int] = []
     for count in np.bincount(classes).tolist():
@@ -65,7 +65,7 @@ def lay_out(classes: Array, shortest: int, longest: int) -> Layout:
     order = classes.astype(np.min_scalar_type(classes.max())).argsort(kind="stable")
     positions = np.empty(len(classes), np.int64)
     positions[order] = (~is_padding).nonzero()[0]
-    return Layout(np.array(starts), order[(~is_padding).cumsum() - 1], is_padding, positions)
+    return SampleOrder(np.array(starts), order[(~is_padding).cumsum() - 1], is_padding, positions)
 
 
 @dataclass(eq=False)
@@ -90,18 +90,18 @@ class Cache(Struct):
 
 
 def new_cache(
-    form: Preprocessing, layout: Layout, n_bytes: int, scratch_size: int, n_threads: int
+    form: Preprocessing, order: SampleOrder, n_bytes: int, scratch_size: int, n_threads: int
 ) -> Cache:
     """Reserve at most `n_bytes` beside the scratch space. Pages are touched only on use."""
-    n_positions, n_blocks = len(layout.samples), len(layout.starts) - 1
+    n_positions, n_blocks = len(order.samples), len(order.starts) - 1
     n_keys, n_values = n_positions * n_blocks, n_positions * (n_positions + n_blocks * PADDING)
     n_words = min(n_keys, max(n_bytes // 256 | 1, (n_keys >> _TAG_BITS) + 1))
     affordable = max(0, n_bytes - 8 * n_words) // form.dtype.itemsize // PADDING * PADDING
     capacity = min(affordable, 2 * n_values)
     values = aligned(capacity + n_threads * scratch_size, form.dtype)
     return Cache(
-        packed_targets(form, layout.samples),
-        layout.starts,
+        packed_targets(form, order.samples),
+        order.starts,
         int(form.cost),
         form.cost >= _COSTLY or form.is_sparse,
         values,

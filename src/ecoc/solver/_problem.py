@@ -65,7 +65,7 @@ class DualSolution:
 
 @dataclass(eq=False)
 class Dual(Struct):
-    """The state of one problem, by the samples' positions in the cache's `Layout`."""
+    """The state of one problem, by the samples' positions in the cache's `SampleOrder`."""
 
     coefs: Array
     #: y * C * weight. A coefficient lies between 0 and this.

@@ -13,7 +13,7 @@ from ecoc._native.arrays import PADDING
 from ecoc._native.ranks import MOST_PLACES
 from ecoc._threads import map_on_threads, quiet_blas
 from ecoc._typing import Array, Matrix
-from ecoc.solver._cache import Layout, lay_out, new_cache, with_matrix
+from ecoc.solver._cache import SampleOrder, lay_out, new_cache, with_matrix
 from ecoc.solver._decomposition import (
     CONVERGED,
     DONE,
@@ -74,7 +74,7 @@ class Solver:
         self._form = self._preprocess(np.float32)
         self._errors = self._form.rounding_errors()
         self._is_float32_apt = self._errors.max() <= _MOST_FLOAT32_ERROR
-        self._layout: Layout
+        self._order: SampleOrder
         self._keeps_classes_apart = False
         self._runners: dict[type, _Runner] = {}
 
@@ -88,7 +88,7 @@ class Solver:
         coverage = np.count_nonzero(problems.signs) / problems.signs.size
         if not self._runners or (coverage < 1 and not self._keeps_classes_apart):
             self._lay_out(coverage)
-        schedule = _Schedule(problems, self._layout, progress)
+        schedule = _Schedule(problems, self._order, progress)
         pending, coefs = np.arange(problems.signs.shape[1]), problems.start
         tries_float32 = problems.tol >= _LEAST_FLOAT32_TOL and self._is_float32_apt
         for dtype in (np.float32, np.float64) if tries_float32 else (np.float64,):
@@ -118,9 +118,9 @@ class Solver:
 
     def expansion(self, coefs: sparse.csc_array, intercept: Array, use_float32: bool) -> Expansion:
         """Keep the support vectors, class by class so that a column meets its own in runs."""
-        layout, is_used = self._layout, np.zeros(coefs.shape[0], dtype=bool)
+        order, is_used = self._order, np.zeros(coefs.shape[0], dtype=bool)
         is_used[coefs.indices] = True
-        support = layout.samples[is_used[layout.samples] & ~layout.is_padding]
+        support = order.samples[is_used[order.samples] & ~order.is_padding]
         ranks = np.empty(len(is_used), coefs.indices.dtype)
         ranks[support] = np.arange(len(support))
         shape = len(support), len(intercept)
@@ -168,13 +168,13 @@ class Solver:
         if self._n_threads > 1:
             each = n_samples // (_BLOCKS_PER_THREAD * self._n_threads) + 1
             longest = min(longest, max(_LEAST_SHARED_BLOCK, each))
-        self._layout = lay_out(self._classes, shortest, longest)
+        self._order = lay_out(self._classes, shortest, longest)
         self._runners.clear()
 
     def _runner(self, dtype: type) -> "_Runner":
         if dtype not in self._runners:
             # Both precisions are kept only if both whole kernel matrices fit in the budget.
-            both = 16 * len(self._layout.samples) ** 2
+            both = 16 * len(self._order.samples) ** 2
             if any(both > runner.n_bytes for runner in self._runners.values()):
                 self._runners.clear()
             form, errors = self._form, self._errors
@@ -187,7 +187,7 @@ class Solver:
                     "(StandardScaler), or lower gamma or degree."
                 )
             self._runners[dtype] = _Runner(
-                form, errors, self._layout, self._cache_bytes, self._n_threads
+                form, errors, self._order, self._cache_bytes, self._n_threads
             )
         return self._runners[dtype]
 
@@ -199,20 +199,20 @@ class _Runner:
         self,
         form: Preprocessing,
         errors: Array,
-        layout: Layout,
+        order: SampleOrder,
         n_bytes: int | None,
         n_threads: int,
     ) -> None:
         self.form, self.errors, self._n_threads = form, errors, n_threads
-        n_positions, cell_bytes = len(layout.samples), n_threads * form.dtype.itemsize
-        longest = int((layout.starts[1:] - layout.starts[:-1]).max()) + PADDING
+        n_positions, cell_bytes = len(order.samples), n_threads * form.dtype.itemsize
+        longest = int((order.starts[1:] - order.starts[:-1]).max()) + PADDING
         scratch_size = min(_MOST_SCRATCH_VALUES, (n_positions + STREAMS) * longest)
         capacity, useful = min(MOST_PLACES, n_positions), n_bytes or 0
         if n_bytes is None:
             useful = min(
                 int(_CACHE_BYTES_PER_COST * max(form.cost, 20)),
                 _MOST_CACHE_BYTES,
-                2**20 + 16 * n_positions * (n_positions + len(layout.starts) * PADDING),
+                2**20 + 16 * n_positions * (n_positions + len(order.starts) * PADDING),
             )
             n_bytes = grant(self, useful + cell_bytes * (4 * capacity**2 + scratch_size), n_threads)
         # The working sets' Gram matrices are kernel values too, and may take a quarter.
@@ -220,7 +220,7 @@ class _Runner:
         self._capacity = min(capacity, max(affordable, _LEAST_WORKING_SET))
         left = n_bytes - cell_bytes * (self._capacity**2 + scratch_size)
         self.n_bytes = max(0, min(useful, left))
-        self._cache = new_cache(form, layout, self.n_bytes, scratch_size, n_threads)
+        self._cache = new_cache(form, order, self.n_bytes, scratch_size, n_threads)
         self._workers: list[Worker] = []
         self._n_rows_wanted = 0.0
 
@@ -273,9 +273,12 @@ class _Schedule:
     """Hands out problems in batches, the hardest first, and keeps the latest result of each."""
 
     def __init__(
-        self, problems: DualProblems, layout: Layout, progress: Callable[[int, int], None] | None
+        self,
+        problems: DualProblems,
+        order: SampleOrder,
+        progress: Callable[[int, int], None] | None,
     ) -> None:
-        self._problems, self._layout, self._progress = problems, layout, progress
+        self._problems, self._order, self._progress = problems, order, progress
         n_problems = problems.signs.shape[1]
         counts, values = np.zeros((4, n_problems), np.int64), np.zeros((4, n_problems))
         self.status, self._n_iter, self._first_coef, self._n_coefs = counts
@@ -287,16 +290,16 @@ class _Schedule:
         self, pending: Array, start: sparse.csc_array | None, errors: Array, n_threads: int
     ) -> Iterator[Batch]:
         """Yield the `pending` problems, from `start`. Solve each batch before taking the next."""
-        problems, layout = self._problems, self._layout
-        signs, firsts = np.ascontiguousarray(problems.signs, np.int8), layout.starts[:-1]
-        groups = problems.groups.take(layout.samples).astype(np.int64, copy=False)
-        groups[layout.is_padding] = -1
+        problems, order = self._problems, self._order
+        signs, firsts = np.ascontiguousarray(problems.signs, np.int8), order.starts[:-1]
+        groups = problems.groups.take(order.samples).astype(np.int64, copy=False)
+        groups[order.is_padding] = -1
         is_out, block_groups = groups < 0, np.empty((len(firsts), 2), np.int64)
         block_groups[:, 0] = np.minimum.reduceat(np.where(is_out, len(signs), groups), firsts)
         block_groups[:, 1] = np.maximum.reduceat(groups, firsts)
-        upper_bounds = np.where(is_out, 0.0, problems.C * problems.weights.take(layout.samples))
+        upper_bounds = np.where(is_out, 0.0, problems.C * problems.weights.take(order.samples))
         diagonal = (
-            np.zeros(len(layout.positions)) if problems.diagonal is None else problems.diagonal
+            np.zeros(len(order.positions)) if problems.diagonal is None else problems.diagonal
         )
         start_indptr, start_positions, start_coefs = self._start(start)
         new_batch = partial(
@@ -305,8 +308,8 @@ class _Schedule:
             block_groups=block_groups,
             groups=np.maximum(groups, 0),
             upper_bounds=upper_bounds.astype(np.float64, copy=False),
-            diagonal=diagonal.take(layout.samples),
-            errors=errors.take(layout.samples),
+            diagonal=diagonal.take(order.samples),
+            errors=errors.take(order.samples),
             margin=float(problems.margin),
             tol=float(problems.tol),
             max_iter=min(int(problems.max_iter), 2**62),
@@ -350,9 +353,9 @@ class _Schedule:
     def _start(self, start: sparse.csc_array | None) -> tuple[Array, Array, Array]:
         if start is None:
             return np.zeros(len(self.status) + 1, np.int64), np.empty(0, np.int64), np.empty(0)
-        if start.shape != (len(self._layout.positions), len(self.status)):
+        if start.shape != (len(self._order.positions), len(self.status)):
             raise ValueError("The starting coefficients do not match the samples and problems.")
-        positions = self._layout.positions.take(start.indices)
+        positions = self._order.positions.take(start.indices)
         return start.indptr.astype(np.int64), positions, start.data.astype(np.float64)
 
     def report(self, batch: Batch) -> None:
@@ -364,7 +367,7 @@ class _Schedule:
         indptr: Array = np.zeros(len(self.status) + 1, np.int32 if len(coefs) < 2**31 else np.int64)
         self._n_coefs.cumsum(out=indptr[1:])
         entries = (self._first_coef - indptr[:-1]).repeat(self._n_coefs) + np.arange(indptr[-1])
-        shape = len(self._layout.positions), len(self.status)
+        shape = len(self._order.positions), len(self.status)
         return sparse.csc_array((coefs.take(entries), samples.take(entries), indptr), shape)
 
     def solution(self, coefs: sparse.csc_array, use_float32: bool) -> DualSolution:

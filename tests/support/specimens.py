@@ -42,6 +42,20 @@ def specimens():
         known = FrozenEstimator(ecoc.ECOCClassifier(ecoc.Logistic(), code="ova").fit(X, y))
         return ecoc.DecisionRule(known, cost=1 - np.eye(4), reject=0.3).fit(*points(seed=1)), X[:6]
 
+    def encoded():
+        number = np.arange(120)
+        day = pd.Series(pd.Timestamp("2020") + pd.to_timedelta(150 * number, "h"))
+        orders = pd.DataFrame(
+            {
+                "placed": day.astype(str),
+                "sent": (day + pd.to_timedelta(number % 5, "D")).astype(str),
+                "zip": number % 60,
+                "remark": np.resize(["too late", "late", "all fine"], 120),
+            }
+        )
+        model = ecoc.TableModel(tune=False, text=["remark"], categories=["zip"], keep=list(orders))
+        return model.fit(orders, number % 7 // 3), orders[:6]
+
     book = pd.DataFrame(2 * np.eye(4, dtype=int) - 1, index=[3, 2, 1, 0])
     search = ecoc.ECOCClassifierCV(
         Cs=[1, 10], gammas=[0.1], codes=["ovo", HECOC(n_trees=2)], cv=StratifiedKFold(2)
@@ -60,6 +74,7 @@ def specimens():
         "search": fitted(search),
         "added": grown,
         "pipeline": fitted(make_pipeline("passthrough", ecoc.ECOCClassifier(ecoc.Logistic()))),
+        "dates-and-text": encoded,
         "rule": frozen,
         "metric": fitted(
             make_pipeline(

@@ -173,3 +173,13 @@ def test_workers_get_only_their_rows_and_a_killed_one_loses_nothing(cluster, tmp
     assert os.getpid() not in processes
     assert sizes.max() < len(y) / 3
     np.testing.assert_allclose(remote, fitted(ecoc.Logistic()), atol=1e-9)
+
+
+@pytest.mark.usefixtures("large_is_small")
+def test_rows_that_teach_nothing_more_are_left_out(monkeypatch):
+    monkeypatch.setattr("ecoc.tabular.selection._regions._PLENTY_OF_ROWS", 1000)
+    X = np.random.default_rng(0).normal(size=(4000, 2))
+    y = np.arange(4000) % 2
+    model = ecoc.TableModel(metric="none").fit(X + 20 * (y * (X[:, 1] > 0))[:, None], y)
+    assert model.settings_["sample"].startswith("of 1,000 rows")
+    assert len(model.classifier_.regions_.classifiers) == 2

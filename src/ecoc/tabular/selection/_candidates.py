@@ -41,6 +41,8 @@ class Setting:
     #: Above 0, a code is fitted in each region of so many rows, perhaps under a further metric.
     region_size: int = 0
     region_metric: LearnedMetric | None = None
+    #: Above 0, the regions are fitted on a sample of so many rows.
+    n_rows: int = 0
     #: Whether the metric leaves out the terms of free text.
     ignores_text: bool = False
 
@@ -68,6 +70,8 @@ class Setting:
         if self.region_size:
             own = "each with its own metric" if self.region_metric else "sharing the metric"
             words["regions"] = f"of about {self.region_size:,} rows {own}"
+        if self.n_rows:
+            words["sample"] = f"of {self.n_rows:,} rows as more gained nothing"
         return words
 
 

@@ -45,7 +45,7 @@ class ChosenModel:
         if not setting.region_size:
             return classifier
         # A sample of rows in every region would amount to the whole table.
-        classifier.set_params(calibration_cv=3, max_retained=0, n_jobs=1)
+        classifier.set_params(calibration_cv=2, max_retained=0, n_jobs=1)
         if setting.region_metric is not None:
             classifier = MetricEnsemble([(setting.region_metric, classifier)])
         return LocalClassifier(

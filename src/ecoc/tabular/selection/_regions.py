@@ -1,134 +1,164 @@
 """Regions for a large table: their size, metric and C are tried on a few neighbourhoods."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
 from sklearn.base import clone
 
 from ecoc._typing import Array, Jobs, Matrix, Progress
-from ecoc.engine import calibrate_losses, grouped_folds, make_task
-from ecoc.estimators import DesignedFold, LearnedMetric, Member, distances_from
+from ecoc.codes import CodeLike
+from ecoc.engine import calibrate_scores, grouped_folds, make_task
+from ecoc.estimators import Member, designed, distances_from
+from ecoc.tabular._splits import stratified_sample
 from ecoc.tabular.selection._blending import log_losses
 from ecoc.tabular.selection._candidates import SearchOptions, Setting, mapped
 from ecoc.tabular.selection._choice import ChosenModel
 from ecoc.tabular.selection._encoded import Encoded
 from ecoc.tabular.selection._side_by_side import map_sharing_cores
 
-#: Small regions have a metric each, and suit clean data. Large ones share it, and suit noise.
+#: Small regions have a metric each. Large ones share it, and suit noise.
 _SMALL, _LARGE = 1500, 4000
-_FRINGE = 1.5
-#: Denser data bear a larger C than the sample on which it was tuned.
+#: A region with its fringe has so many times its size.
+_WITH_FRINGE = 1.5
+#: Multiples of the C that was tuned on a sample, which is far sparser than the table.
 _C_FACTORS = (0.25, 1.0, 4.0)
-#: What is slower to fit must win clearly: metrics by this factor, and C by this power of itself.
-_COSTLY_METRICS, _COSTLY_C = 1.05, 0.003
+#: What is slower to fit must lower the loss clearly: own metrics and all rows by these factors,
+#: and C by this power of itself.
+_COSTLY_METRICS, _COSTLY_ROWS, _COSTLY_C = 1.05, 1.02, 0.003
 #: It is added to each row's loss, so that next to no loss does not make small gains look clear.
-_FLOOR = 0.01
+_FLOOR = 0.1
 #: One neighbourhood is tried for so many rows, within these limits.
 _ROWS_PER_TRIAL, _LEAST_TRIALS, _MOST_TRIALS = 25_000, 2, 6
-#: Each row's own region is known to every candidate, so all are tested on that many nearest rows.
+#: All candidates are tested on a third of so many nearest rows, which the smallest covers.
 _TEST_REACH = _SMALL
+#: Where classes overlap, most rows are support vectors. More rows than this then swell the model
+#: and may teach it nothing.
+_PLENTY_OF_ROWS = 400_000
+
+
+@dataclass(frozen=True, eq=False)
+class _Neighbourhood:
+    #: The training rows come nearest first.
+    train: Array
+    test: Array
 
 
 def fit_regions(
     choice: ChosenModel, data: Encoded, options: SearchOptions, progress: Progress | None
 ) -> tuple[ChosenModel, list[Member]]:
     """Give each setting regions, and fit them."""
-    report = progress or (lambda *_: None)
     settings, members = list[Setting](), list[Member]()
     for setting, weight in zip(choice.settings, choice.weights, strict=True):
-        report("Learning metrics", len(members), len(choice.settings))
+        if progress is not None:
+            progress("Learning metrics", len(members), len(choice.settings))
         if setting.metric is not None:
             setting = replace(setting, metric=clone(setting.metric).set_params(n_steps=100))
         metric = setting.learned_on(data)
         # Support vectors are most of a large model, and the solver works in float32 anyway.
-        X = mapped(metric, data.X.astype(np.float32, copy=False))
-        setting = _validated(setting, choice, replace(data, X=X), options, progress)
-        local = choice.classifier(setting, data, options)
-        local.fit(X, data.y, data.sample_weights, data.groups, progress=progress)
+        own = replace(data, X=mapped(metric, data.X.astype(np.float32, copy=False)))
+        setting, own = _Trials(own, choice.code, options, progress).best(setting)
+        local = choice.classifier(setting, own, options)
+        local.fit(own.X, own.y, own.sample_weights, own.groups, progress=progress)
         settings.append(setting)
         members.append(Member(metric=metric, classifier=local, weight=float(weight)))
     return replace(choice, settings=settings), members
 
 
-def _validated(
-    setting: Setting,
-    choice: ChosenModel,
-    data: Encoded,
-    options: SearchOptions,
-    progress: Progress | None,
-) -> Setting:
-    forms = [replace(setting, region_size=_LARGE * (4 if data.is_text else 1))]
-    if setting.metric is not None and isinstance(data.X, np.ndarray):
-        own = LearnedMetric(**setting.metric.get_params()).set_params(numeric_features=None)
-        own.set_params(n_steps=32, scaling="standard" if own.scaling == "robust" else own.scaling)
-        gamma = {} if "gamma" in options.fixed else {"gamma": 1.0}
+@dataclass(frozen=True, eq=False)
+class _Trials:
+    data: Encoded
+    code: CodeLike
+    options: SearchOptions
+    progress: Progress | None
+
+    def best(self, setting: Setting) -> tuple[Setting, Encoded]:
+        """Return the setting with regions, and the rows to fit it on."""
+        data, forms = self.data, self._forms(setting)
+        if data.is_text or not (near := self._neighbourhoods()):
+            return forms[0], data
+        factors = (1.0,) if "C" in self.options.fixed else _C_FACTORS
+        Cs = setting.learner.C * np.array(factors)
+        losses = self._losses(forms, near, Cs.tolist())
+        handicaps = _COSTLY_METRICS ** np.arange(len(forms))[:, None] * Cs**_COSTLY_C
+        best = np.unravel_index((losses * handicaps).argmin(), losses.shape)
+        form, C = forms[best[0]], float(Cs[best[1]])
+        form = replace(form, learner=clone(form.learner).set_params(C=C))
+        if len(data.classes) > 1.5 * _PLENTY_OF_ROWS:
+            kept = stratified_sample(data.classes, _PLENTY_OF_ROWS, self.options.seed)
+            thinned = [self._around(one.train[0], kept, one.test) for one in near]
+            if self._losses([form], thinned, [C]).item() <= _COSTLY_ROWS * losses[best]:
+                return replace(form, n_rows=len(kept)), data.take(kept)
+        return form, data
+
+    def _forms(self, setting: Setting) -> list[Setting]:
+        shared = replace(setting, region_size=_LARGE * (4 if self.data.is_text else 1))
+        if setting.metric is None or not isinstance(self.data.X, np.ndarray):
+            return [shared]
+        scaling = "standard" if setting.metric.scaling == "robust" else setting.metric.scaling
+        metric = clone(setting.metric).set_params(n_steps=32, scaling=scaling)
+        gamma = {} if "gamma" in self.options.fixed else {"gamma": 1.0}
         learner = clone(setting.learner).set_params(**gamma)
-        forms.append(Setting(setting.metric, learner, _SMALL, own))
-    factors = (1.0,) if "C" in options.fixed else _C_FACTORS
-    Cs = [setting.learner.C * factor for factor in factors]
-    if data.is_text or not (trials := _neighbourhoods(data, options.seed)):
-        return forms[0]
+        return [shared, replace(setting, learner=learner, region_size=_SMALL, region_metric=metric)]
 
-    def losses(job: tuple[Setting, tuple[Array, Array]], n_jobs: Jobs) -> Array:
-        form, (train, test) = job
-        part = data.take(np.append(test, train[: round(form.region_size * _FRINGE)]))
-        return _held_out_losses(form, choice, part, len(test), Cs, n_jobs)
-
-    jobs = list(product(forms, trials))
-    found = map_sharing_cores(losses, jobs, options.n_jobs, "Trying regions", progress)
-    tested = data.take(np.concatenate([test for _, test in trials]))
-    costs = {}
-    for place, form in enumerate(forms):
-        for C, pooled in zip(
-            Cs, np.hstack(found[place * len(trials) :][: len(trials)]), strict=True
-        ):
-            calibration = calibrate_losses(pooled, tested.classes, tested.weights)
-            chances = calibration.probabilities(pooled)[np.arange(len(pooled)), tested.classes]
-            handicap = _COSTLY_METRICS**place * C**_COSTLY_C
-            costs[form, C] = tested.weights @ (log_losses(chances) + _FLOOR) * handicap
-    form, C = min(costs, key=costs.__getitem__)
-    return replace(form, learner=clone(form.learner).set_params(C=C))
-
-
-def _neighbourhoods(data: Encoded, seed: int) -> list[tuple[Array, Array]]:
-    """Return training rows, nearest first, and test rows around a few random rows."""
-    n_rows, rng = len(data.classes), np.random.default_rng(seed)
-    n_trials = int(np.clip(n_rows // _ROWS_PER_TRIAL, _LEAST_TRIALS, _MOST_TRIALS))
-    trials = []
-    for anchor in rng.choice(n_rows, 4 * n_trials):
-        distances = distances_from(data.X, _row(data.X, anchor))
-        near = np.argpartition(distances, min(2 * _LARGE, n_rows - 1))[: 2 * _LARGE]
-        near = near[np.argsort(distances[near], kind="stable")]
-        core = near[:_TEST_REACH]
-        classes = np.unique(data.classes[core], return_inverse=True)[1]
-        # Where nearly all rows are of one class, every candidate is right.
-        if np.bincount(classes).max() < 0.98 * len(core) and (
-            folds := grouped_folds(classes, data.groups[core], seed, 1, n_folds=3)
-        ):
-            test = core[folds[0][1]]
-            trials.append((near[~np.isin(data.groups[near], data.groups[test])], test))
-            if len(trials) == n_trials:
+    def _neighbourhoods(self) -> list[_Neighbourhood]:
+        data, seed, found = self.data, self.options.seed, []
+        everyone = np.arange(len(data.classes))
+        wanted = int(np.clip(len(everyone) // _ROWS_PER_TRIAL, _LEAST_TRIALS, _MOST_TRIALS))
+        for anchor in np.random.default_rng(seed).choice(everyone, 4 * wanted):
+            near = self._around(anchor, everyone, everyone[:0]).train
+            core = near[:_TEST_REACH]
+            classes = np.unique(data.classes[core], return_inverse=True)[1]
+            # Where nearly all rows are of one class, every candidate is right.
+            is_mixed = np.bincount(classes).max() < 0.98 * len(core)
+            if is_mixed and (folds := grouped_folds(classes, data.groups[core], seed, 1, 3)):
+                found.append(self._around(anchor, near, core[folds[0][1]]))
+            if len(found) == wanted:
                 break
-    return trials
+        return found
 
+    def _around(self, anchor: int, among: Array, test: Array) -> _Neighbourhood:
+        X, groups = self.data.X, self.data.groups
+        distances = distances_from(X if len(among) == X.shape[0] else X[among], _row(X, anchor))
+        near = np.argpartition(distances, min(2 * _LARGE, len(among) - 1))[: 2 * _LARGE]
+        near = among[near[np.argsort(distances[near], kind="stable")]]
+        return _Neighbourhood(near[~np.isin(groups[near], groups[test])], test)
 
-def _held_out_losses(
-    form: Setting, choice: ChosenModel, part: Encoded, n_test: int, Cs: list[float], n_jobs: Jobs
-) -> Array:
-    """Return the losses of the first rows, of shape (len(Cs), n_test, n_classes)."""
-    test, train = np.split(np.arange(len(part.classes)), [n_test])
-    X = part.X
-    if form.region_metric is not None:
-        seen = part.take(train)
-        metric = clone(form.region_metric).fit(seen.X, seen.classes, seen.weights, seen.groups)
-        X = metric.transform(X)
-    task = make_task(X, part.classes, form.learner, sample_weight=part.weights, n_jobs=n_jobs)
-    losses = np.full((len(Cs), n_test, len(part.labels)), np.inf)
-    losses[..., task.labels] = DesignedFold.of(task, choice.code, train).held_out_losses(
-        task, Cs, test
-    )
-    return losses
+    def _losses(self, forms: list[Setting], near: list[_Neighbourhood], Cs: list[float]) -> Array:
+        """Return the test rows' total loss, of shape (len(forms), len(Cs))."""
+        found = map_sharing_cores(
+            lambda job, n_jobs: self._path_losses(*job, Cs, n_jobs),
+            list(product(forms, near)),
+            self.options.n_jobs,
+            "Trying regions",
+            self.progress,
+        )
+        return np.asarray(np.reshape(found, (len(forms), len(near), len(Cs))).sum(axis=1))
+
+    def _path_losses(
+        self, form: Setting, near: _Neighbourhood, Cs: list[float], n_jobs: Jobs
+    ) -> list[float]:
+        train = self.data.take(near.train[: round(form.region_size * _WITH_FRINGE)])
+        test, metric = self.data.take(near.test), None
+        if np.ptp(train.classes) == 0:
+            return [float(test.weights @ log_losses(test.classes == train.classes[0]))] * len(Cs)
+        if form.region_metric is not None:
+            learner = clone(form.region_metric)
+            metric = learner.fit(train.X, train.classes, train.weights, train.groups).metric_
+        X = mapped(metric, train.X)
+        task = make_task(X, train.y, form.learner, sample_weight=train.weights, n_jobs=n_jobs)
+        code, is_known = designed(task, self.code)[1], np.isin(test.classes, train.classes)
+        known = test.take(np.flatnonzero(is_known))
+        classes, X_test = np.searchsorted(task.labels, known.y), mapped(metric, known.X)
+        losses, chances = [], np.zeros(len(is_known))
+        for columns in task.fit_path(code, Cs):
+            # Uncalibrated, the columns would look best at a C too large for noisy rows.
+            scores, stage = columns.scores(X_test, n_jobs), task.decoding_stage(code, columns.scale)
+            calibration = calibrate_scores(stage, classes, scores, known.weights)
+            probabilities = stage.with_calibration(calibration).probabilities(scores)
+            chances[is_known] = probabilities[np.arange(len(classes)), classes]
+            losses.append(float(test.weights @ (log_losses(chances) + _FLOOR)))
+        return losses
 
 
 def _row(X: Matrix, place: int) -> Array:

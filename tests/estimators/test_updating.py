@@ -173,3 +173,10 @@ def test_class_weight_may_name_classes_that_are_still_to_come():
     model.partial_fit(X[y < 3], y[y < 3], classes=range(5)).partial_fit(X[y == 3], y[y == 3])
     coef = model.model_.expansion.coef.toarray()
     assert np.abs(coef[model.retained_.classes[: len(coef)] == 3]).max() == pytest.approx(0.01)
+
+
+@pytest.mark.parametrize(("first", "second"), [(RBF, Logistic()), (Logistic(), RBF)])
+def test_another_kind_of_learner_needs_a_fit(first, second):
+    model = ECOCClassifier(first).fit(X[::9], y[::9]).set_params(estimator=second)
+    with pytest.raises(ValueError, match="Call fit"):
+        model.partial_fit(X, y)

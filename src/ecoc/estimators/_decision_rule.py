@@ -91,6 +91,8 @@ class DecisionRule(OnnxConvertible, ClassifierMixin, MetaEstimatorMixin, BaseEst
         if self.reject is None:
             estimator.fit(X, y, **params)
             _checked_cost(self.cost, estimator.classes_)
+            for stale in "rejection_", "unknown_label_":
+                self.__dict__.pop(stale, None)
         else:
             own = isinstance(estimator, ECOCClassifier)
             fit = _fit_on_shared_cache if own else _fit_fold_by_fold

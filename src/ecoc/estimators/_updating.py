@@ -24,7 +24,7 @@ from ecoc.engine import (
     stack_rows,
 )
 from ecoc.estimators._adding import extended_code
-from ecoc.learners import ColumnModel
+from ecoc.learners import SVM, ColumnModel
 from ecoc.learners.kernel_columns import KernelColumns
 
 
@@ -64,7 +64,15 @@ class Update:
                 "drop its rows, or call fit."
             )
         counts, learner = np.concatenate([retained.counts, np.ones(len(batch.y))]), batch.learner
-        if parts := kernel_parts(fitted.columns):
+        parts, is_linear = (
+            kernel_parts(fitted.columns),
+            getattr(learner, "kernel", "linear") == "linear",
+        )
+        if not (isinstance(learner, SVM) if parts else is_linear):
+            raise ValueError(
+                "estimator is not of the kind that this model was fitted with. Call fit."
+            )
+        if parts:
             learner = _with_kernel(learner, parts[0], keep_gamma=fitted.feature_masks is None)
         X = retained.features(fitted)
         task = replace(

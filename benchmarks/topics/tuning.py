@@ -42,6 +42,8 @@ CASES = [
         group=code,
     )
     for name, code in [
+        ("iris", "hecoc"),
+        ("glass", "hecoc"),
         ("vehicle", "hecoc"),
         ("vehicle", "ovo"),
         ("satimage", "hecoc"),

@@ -101,7 +101,8 @@ class _Trials:
         """Only the split knows of the groups, so that the fit stays like the real model's."""
         rows, table = self.regrouped
         answered = self._answered(refit, rows.groups)
-        return answered and answered.assessment(rows, table, self._in_words(self.how_new))
+        method = self._in_words(self.how_new)
+        return None if answered is None else answered.assessment(rows, table, method)
 
     def on_known(self, refit: Refit) -> tuple[Answered, Assessment]:
         answered = self._answered(refit, self.rows.groups)

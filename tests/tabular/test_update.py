@@ -55,6 +55,20 @@ def test_batches_come_close_to_one_fit_on_all_rows():
     assert grown.score(*new) > max(whole.score(*new) - 0.02, first + 0.02)
 
 
+def test_the_kernel_narrows_as_the_rows_grow_unless_the_user_set_it(tmp_path):
+    X = np.random.default_rng(0).uniform(0, 4, size=(2500, 2))
+    y = np.hypot(*(X - 2).T) > 1.4 + 0.35 * np.sin(6 * X[:, 0])  # Few rows show only the circle.
+    grown = TableModel(learner="svm:kernel=rbf", metric="none").fit(X[:60], y[:60])
+    first = grown.classifier_.estimator
+    kept = TableModel(learner=f"svm:kernel=rbf,C={first.C},gamma={first.gamma}", metric="none")
+    for model in grown, kept.fit(X[:60], y[:60]):
+        model.update(X[60:1000], y[60:1000])
+    assert kept.classifier_.estimator.gamma == first.gamma < grown.classifier_.estimator.gamma
+    assert grown.settings_["gamma"] == f"{grown.classifier_.estimator.gamma:.4g}"
+    ecoc.save(grown, tmp_path / "m")
+    assert ecoc.load(tmp_path / "m").score(X[1000:], y[1000:]) > kept.score(X[1000:], y[1000:])
+
+
 def test_the_figures_come_from_rows_that_the_update_had_not_seen():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(400, 8)), rng.integers(3, size=400)

@@ -223,7 +223,8 @@ class ECOCClassifier(CodeMetaEstimator):
         """Learn from more samples, which may be of new classes, without the earlier ones.
 
         The first call is `fit`. Later ones keep the code and the kernel, and train on the batch
-        together with `retained_`. After an error or Ctrl-C the classifier is unchanged.
+        together with `retained_`; if gamma was set to another number, they refit every column.
+        After an error or Ctrl-C the classifier is unchanged.
 
         Parameters
         ----------

@@ -109,7 +109,7 @@ class Update:
             code, regrouped = extended_code(task, design, fitted)
         else:
             code, regrouped = fitted.code_for(task.X, task.y), np.zeros(old.n_columns, bool)
-        changed = regrouped.copy()
+        changed = regrouped | any(_has_other_gamma(task.learner, one) for one in kernel_parts(old))
         changed[: old.n_columns] |= self._disturbed(fitted, code, is_new_class)
         fresh, kept = np.flatnonzero(changed), np.flatnonzero(~changed)
         if isinstance(old, KernelColumns):  # Its support vectors are the task's first samples.
@@ -198,11 +198,19 @@ def _in_the_form_of(known: Matrix, X: Matrix) -> Matrix:
     return X.toarray() if sparse.issparse(X) and not sparse.issparse(known) else X
 
 
+def _has_other_gamma(learner: Any, columns: KernelColumns) -> bool:
+    """Whether gamma was set to another number since the columns were fitted."""
+    gamma = getattr(learner, "gamma", None)
+    return isinstance(gamma, float | int) and not np.isclose(
+        gamma, columns.expansion.kernel.gamma, atol=0
+    )
+
+
 def _with_kernel(learner: Any, columns: KernelColumns, *, keep_gamma: bool) -> Any:
     """Old and new columns share kernel values, so gamma="scale" is not worked out again."""
     kernel, learner = columns.expansion.kernel, copy.copy(learner)
     learner.kernel, learner.degree, learner.coef0 = kernel.name, kernel.degree, kernel.coef0
-    if keep_gamma:
+    if keep_gamma and not _has_other_gamma(learner, columns):
         learner.gamma = kernel.gamma
     return learner
 

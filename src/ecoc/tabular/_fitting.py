@@ -90,6 +90,7 @@ def fitted_state(
         "_chosen": {name: in_words(value) for name, value in fitted.settings.items()},
         "notes_": notes,
         "_weight_unit": 1.0 if table.weights is None else float(table.weights.mean()),
+        "_n_rows_tuned": len(rows.classes),
         "_sketch": RowSketch.of(row_hashes(rows.X)),
         "_held_out": answers,
     }

@@ -98,6 +98,8 @@ class TableModel(TablePredictor, ClassifierMixin, BaseEstimator):
     _weight_unit: float
     #: What the recipe chose, in words.
     _chosen: dict[str, str]
+    #: How many rows there were when C and gamma were last chosen.
+    _n_rows_tuned: int
     _sketch: "RowSketch | None"
     # Plain arrays, since skops can save no pandas object.
     _importances: Array | None

@@ -3,6 +3,7 @@
 import copy
 import warnings
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,9 +13,11 @@ from ecoc._typing import Progress
 from ecoc._validation import seed_of
 from ecoc.data import Table
 from ecoc.data.wording import counted, listed
+from ecoc.tabular import _growth
 from ecoc.tabular._assessment import Assessment
 from ecoc.tabular._held_out import answered_by
 from ecoc.tabular._later_rows import labelled_like
+from ecoc.tabular._options import recipe_of
 from ecoc.tabular._splits import grouped_folds, row_hashes
 from ecoc.tabular._training import TrainingRows
 from ecoc.tabular.encoder import TableEncoder
@@ -62,12 +65,18 @@ def updated_state(model: "TableModel", table: Table, progress: Progress) -> dict
         notes.append("Too few new rows to hold any out: the figures are from before the update.")
         assessment = _outdated(assessment)
 
+    factor, retuned = _retuned(model, rows, seed, progress)
+    if factor != 1:
+        notes.append(
+            f"With more rows a narrower kernel did better: gamma and C grew {factor:.2f}-fold."
+        )
     progress("Updating", 0, 1)
-    encoder, classifier, rule = _learned(model, rows)
+    encoder, classifier, rule = _learned(model, rows, factor)
     counts = np.bincount(rows.classes, minlength=len(rows.labels))
     counts[np.searchsorted(rows.labels, model.classes_)] += model.class_counts_
     notes.insert(0, f"Updated with {counted(len(rows.classes), 'row')}.")
     return (_class_structure(classifier) if len(added) else {}) | {
+        **retuned,
         "classes_": rows.labels,
         "class_counts_": counts,
         "encoder_": encoder,
@@ -78,6 +87,34 @@ def updated_state(model: "TableModel", table: Table, progress: Progress) -> dict
         "_sketch": model._sketch and model._sketch.extended(hashes),
         "_held_out": answers,
     }
+
+
+def _retuned(
+    model: "TableModel", rows: TrainingRows, seed: int, progress: Progress
+) -> tuple[float, dict[str, Any]]:
+    """Return what to multiply gamma and C by, and the attributes that record the choice."""
+    n_rows = int(model.class_counts_.sum()) + len(rows.classes)
+    growth = n_rows / model._n_rows_tuned
+    if growth < _growth.GROWTH or len(rows.classes) < _growth.FEWEST_TEST_ROWS:
+        return 1.0, {}
+    is_open = model.tune and not recipe_of(model).fixed & {"C", "gamma"}
+    folds = grouped_folds(rows.classes, rows.groups, seed, _growth.ENOUGH_TEST_ROWS)
+    if not (is_open and folds and _growth.tunable_parts(model.classifier_)):
+        return 1.0, {}
+
+    def loss(factor: float) -> float:
+        tick = partial(progress, "Trying a narrower kernel")
+        found = answered_by(lambda part: _learned(model, part, factor)[:2], rows, folds, tick)
+        weights = None if rows.weights is None else rows.weights[found.rows]
+        wrong = found.outcomes.true != found.outcomes.predicted
+        if model.class_weight is not None:
+            weights = (1 if weights is None else weights) / np.bincount(rows.classes)[
+                found.outcomes.true
+            ]
+        return float(np.average(wrong, weights=weights))
+
+    factor = min(1.0, growth**0.5, key=loss)
+    return factor, {"_n_rows_tuned": n_rows, "_chosen": _growth.scaled_words(model._chosen, factor)}
 
 
 def _outdated(found: Assessment) -> Assessment:
@@ -114,7 +151,9 @@ def _warn_of_drift(model: "TableModel", rows: TrainingRows) -> None:
         warnings.warn(" ".join(drifted), DriftWarning, stacklevel=4)
 
 
-def _learned(model: "TableModel", rows: TrainingRows) -> tuple[TableEncoder, Any, Any]:
+def _learned(
+    model: "TableModel", rows: TrainingRows, narrowing: float = 1.0
+) -> tuple[TableEncoder, Any, Any]:
     """Return copies of the encoder, classifier and rule that have also learnt from the rows."""
     encoder = copy.copy(model.encoder_)
     encoder.encoding_ = extend_encoding(encoder.encoding_, rows.X)
@@ -123,6 +162,8 @@ def _learned(model: "TableModel", rows: TrainingRows) -> tuple[TableEncoder, Any
         sources = pd.Series(np.ravel(encoder.encoding_.sources.argmax(axis=1)))
         siblings = sources.index.to_series().groupby(sources).transform("first")
         learner.add_features(siblings.to_numpy()[n_old:])
+    if narrowing != 1:
+        _growth.narrow(learner if model.rule_ is None else learner.estimator_, narrowing)
     learner.partial_fit(encoder.transform(rows.X, Tally()), rows.y, sample_weight=rows.weights)
     return (
         (encoder, learner, None) if model.rule_ is None else (encoder, learner.estimator_, learner)

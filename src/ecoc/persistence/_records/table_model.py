@@ -82,6 +82,9 @@ record(
     fitted("notes", "list[str]", "What the last fit or update had to say."),
     fitted("settings", "dict[str, str]", "What tuning chose, in words.", attr="_chosen"),
     fitted("weight_unit", "positive", "The weight that counts as one row.", attr="_weight_unit"),
+    fitted(
+        "n_rows_tuned", "positive", "The rows when C and gamma were chosen.", attr="_n_rows_tuned"
+    ),
     fitted("sketch", "row-sketch | None", "Hashes of training rows.", attr="_sketch"),
 )
 
@@ -137,5 +140,6 @@ def _table_model_1(model: Node) -> Node:
     model["settings"] = {
         n: f"{v:.4g}" if isinstance(v, float) else str(v) for n, v in chosen.items()
     }
+    model["n_rows_tuned"] = int(model["class_counts"].sum())
     model.update(importances=None, sketch=None, weight_unit=1.0, code_summary=None)
     return model

@@ -57,7 +57,7 @@ def test_quantile_scaling_stretches_a_feature_where_the_class_changes():
     assert rises.max() > 2 * np.median(rises)
 
 
-@pytest.mark.parametrize("scaling", ["robust", "quantile"])
+@pytest.mark.parametrize("scaling", ["robust", "quantile", "none"])
 def test_an_absurd_outlier_does_not_hide_a_feature(scaling):
     X, y = xor_among_noise(n_features=8)
     X[0, 3] = 1e30
@@ -65,13 +65,46 @@ def test_an_absurd_outlier_does_not_hide_a_feature(scaling):
     assert model.score(*xor_among_noise(n_features=8, seed=1)) > 0.9
 
 
-def test_a_feature_that_only_names_the_group_counts_for_little():
+@pytest.mark.parametrize("n_groups", [150, 300])
+def test_a_feature_that_only_names_the_group_counts_for_little(n_groups):
     rng = np.random.default_rng(0)
-    groups = np.arange(900) // 6
-    y = rng.integers(2, size=150)[groups]
-    X = np.column_stack([y / 2 + rng.normal(size=900), rng.normal(size=(150, 6))[groups]])
+    groups = np.arange(6 * n_groups) // 6
+    y = rng.integers(2, size=n_groups)[groups]
+    X = np.column_stack([y / 2 + rng.normal(size=len(y)), rng.normal(size=(n_groups, 6))[groups]])
     assert LearnedMetric().fit(X, y, groups=groups).feature_importances_[0] > 0.3
     assert LearnedMetric().fit(X, y).feature_importances_[0] < 0.1
+
+
+@pytest.mark.parametrize("n_groups", [1, 2, 10])
+def test_it_learns_from_only_a_few_groups(n_groups):
+    X, y = xor_among_noise()
+    plain = LearnedMetric().fit(X, y).feature_importances_
+    grouped = LearnedMetric().fit(X, y, groups=np.arange(len(y)) % n_groups).feature_importances_
+    assert grouped[np.argsort(plain)[-2:]].sum() > 0.9
+
+
+def test_a_feature_of_huge_values_does_not_make_samples_look_like_copies():
+    X, y = xor_among_noise(n_features=8)
+    nanoseconds = 1.7e18 + 8.64e13 * (np.arange(len(y)) % 3)
+    metric = LearnedMetric().fit(np.column_stack([X, nanoseconds]), y)
+    assert metric.feature_importances_[-1] < 0.05
+    assert np.sort(metric.feature_importances_)[-2:].sum() > 0.9
+
+
+def test_very_uneven_weights_give_a_finite_metric():
+    X, y = xor_among_noise()
+    weights = np.where(np.arange(len(y)) < 2, 1, 1e-60)
+    assert np.isfinite(LearnedMetric(n_steps=8).fit(X, y, weights).transform(X)).all()
+
+
+def test_features_are_positions_or_a_mask():
+    X, y = xor_among_noise(40)
+    for features in [4, -1], np.isin(np.arange(12), [4, 11]):
+        importances = LearnedMetric(features=features, n_steps=0).fit(X, y).feature_importances_
+        assert np.flatnonzero(importances).tolist() == [4, 11]
+    for features in [], [12], ["age"], [True]:
+        with pytest.raises(ValueError, match=r"^features (must|selects)"):
+            LearnedMetric(features=features).fit(X, y)
 
 
 def test_wide_sparse_samples_stay_sparse():

@@ -38,9 +38,9 @@ class LearnedMetric(
         What numbers become first. "robust" is linear for the bulk and logarithmic for outliers.
         "quantile" then learns a slope for each sixteenth of a feature's values, and is level
         beyond their range. "standard" gives z-scores.
-    numeric_features : array-like of int, default=None
+    numeric_features : array-like of int or bool, default=None
         The features that `scaling` applies to. None is those of more than two values.
-    features : array-like of int, default=None
+    features : array-like of int or bool, default=None
         Learn from only these, and drop the others. Taken from sparse samples, they become dense.
     n_steps : int, default=40
         Batches of 256 samples to learn from. A full metric takes half as many again.
@@ -93,13 +93,11 @@ class LearnedMetric(
         X, inputs = training_rows(X)
         labels = checked_labels(y, X.shape[0])
         check_consistent_length(X, groups)
-        numeric = None
-        if self.numeric_features is not None:
-            numeric = np.zeros(X.shape[1], bool)
-            numeric[np.asarray(self.numeric_features, np.intp)] = True
         n_features, kept = X.shape[1], None
-        if self.features is not None:
-            kept = np.unique(np.asarray(self.features, np.intp))
+        numeric = _mask(self.numeric_features, n_features, "numeric_features")
+        if (is_kept := _mask(self.features, n_features, "features")) is not None:
+            if not len(kept := np.flatnonzero(is_kept)):
+                raise ValueError("features selects nothing. Name some, or leave it at None.")
             X = X[:, kept].toarray() if sparse.issparse(X) else X[:, kept]
             numeric = None if numeric is None else numeric[kept]
         metric = learn_metric(
@@ -136,3 +134,17 @@ class LearnedMetric(
         tags.input_tags.sparse = tags.target_tags.required = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def _mask(given: ArrayLike | None, n_features: int, name: str) -> Array | None:
+    if given is None:
+        return None
+    mask = np.zeros(n_features, bool)
+    try:
+        mask[np.asarray(given) if np.size(given) else []] = True
+    except IndexError as error:
+        raise ValueError(
+            f"{name} must hold positions among the {n_features} features, or a truth value for "
+            f"each; got {given!r}."
+        ) from error
+    return mask

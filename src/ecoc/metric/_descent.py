@@ -1,6 +1,7 @@
 """Stochastic gradient descent on a metric's parameters, a small batch of samples at a time."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy as np
 
@@ -53,6 +54,14 @@ class Descent:
         self, Z: Array, levels: Array, sample: Sample, kernel: str, rng: np.random.Generator
     ) -> None:
         self._sample, self._kernel, self._rng = sample, kernel, rng
+        # Group mates would give each other's class away. A batch takes one sample of a group or,
+        # if the groups are too few to fill it that way, the error leaves out whole groups.
+        self._one_per_batch = self._left_out_whole = None
+        if sample.groups is not None and (n_groups := sample.groups.max() + 1) < len(Z):
+            if n_groups >= _BATCH_SIZE:
+                self._one_per_batch = sample.groups
+            elif n_groups > 1:
+                self._left_out_whole = sample.groups
         self._rises = np.diff(levels)
         n_warped, n_pieces = self._rises.shape
         self._pieces = np.zeros((len(Z), n_warped), np.intp)
@@ -90,7 +99,8 @@ class Descent:
         """Take so many steps, at a rate that falls over their second half."""
         is_mixing = bool(len(self.mixed))
         for step, batch in enumerate(self._batches(n_steps, 0 if is_mixing else n_steps // 4)):
-            self._step(batch, min(1.0, 2 * (1 - (step + 1) / n_steps) + 0.1), is_mixing)
+            with suppress(np.linalg.LinAlgError):  # Rounding spoilt this batch's kernel matrix.
+                self._step(batch, min(1.0, 2 * (1 - (step + 1) / n_steps) + 0.1), is_mixing)
 
     def fewest_features(self, subsets: list[Array]) -> Array | None:
         """Return the first of these masks of features that does as well as all features do."""
@@ -99,8 +109,10 @@ class Descent:
         def error(mask: Array | bool) -> float:
             return sum(self._gradient(one, self._weighted(one) * mask)[0] for one in batches)
 
-        limit = error(True) * (1 + _TOLERATED_ERROR)
-        return next((mask for mask in subsets if error(mask) <= limit), None)
+        with suppress(np.linalg.LinAlgError):
+            if limit := error(True) * (1 + _TOLERATED_ERROR):
+                return next((mask for mask in subsets if error(mask) <= limit), None)
+        return None
 
     def _batches(self, n_batches: int, first_local: int) -> Iterator[Array]:
         """Alternate random batches with batches of neighbours, and skip those of one class.
@@ -121,15 +133,15 @@ class Descent:
                 yield batch
 
     def _random_priority(self) -> Array:
+        """Return a random order which, given many classes, starts with the samples of a few."""
         classes = self._sample.classes
-        return self._rng.random(len(classes)) + (
-            self._rng.permutation(classes.max() + 1) // _BATCH_CLASSES
-        )[classes] * (classes.max() >= 2 * _BATCH_CLASSES)
+        priority = self._rng.random(len(classes))
+        turns = self._rng.permutation(classes.max() + 1) // _BATCH_CLASSES
+        return priority + turns[classes] if len(turns) > 2 * _BATCH_CLASSES else priority
 
     def _batch(self, priority: Array) -> Array:
-        """Return the first samples, but one of a group: its mates would give its class away."""
-        groups = self._sample.groups
-        if groups is None or groups.max() + 1 == len(groups):
+        """Return the samples of the lowest `priority`."""
+        if (groups := self._one_per_batch) is None:
             return np.argpartition(priority, min(_BATCH_SIZE, len(priority) - 1))[:_BATCH_SIZE]
         order = np.argsort(priority)
         return order[np.sort(np.unique(groups[order], return_index=True)[1])[:_BATCH_SIZE]]
@@ -153,9 +165,12 @@ class Descent:
     def _gradient(self, batch: Array, Z: Array) -> tuple[float, Array, float]:
         present, classes = np.unique(self._sample.classes[batch], return_inverse=True)
         Y = (classes[:, None] == np.arange(len(present))).astype(np.float32)
-        weights = self._sample.weights[batch].astype(np.float32)
+        weights = self._sample.weights[batch]
+        weights = (weights / weights.max()).astype(np.float32)  # Or all might round to zero.
         ridge = float(np.exp(self._log_ridge.values[0])) + _LEAST_RIDGE
-        return loo_gradient(self._mixed(Z), Y - Y.mean(axis=0), weights, ridge, self._kernel)
+        groups = None if self._left_out_whole is None else self._left_out_whole[batch]
+        Y -= Y.mean(axis=0)
+        return loo_gradient(self._mixed(Z), Y, weights, ridge, self._kernel, groups)
 
     def _step(self, batch: Array, rate: float, is_mixing: bool) -> None:
         Z = self._weighted(batch)

@@ -21,6 +21,8 @@ _MOST_LEARNED, _MOST_MIXED = 1024, 48
 _FEW_FEATURES = 24
 #: The `relevance` of a feature that alone explains several times as much as the average one.
 _RELEVANT = 1.5
+#: Learning sees no value further out than so many times what 99% of the samples stay within.
+_FURTHEST = 30
 
 
 def learn_metric(
@@ -46,7 +48,7 @@ def learn_metric(
         factors = relevance(Z, sample) * np.where(varies, 1, 0.5)
         learned = np.sort(np.argsort(-factors, kind="stable")[:_MOST_LEARNED])
         warped = learned[learned < len(metric.knots)]
-        Z = _dense(Z[:, learned]) * factors[learned]
+        Z = _without_extremes(_dense(Z[:, learned]) * factors[learned])
         unit = _unit(Z, kernel, rng)
         levels = metric.levels[warped] * factors[warped, None] * unit
 
@@ -76,6 +78,14 @@ def learn_metric(
 
 def _dense(Z: Matrix) -> Array:
     return np.asarray(Z.toarray() if sparse.issparse(Z) else Z)
+
+
+def _without_extremes(Z: Array) -> Array:
+    """Clip outliers in place. In float32 they would round away the other samples' distances."""
+    middle = np.median(Z[:: len(Z) // 64 + 1], axis=0)
+    reaches = np.abs(Z - middle).max(axis=1)
+    limit = _FURTHEST * np.quantile(reaches, 0.99, method="lower")
+    return np.clip(Z, middle - limit, middle + limit, out=Z) if limit else Z
 
 
 def _unit(Z: Array, kernel: str, rng: np.random.Generator) -> float:

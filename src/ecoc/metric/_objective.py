@@ -1,7 +1,8 @@
 """The leave-one-out error of kernel ridge regression on one batch, and its gradient.
 
 With H = (K + ridge * I)^-1 and A = H Y, leaving sample i out gives it the residual A[i] / H[i, i]
-(Rasmussen and Williams 2006, section 5.4.2). Y holds the centred one-hot labels.
+(Rasmussen and Williams 2006, section 5.4.2). Y holds the centred one-hot labels. Leaving out a
+group g likewise gives its samples the residuals H[g, g]^-1 A[g].
 """
 
 import numpy as np
@@ -19,25 +20,21 @@ _LEAST_DISTANCE = 2e-3
 
 
 def loo_gradient(
-    Z: Array, Y: Array, weights: Array, ridge: float, kernel: str
+    Z: Array, Y: Array, weights: Array, ridge: float, kernel: str, groups: Array | None = None
 ) -> tuple[float, Array, float]:
     """Return the mean squared error, and its derivatives by Z and by the ridge's logarithm.
 
-    All arrays are float32, and Z is centred.
+    All arrays are float32, and Z is centred. With `groups`, each is left out as a whole.
     """
     distances = pairwise_distances(Z, kernel)
     K = np.exp(-np.minimum(distances, 20))  # Beyond that, products would be slow denormals.
     np.fill_diagonal(K, 1 + ridge)
     H = _inverse(K)
-    A, h = H @ Y, H.diagonal()
-    residuals = A / h[:, None]
-    shares = weights / weights.sum()
-    errors = shares * np.einsum("ij,ij->i", residuals, residuals)
-
-    # By K, the error has the derivative 2 H diag(errors / h) H - U A' - A U'.
-    U = H @ (residuals * (shares / h)[:, None])
-    H *= np.sqrt(2 * errors / h)
-    by_kernel = H @ H.T
+    A, shares = H @ Y, weights / weights.sum()
+    if groups is None:
+        errors, U, by_kernel = _leaving_samples_out(H, A, shares)
+    else:
+        errors, U, by_kernel = _leaving_groups_out(H, A, shares, groups)
     by_kernel -= np.hstack([U, A]) @ np.hstack([A, U]).T
     by_ridge = ridge * float(np.trace(by_kernel))
     np.fill_diagonal(by_kernel, 0)
@@ -51,6 +48,28 @@ def loo_gradient(
         distances[distances < _LEAST_DISTANCE] = np.inf
         pulls /= 2 * distances
     return float(errors.sum()), 4 * (pulls @ Z - pulls.sum(axis=1)[:, None] * Z), by_ridge
+
+
+def _leaving_groups_out(
+    H: Array, A: Array, shares: Array, groups: Array
+) -> tuple[Array, Array, Array]:
+    """Return each sample's error, U and P. By K, their sum has the derivative P - U A' - A U'."""
+    are_mates = groups[:, None] == groups
+    block_inverses = _inverse(H * are_mates)
+    residuals = block_inverses @ A
+    V = block_inverses @ (residuals * shares[:, None])
+    M = residuals @ V.T * are_mates
+    return shares * (residuals**2).sum(axis=1), H @ V, H @ (M + M.T) @ H
+
+
+def _leaving_samples_out(H: Array, A: Array, shares: Array) -> tuple[Array, Array, Array]:
+    """The same for groups of one sample, in a fraction of the time. It overwrites H."""
+    h = H.diagonal()
+    residuals = A / h[:, None]
+    errors = shares * np.einsum("ij,ij->i", residuals, residuals)
+    U = H @ (residuals * (shares / h)[:, None])
+    H *= np.sqrt(2 * errors / h)
+    return errors, U, H @ H.T
 
 
 def pairwise_distances(Z: Array, kernel: str) -> Array:

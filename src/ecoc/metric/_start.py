@@ -50,9 +50,7 @@ class Sample:
             kept = kept[np.argsort((ranks - 4) / np.repeat(counts, counts), kind="stable")[:size]]
         X = X[kept].astype(np.float64)
         # A copy would predict its twin perfectly under any metric, so copies become weights.
-        factors = np.random.default_rng(0).uniform(1, 2, X.shape[1])
-        keys = X @ factors if sparse.issparse(X) else (X * factors).sum(axis=1)
-        pairs = keys + 1j * classes[kept]
+        pairs = _fingerprints(X) + 1j * classes[kept]
         _, first, copies = np.unique(pairs, return_index=True, return_inverse=True)
         summed = np.bincount(copies, weights[kept])
         kept = kept[first]
@@ -62,6 +60,17 @@ class Sample:
             summed / summed.mean(),
             None if groups is None else np.unique(groups[kept], return_inverse=True)[1],
         )
+
+
+def _fingerprints(X: Matrix) -> Array:
+    """Return a number for each sample that only its copies share."""
+    factors = np.random.default_rng(0).uniform(1, 2, X.shape[1])
+    # In a plain sum, a feature of huge values would round the others away.
+    mantissas, exponents = np.frexp(X.data if sparse.issparse(X) else X)
+    values = mantissas + np.pi * exponents
+    if sparse.issparse(X):
+        return np.asarray(sparse.csr_array((values, X.indices, X.indptr), X.shape) @ factors)
+    return np.asarray((values * factors).sum(axis=1))
 
 
 def scaling_metric(sample: Sample, scaling: Scaling, numeric: Array | None) -> Metric:

@@ -111,3 +111,16 @@ def test_weights_for_a_classifier_that_takes_none_are_refused():
 
     with pytest.raises(ValueError, match="KNeighborsClassifier takes no sample_weight"):
         LocalClassifier(KNeighborsClassifier()).fit(*waves(50), np.ones(50))
+
+
+@pytest.mark.parametrize("outlier", [1e7, 1e30])
+def test_one_outlier_does_not_merge_the_regions(outlier):
+    X, y = waves(1500)
+    X[0] = outlier
+    assert np.bincount(Partition.of(X, y, 100, 0.5, 0).owners).max() < 300
+
+
+@pytest.mark.parametrize("weights", [[1], [2, -1], [0, 0], [1, np.nan]])
+def test_weights_that_make_no_average_are_refused(weights):
+    with pytest.raises(ValueError, match="one non-negative number for each"):
+        MetricEnsemble([(None, LogisticRegression())] * 2, weights=weights).fit(*waves(50))

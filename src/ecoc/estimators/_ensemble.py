@@ -62,11 +62,8 @@ class MetricEnsemble(CompositeClassifier):
             checked_weights(sample_weight, len(labels)),
             None if groups is None else np.asarray(groups),
         )
-        shares = np.ones(len(self.estimators)) if self.weights is None else np.array(self.weights)
         members = []
-        for (learner, classifier), share in zip(
-            self.estimators, shares / shares.sum(), strict=True
-        ):
+        for (learner, classifier), share in zip(self.estimators, self._shares(), strict=True):
             metric = learner and fitted_clone(learner, X, labels, *extras).metric_
             member = Member(metric=metric, classifier=classifier, weight=float(share))
             fitted = fitted_clone(classifier, member.features(X), labels, *extras)
@@ -95,7 +92,9 @@ class MetricEnsemble(CompositeClassifier):
             return self.fit(X, y, sample_weight)
         X, members = self._rows(X), self._copied_members()
         for member in members:
-            member.classifier.partial_fit(member.features(X), y, classes, sample_weight)
+            member.classifier.partial_fit(
+                member.features(X), y, classes=classes, sample_weight=sample_weight
+            )
         return self.with_members(members)
 
     def add_features(self, like: Array) -> Self:
@@ -107,12 +106,23 @@ class MetricEnsemble(CompositeClassifier):
             else:
                 members[place] = replace(member, metric=member.metric.with_features(like))
                 member.classifier.add_features(member.metric.outputs_like(like))
+        record_inputs(self, {})  # The new features have no names.
         return self.with_members(members)
 
     def predict_proba(self, X: Any) -> Array:
         """Return the weighted mean of the members' probabilities."""
         X = self._rows(X)
         return Average(self.members_).predict_proba(X)
+
+    def _shares(self) -> Array:
+        n = len(self.estimators)
+        weights = np.ones(n) if self.weights is None else np.asarray(self.weights, float)
+        if weights.shape != (n,) or (weights < 0).any() or not 0 < weights.sum() < np.inf:
+            raise ValueError(
+                "Give at least one estimator, and weights that are None or one non-negative "
+                f"number for each, not all zero; got {n} and weights={self.weights!r}."
+            )
+        return np.asarray(weights / weights.sum())
 
     def _copied_members(self) -> list[Member]:
         return [replace(one, classifier=copy.copy(one.classifier)) for one in self.members_]

@@ -41,7 +41,8 @@ class LocalClassifier(CompositeClassifier):
     Parameters
     ----------
     estimator : classifier or pipeline
-        It needs no ``predict_proba``. Its own ``n_jobs`` is set to 1.
+        It needs no ``predict_proba``. It gets rows of numbers without column names, and its own
+        ``n_jobs`` is set to 1.
     region_size : int, default=2000
         The mean number of a region's own samples.
     overlap : float, default=0.5
@@ -173,7 +174,7 @@ class LocalClassifier(CompositeClassifier):
             centres=np.pad(old.centres, [(0, 0), (0, len(like))]),
             classifiers=[copy.copy(one).add_features(like) for one in old.classifiers],
         )
-        self.n_features_in_ += len(like)
+        record_inputs(self, {"n_features_in_": self.n_features_in_ + len(like)})
         return self
 
     def predict_proba(self, X: Any) -> Array:
@@ -192,11 +193,11 @@ class LocalClassifier(CompositeClassifier):
         run = Parallel(n_threads, prefer="threads", return_as="generator", batch_size=1)
         # Dask would scatter arrays that it saw among the arguments, and lose them with a worker.
         calls = (delayed(_on_one_thread)(partial(function, *job)) for job in jobs)
-        results = []
+        results, report = [], progress or (lambda *_: None)
+        report("Fitting regions", 0, total)
         for result in run(calls):
             results.append(result)
-            if progress is not None:
-                progress("Fitting regions", len(results), total)
+            report("Fitting regions", len(results), total)
         return results
 
     def __sklearn_tags__(self) -> Tags:

@@ -8,7 +8,12 @@ from scipy import sparse
 
 from ecoc._typing import Array, Matrix
 from ecoc.engine import class_sample
-from ecoc.estimators._regions import members_by_region, nearest_centres, relative_distances
+from ecoc.estimators._regions import (
+    members_by_region,
+    nearest_centres,
+    origin_and_tie,
+    relative_distances,
+)
 
 #: k-means works on so many samples per centre.
 _SAMPLES_PER_CENTRE, _LLOYD_STEPS = 100, 10
@@ -55,13 +60,16 @@ class Partition:
 
 
 def borders(X: Matrix, centres: Array) -> tuple[Array, Array, Array, Array]:
-    """Return each sample's region; then samples, regions near them, and how far off those begin."""
+    """Return each sample's region, and three arrays with an entry per sample and nearby region.
+
+    These hold the sample, that other region, and the sample's distance from their border.
+    """
     n_near = min(_NEIGHBOURS, len(centres) - 1)
     owners = nearest_centres(X, centres)
     neighbours = np.empty((len(owners), n_near), np.int32)
     depths = np.empty(neighbours.shape, np.float32)
     gaps = np.sqrt([((centres - centre) ** 2).sum(axis=1) for centre in centres]) + 1e-300
-    for chunk, distances in relative_distances(X, centres):
+    for chunk, distances in relative_distances(X, centres, origin_and_tie(centres)[0]):
         everyone, own = np.arange(len(distances)), owners[chunk]
         least, distances[everyone, own] = distances[everyone, own], np.inf
         for rank in range(n_near):

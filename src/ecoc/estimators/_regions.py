@@ -61,9 +61,18 @@ def class_losses(classifier: Any, X: Matrix) -> Array:
     return np.asarray(scores.max(axis=1, keepdims=True) - scores)
 
 
-def relative_distances(X: Matrix, centres: Array) -> Iterator[tuple[slice, Array]]:
+def origin_and_tie(centres: Array) -> tuple[Array, float]:
+    """Return the point to measure from, and how close two squared distances must be to tie.
+
+    Neither is swayed by a centre that lies far off, on an outlier.
+    """
+    origin = centres[((centres - centres.mean(axis=0)) ** 2).sum(axis=1).argmin()]
+    spreads = np.sort(((centres - origin) ** 2).sum(axis=1))
+    return origin, _TIE * float(spreads[len(spreads) // 2])
+
+
+def relative_distances(X: Matrix, centres: Array, origin: Array) -> Iterator[tuple[slice, Array]]:
     """Yield chunks of samples, with their squared distances less a constant for each sample."""
-    origin = centres.mean(axis=0)
     directions = np.ascontiguousarray(-2 * (centres - origin).T)
     offsets = (directions**2).sum(axis=0) / 4
     if sparse.issparse(X):
@@ -77,8 +86,8 @@ def relative_distances(X: Matrix, centres: Array) -> Iterator[tuple[slice, Array
 
 
 def nearest_centres(X: Matrix, centres: Array) -> Array:
-    nearest, tie = np.empty(X.shape[0], np.intp), _TIE * centres.var(axis=0).sum()
-    for chunk, distances in relative_distances(X, centres):
+    nearest, (origin, tie) = np.empty(X.shape[0], np.intp), origin_and_tie(centres)
+    for chunk, distances in relative_distances(X, centres, origin):
         nearest[chunk] = (distances <= distances.min(axis=1, keepdims=True) + tie).argmax(axis=1)
     return nearest
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import product
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -34,6 +34,8 @@ _Point: TypeAlias = tuple[Any, Any]
 _CS, _GAMMA_STEP = (1.0, 5.0, 25.0), 2.5
 #: A candidate whose first loss is this many times the best one's is tuned no further.
 _HOPELESS = 1.25
+#: It goes past the grid's edge only while its loss is at most this many times the best one's.
+_CONTENDING = 1.08
 #: The search goes past an edge only while that lowers the loss by this share.
 _LEAST_GAIN = 0.004
 
@@ -56,18 +58,36 @@ class _Candidate:
     def loss(self) -> float:
         return float(self.losses[self.best()].sum())
 
-    def next_points(self) -> list[_Point]:
+    def next_points(self, best_loss: float) -> list[_Point]:
+        """Return what is still worth trying, given the least loss of any candidate."""
+        if self.loss > _HOPELESS * best_loss:
+            return []
         C, gamma = best = self.best()
         tried = {one for _, one in self.losses}
         if untried := [one for one in self.grid.gammas if one not in tried]:
             near = [one for one in self.grid.Cs if one is None or C / 6 < one < C * 6]
             return list(product(near, untried))
+        if self.loss > _CONTENDING * best_loss:
+            return []
         totals = {point: -float(losses.sum()) for point, losses in self.losses.items()}
         others = [total for point, total in totals.items() if point != best]
         if others and totals[best] < max(others) * (1 - _LEAST_GAIN):
             return []
         beyond = self.grid.points_beyond(totals)
         return [(c, g) for c, g in beyond if g == gamma or c is None or C / 6 < c < C * 6]
+
+
+class _Share(NamedTuple):
+    """A tuned and calibrated candidate's part in an average."""
+
+    candidate: _Candidate
+    point: _Point
+    calibration: Calibration
+    weight: float
+
+    @property
+    def setting(self) -> Setting:
+        return replace(self.candidate.setting, learner=self.candidate.grid.learner(*self.point))
 
 
 class ModelSearch:
@@ -87,19 +107,17 @@ class ModelSearch:
         if options.is_code_open and isinstance(code, HECOC) and code.n_neighbors:
             self._try_without_neighbours()
 
-    def choice(self, rows: Array | slice = slice(None)) -> ChosenModel:
-        """Return what these held-out rows speak for."""
-        return self._choice(self._blend(rows))
+    def choice(self) -> ChosenModel:
+        """Return what all the held-out rows speak for."""
+        return self._choice(self._blend(slice(None)))
 
     def gain_of_averaging(self) -> float:
         """Return the share of the best candidate's loss that the average of the choice saves."""
         blend = self._blend(slice(None))
-        chances = sum(
-            w * self._calibrated(one.scores[at], slice(None))[1] for one, at, _, w in blend
-        )
-        return 1 - float(self._weights @ log_losses(np.asarray(chances))) / min(
-            one[0].loss for one in blend
-        )
+        averaged = self._averaged(blend, slice(None))
+        chances = averaged[np.arange(len(averaged)), self._classes]
+        least = min(share.candidate.loss for share in blend)
+        return 1 - float(self._weights @ log_losses(chances)) / least
 
     def probabilities(self, parts: Array) -> Array:
         """Answer each part of the held-out rows by what the other parts speak for."""
@@ -107,9 +125,7 @@ class ModelSearch:
 
         def answer(part: int, _: Jobs) -> None:
             own = parts == part
-            for candidate, point, calibration, weight in self._blend(~own):
-                scores = candidate.scores[point][own]
-                probabilities[own] += weight * self._probabilities(scores, calibration)
+            probabilities[own] = self._averaged(self._blend(~own), own)
 
         self._map(answer, np.unique(parts).tolist(), "Assessing")
         return probabilities
@@ -185,9 +201,8 @@ class ModelSearch:
         }
         while todo:
             self._evaluate(todo)
-            limit = _HOPELESS * min(one.loss for one in self._candidates)
-            todo = {one: one.next_points() for one in todo if one.loss <= limit}
-            todo = {one: points for one, points in todo.items() if points}
+            best_loss = min(one.loss for one in self._candidates)
+            todo = {one: points for one in todo if (points := one.next_points(best_loss))}
 
     def _evaluate(self, todo: dict[_Candidate, list[_Point]]) -> None:
         paths = [
@@ -231,7 +246,8 @@ class ModelSearch:
         for one in self._candidates:
             one.scores = {point: scores[:, :n_tree] for point, scores in one.scores.items()}
 
-    def _blend(self, rows: Array | slice) -> list[tuple[_Candidate, _Point, Calibration, float]]:
+    def _blend(self, rows: Array | slice) -> list[_Share]:
+        """Choose points, calibrations and weights by these held-out rows alone."""
         limit = _HOPELESS * min(one.losses[one.best(rows)][rows].sum() for one in self._candidates)
         found, chances = [], []
         for candidate in self._candidates:
@@ -242,16 +258,18 @@ class ModelSearch:
         weights = mixture_weights(np.array(chances), self._weights[rows])
         if self._options.metric == "none":  # That option promises a plain `ECOCClassifier`.
             weights = np.arange(len(weights)) == weights.argmax()
-        return [(*one, float(w)) for one, w in zip(found, weights, strict=True) if w]
+        return [_Share(*one, float(w)) for one, w in zip(found, weights, strict=True) if w]
 
-    def _choice(self, blend: list[tuple[_Candidate, _Point, Calibration, float]]) -> ChosenModel:
-        settings = [self._tuned(candidate, point) for candidate, point, _, _ in blend]
-        return ChosenModel(
-            settings=settings, weights=np.array([one[3] for one in blend]), code=self._code
+    def _choice(self, blend: list[_Share]) -> ChosenModel:
+        settings, weights = [one.setting for one in blend], [one.weight for one in blend]
+        return ChosenModel(settings=settings, weights=np.array(weights), code=self._code)
+
+    def _averaged(self, blend: list[_Share], rows: Array | slice) -> Array:
+        parts = (
+            weight * self._probabilities(candidate.scores[point][rows], calibration)
+            for candidate, point, calibration, weight in blend
         )
-
-    def _tuned(self, candidate: _Candidate, point: _Point) -> Setting:
-        return replace(candidate.setting, learner=candidate.grid.learner(*point))
+        return np.asarray(sum(parts))
 
     def _losses(self, scores: Array) -> Array:
         return np.asarray(self._weights * log_losses(self._calibrated(scores, slice(None))[1]))
@@ -262,9 +280,8 @@ class ModelSearch:
         calibration = calibrate_scores(
             self._stage, classes, scores, self._weights[rows], always_decides=self._options.tune
         )
-        return calibration, self._probabilities(scores, calibration)[
-            np.arange(len(classes)), classes
-        ]
+        probabilities = self._probabilities(scores, calibration)
+        return calibration, probabilities[np.arange(len(classes)), classes]
 
     def _probabilities(self, scores: Array, calibration: Calibration) -> Array:
         return self._stage.with_calibration(calibration).probabilities(scores)

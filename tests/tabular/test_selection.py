@@ -125,6 +125,45 @@ def test_a_large_table_gets_regions_and_all_else_works(tmp_path):
     assert 9 in model.update(new[:300], np.where(new["x0"][:300] > 9, 9, truth[:300])).classes_
 
 
+def clusters(classes):
+    return np.random.default_rng(0).normal(size=(len(classes), 3)) + 9 * classes[:, None], classes
+
+
+def test_groups_of_very_many_rows_are_all_held_out(monkeypatch):
+    monkeypatch.setattr("ecoc.tabular.recipe._ENOUGH_TEST_ROWS", 10)
+    model = ecoc.TableModel(group=np.arange(60) // 20, metric="none")
+    assert len(model.fit(*clusters(np.arange(60) % 3)).held_out_answers()) == 60
+
+
+def test_the_only_group_that_can_be_held_out_is_assessed():
+    y = np.append([2, 2], np.arange(58) % 2)
+    model = ecoc.TableModel(group=np.arange(60) // 30, metric="none").fit(*clusters(y))
+    assert model.assessment_.accuracy > 0.9
+
+
+def test_a_code_book_serves_folds_that_lack_a_class():
+    groups = np.arange(60) // 20
+    model = ecoc.TableModel(code=2 * np.eye(4) - 1, decoder="hamming", tune=False, group=groups)
+    model.fit(*clusters(np.where(np.arange(60) % 2, groups, 3)))
+    assert model.classifier_.code_book_.shape == (4, 4)
+    assert model.assessment_.accuracy <= 0.5
+
+
+@pytest.mark.usefixtures("large_is_small")
+def test_a_code_book_is_fitted_whole_on_a_large_table():
+    code = 2 * np.eye(6) - 1
+    model = ecoc.TableModel(code=code, metric="none").fit(*clusters(np.arange(1200) % 6))
+    assert np.array_equal(model.classifier_.code_book_, code)
+
+
+@pytest.mark.usefixtures("large_is_small")
+def test_the_tree_shows_a_class_that_only_held_out_rows_have():
+    rows = np.arange(1200)
+    y = np.where(rows % 400 < 10, 2 + rows // 400, rows % 2)
+    model = ecoc.TableModel(group=rows // 400, metric="none").fit(*clusters(y))
+    assert model.separability_.shape == (5, 5)
+
+
 @pytest.fixture(scope="module")
 def cluster():
     distributed = pytest.importorskip("distributed")

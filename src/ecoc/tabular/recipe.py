@@ -4,10 +4,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from ecoc._typing import Array, Progress
-from ecoc.codes import HECOC, Custom, DataFreeDesign, get_design
+from ecoc.codes import HECOC, CodeLike, Custom, DataFreeDesign, get_design
 from ecoc.engine import Folds, class_factors, fit_rejection
 from ecoc.estimators import DecisionRule, fitted_clone
 from ecoc.tabular._fitted import CodeSummary, FittedRecipe, HeldOutAnswers, ProbabilisticClassifier
@@ -57,6 +58,11 @@ class _Outcome:
     #: For each fold, the probabilities of its test rows.
     probabilities: list[Array]
 
+    def encoded(self, rows: TrainingRows) -> Encoded:
+        """Return all of the table's rows, of which `data` may lack the held-out ones."""
+        is_whole = len(self.data.classes) == len(rows.classes)
+        return self.data if is_whole else self.data.like(self.encoder, rows)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe(SearchOptions):
@@ -75,10 +81,13 @@ class Recipe(SearchOptions):
             outcome = self._without_validation(rows)
         elif is_large:
             folds = [with_fewer_test_rows(rows.groups, *folds[0], self.seed)]
-            has_regions = self.tune and self.has_distance_kernel and self._is_plain
-            fit = self._by_regions if has_regions else self._by_refitting
+            fit = self._by_regions if self._allows_regions else self._by_refitting
             outcome = fit(rows, folds, progress)
-        elif self._is_plain and is_short(self.code, len(rows.labels)):
+        elif (
+            self._is_plain
+            and is_short(self.code, len(rows.labels))
+            and _n_groups(rows.groups, folds) > 1  # The search answers each by the others.
+        ):
             outcome = self._by_search(rows, folds, progress)
         else:
             outcome = self._by_refitting(rows, folds, progress)
@@ -153,10 +162,8 @@ class Recipe(SearchOptions):
         search = ModelSearch(
             self, [Fold(part.take(a), part.take(b)) for a, b in folds], code, progress
         )
-        choice = search.choice()
-        return choice if self.is_code_open else replace(
-            choice, code=self.code
-        ), search.gain_of_averaging()
+        choice = search.choice() if self.is_code_open else replace(search.choice(), code=self.code)
+        return choice, search.gain_of_averaging()
 
     def _untuned(self, data: Encoded) -> ChosenModel:
         settings = replace(self, tune=False).settings(data)
@@ -165,6 +172,8 @@ class Recipe(SearchOptions):
     def _fitted(self, choice: ChosenModel, data: Encoded, progress: Progress | None = None) -> Any:
         (progress or _ignore)("Fitting", 0, 1)
         folds = self._folds(data.classes, data.groups, _ENOUGH_TEST_ROWS)
+        if len(np.unique(data.classes)) < len(data.labels):
+            choice = replace(choice, code=_by_label(choice.code, data.labels))
         estimator = choice.estimator(data, self, folds)
         fitted = fitted_clone(estimator, data.X, data.y, data.sample_weights, data.groups)
         # Afterwards the folds mean nothing, and would only swell the model file.
@@ -175,7 +184,9 @@ class Recipe(SearchOptions):
         return fitted.set_params(**bare) if hasattr(fitted, "members_") else fitted
 
     def _described(self, outcome: _Outcome, rows: TrainingRows, folds: Folds) -> ChosenRecipe:
-        tree = tree_of(outcome.classifier, outcome.data, self.seed)
+        is_lacking = len(np.unique(outcome.data.classes)) < len(rows.labels)
+        data = outcome.encoded(rows) if is_lacking else outcome.data
+        tree = tree_of(outcome.classifier, data, self.seed)
         settings = outcome.choice.in_words()
         if not self.is_code_open:
             settings = {k: v for k, v in settings.items() if k not in ("code", "neighbours")}
@@ -195,11 +206,8 @@ class Recipe(SearchOptions):
     def _rule(
         self, outcome: _Outcome, rows: TrainingRows, folds: Folds, share: float
     ) -> DecisionRule:
-        X = outcome.data.X
-        if X.shape[0] < len(rows.classes):
-            X = outcome.data.like(outcome.encoder, rows).X
         tops = [probabilities.max(axis=1) for probabilities in outcome.probabilities]
-        rejection = fit_rejection(X, rows.classes, folds, tops, share)
+        rejection = fit_rejection(outcome.encoded(rows).X, rows.classes, folds, tops, share)
         return DecisionRule.from_parts(outcome.classifier, rejection, share, rows.unknown_label)
 
     def _encoded(self, rows: TrainingRows, profile: bool = False) -> tuple[TableEncoder, Encoded]:
@@ -219,7 +227,19 @@ class Recipe(SearchOptions):
         return encoder, Fold(data, data.like(encoder, rows.take(test)))
 
     def _folds(self, classes: Array, groups: Array, enough: int) -> Folds:
-        return grouped_folds(classes, groups, self.seed, enough)
+        """Hold out enough rows, and from several groups: one says little about the next."""
+        folds = grouped_folds(classes, groups, self.seed)
+        for n in range(1, len(folds)):
+            n_rows = sum(len(test) for _, test in folds[:n])
+            if n_rows >= enough and _n_groups(groups, folds[:n]) >= N_FOLDS:
+                return folds[:n]
+        return folds
+
+    @property
+    def _allows_regions(self) -> bool:
+        # A region has only some of the classes, and the user's own code is for all of them.
+        is_own_code = isinstance(get_design(self.code), Custom)
+        return self.tune and self.has_distance_kernel and self._is_plain and not is_own_code
 
     @property
     def _has_plain_code(self) -> bool:
@@ -231,6 +251,19 @@ class Recipe(SearchOptions):
         return (
             self._has_plain_code and isinstance(self.decoder, str) and self.decoder == "likelihood"
         )
+
+
+def _n_groups(groups: Array, folds: Folds) -> int:
+    return sum(len(pd.unique(groups[test])) for _, test in folds)
+
+
+def _by_label(code: CodeLike, labels: Array) -> CodeLike:
+    """Name the rows of a user's matrix, so that it also serves a fold that lacks a class."""
+    design = get_design(code)
+    is_matrix = isinstance(design, Custom) and isinstance(design.code, np.ndarray | list | tuple)
+    if is_matrix and len(matrix := pd.DataFrame(design.get_params()["code"])) == len(labels):
+        return matrix.set_axis(labels)
+    return code
 
 
 def _answers(classifier: Any, data: Encoded) -> Array:

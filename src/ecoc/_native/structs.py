@@ -26,6 +26,7 @@ from numba.extending import (
 )
 
 from ecoc._native.spans import Span
+from ecoc._typing import Array
 
 
 class FunctionPointer(NamedTuple):
@@ -52,13 +53,10 @@ class Struct:
                 words.append(value)
                 kinds.append(type(value))
             elif isinstance(value, np.ndarray):
-                strides, dtype = value.strides, value.dtype
-                if strides[-1] != dtype.itemsize and value.shape[-1] > 1 and value.size:
-                    raise ValueError("Compiled code needs an array's rows to be contiguous.")
-                words += value.ctypes.data, len(value)
+                words += _first_address(value), len(value)
                 if value.ndim == 2:
-                    words.append(strides[0] // dtype.itemsize)
-                kinds.append((dtype, value.ndim))
+                    words.append(value.strides[0] // value.itemsize)
+                kinds.append((value.dtype, value.ndim))
             elif isinstance(value, Struct):
                 words.append(value.address)
                 kinds.append(value._numba_type_)
@@ -79,6 +77,14 @@ class Struct:
 
     def __reduce__(self) -> Any:
         raise TypeError("A struct holds addresses, so it cannot be pickled or copied.")
+
+
+def _first_address(array: Array) -> int:
+    if array.flags.carray and array.size:  # This takes a quarter of the time of `array.ctypes`.
+        return ctypes.addressof(ctypes.c_char.from_buffer(array))  # type: ignore[arg-type]
+    if array.strides[-1] != array.itemsize and array.shape[-1] > 1 and array.size:
+        raise ValueError("Compiled code needs an array's rows to be contiguous.")
+    return array.ctypes.data
 
 
 class _StructType(types.Type):

@@ -44,7 +44,13 @@ def _jobs() -> list[Callable[[], object]]:
         model.predict(X[:1])
         model.predict(X[np.arange(_MANY_SAMPLES) % X.shape[0]])
 
-    kinds = [("rbf", narrow), ("rbf", wide), ("rbf", thin), ("linear", narrow), ("linear", thin)]
+    kinds = [
+        ("rbf", narrow),
+        ("rbf", wide.astype(np.float32)),
+        ("rbf", thin),
+        ("linear", narrow),
+        ("linear", thin),
+    ]
     kinds.append(("precomputed", narrow @ narrow.T))
     long_indices = sparse.csr_array(
         (thin.data, thin.indices.astype(np.int64), thin.indptr.astype(np.int64))

@@ -11,6 +11,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse
 
+from ecoc._native.compiling import compiled_loop
+from ecoc._native.spans import span
 from ecoc._native.structs import Struct
 from ecoc._typing import Array, Matrix
 from ecoc.solver._kernels import Kernel, Measure, Transform, squared_norms
@@ -114,7 +116,7 @@ class Preprocessing:
         with np.errstate(over="ignore", invalid="ignore"):
             if self._columns is not None:
                 return self._split(sparse.csr_array(X), self._columns)
-            X = X.toarray() if sparse.issparse(X) else X
+            X = X.toarray() if sparse.issparse(X) else np.asarray(X)
             if self.is_precomputed:
                 dense, norms = np.ascontiguousarray(X, self.dtype), np.zeros(len(X), self.dtype)
             else:
@@ -123,10 +125,11 @@ class Preprocessing:
         return Samples(dense, norms[:0], np.empty(0, np.uint32), np.empty(0, np.int64), norms)
 
     def _scaled(self, X: Array, origin: Array) -> Array:
-        dense, scale = np.empty(X.shape, self.dtype), self.kernel.feature_scale
-        step = 2**15 // (X.shape[1] + 1) + 1  # A float64 copy of this much stays in the cache.
-        for first in range(0, len(X), step):
-            np.multiply(X[first : first + step] - origin, scale, out=dense[first : first + step])
+        # Numba compiles anew for each type and write flag, so every input takes one of two forms.
+        given = np.ascontiguousarray(X, np.float32 if X.dtype == np.float32 else np.float64).ravel()
+        given.setflags(write=False)
+        dense = np.empty(X.shape, self.dtype)
+        _centre_and_scale(given, origin, self.kernel.feature_scale, dense.ravel())
         return dense
 
     def _split(self, X: sparse.csr_array, columns: Array) -> Samples:
@@ -200,3 +203,11 @@ class Preprocessing:
         # Products are typically well under the bound that the samples' norms set.
         size = np.sqrt(norms) * (factor * np.sqrt(norms.max(initial=0)) / 3)
         return size + 1 if kernel.type.transform == Transform.TANH else size
+
+
+@compiled_loop
+def _centre_and_scale(samples: Array, origin: Array, scale: float, result: Array) -> None:
+    given, centre, out = span(samples), span(origin), span(result)
+    for first in range(0, len(out), max(len(centre), 1)):
+        for feature in range(len(centre)):
+            out[first + feature] = (given[first + feature] - centre[feature]) * scale

@@ -359,11 +359,11 @@ class ECOCClassifier(CodeMetaEstimator):
     def predict_from_scores(self, scores: ArrayLike) -> Array:
         """Return the labels that `predict` gives to rows with these `column_scores`."""
         self._check_fitted()
-        scores = check_array(scores, dtype=np.float64, input_name="scores")
+        values = check_array(scores, dtype=np.float64, input_name="scores")
         n_columns = self.code_book_.shape[1]
-        if scores.shape[1] != n_columns:
-            raise ValueError(f"scores has {scores.shape[1]} columns; the code has {n_columns}.")
-        classes = map_chunks(self.fitted_code_.classify, scores, self.code_book_, self.n_jobs)
+        if values.shape[1] != n_columns:
+            raise ValueError(f"scores has {values.shape[1]} columns; the code has {n_columns}.")
+        classes = map_chunks(self.fitted_code_.classify, values, self.code_book_, self.n_jobs)
         return np.asarray(self.classes_[classes])
 
     def with_calibration(self, calibration: Calibration | None) -> Self:

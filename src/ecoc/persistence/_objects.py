@@ -1,7 +1,7 @@
 """Objects to descriptions and back. Only the classes of declared records are ever built."""
 
 import inspect
-from functools import cache
+from functools import cache, reduce
 from pkgutil import resolve_name
 from typing import Any
 
@@ -98,7 +98,9 @@ def build_predictor(description: Any) -> Any:
         if not isinstance(value, Node):
             return map_items(visit, value)
         if value.type in PREDICTORS:
-            return PREDICTORS[value.type](lambda name: visit(value.get(name)))
+            return PREDICTORS[value.type](
+                lambda path: visit(reduce(dict.get, path.split("."), value))
+            )
         return map_nodes(_built, value)
 
     return visit(Checker().check(description))

@@ -127,8 +127,9 @@ def check_sizes(name: str) -> Callable[[_Function], _Function]:
 def predictor(*names: str) -> Callable[[_Function], _Function]:
     """Declare what predicts in place of these estimators without importing scikit-learn.
 
-    The function gets another, which returns a field by its name (None if absent), with estimators
-    in it replaced likewise. Its result needs only `predict_proba` or `transform`, of checked rows.
+    The function gets another, which returns a field (None if absent) by its name or a dotted path,
+    with estimators in it replaced likewise. Its result needs only `predict_proba` or `transform`,
+    of checked rows. The estimator's own checks are not run.
     """
 
     def register(function: _Function) -> _Function:

@@ -149,8 +149,9 @@ record(
     "ecoc.estimators:SVC",
     "`SVC`.",
     options(
-        "C degree gamma coef0 shrinking probability tol cache_size class_weight verbose max_iter "
-        "break_ties random_state",
+        "C degree gamma coef0 shrinking tol cache_size class_weight verbose max_iter random_state",
+        probability="bool | int | str",
+        break_ties="bool | int",
         kernel="str",
         decision_function_shape="'ovr' | 'ovo'",
     ),
@@ -235,6 +236,8 @@ def _check_svc(svc: Any) -> None:
 
 @check("classifier")
 def _check_classifier(classifier: Any) -> None:
+    learner = classifier.estimator
+    require(learner is None or hasattr(learner, "decision_function"), "the learner and the code")
     labels = classifier.classes_[classifier.fitted_code_.codeword_classes]
     require(np.array_equal(labels, classifier.code_.row_classes_), "the labels and the design")
     if (retained := getattr(classifier, "retained_", None)) is not None:

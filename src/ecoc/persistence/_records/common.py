@@ -52,6 +52,13 @@ def _series(data: Any, index: Any, name: Any) -> Any:
     return pd.Series(data, list(index), name=name)
 
 
+def _frozen(estimator: Any) -> Any:
+    from sklearn.frozen import FrozenEstimator
+
+    require(hasattr(estimator, "fit"), "a frozen estimator and its content")
+    return FrozenEstimator(estimator)
+
+
 def _random_state(state: Any) -> np.random.RandomState:
     require(0 <= state[2] <= len(state[1]), "a random state and its position")
     generator = np.random.RandomState()
@@ -109,6 +116,7 @@ record(
     "scikit-learn's `FrozenEstimator`.",
     field("estimator", "model[features, classes] | any", "The fitted estimator."),
     is_a="model[features, classes]",
+    build=_frozen,
     wraps=lambda frozen: [frozen["estimator"]],
 )
 

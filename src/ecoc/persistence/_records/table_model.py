@@ -118,11 +118,14 @@ def _check_table_model(model: Any) -> None:
 def _table_predictor(part: Callable[[str], Any]) -> object:
     from ecoc.tabular._predictor import LoadedPredictor
 
-    encoder = part("encoder")
+    encoding, layout = part("encoder"), part("layout")
+    require(part("classifier.n_features_in") in (None, encoding.n_outputs), "the features")
+    require(encoding.n_features_in == (layout.n_sparse or len(layout.features)), "the columns")
+    require(layout.n_sparse or encoding.features == layout.features, "the columns' names")
     return LoadedPredictor(
         classes_=part("classes"),
-        layout_=part("layout"),
-        encoding=getattr(encoder, "encoding_", encoder),
+        layout_=layout,
+        encoding=encoding,
         classifier_=part("classifier"),
         rule_=part("rule"),
     )

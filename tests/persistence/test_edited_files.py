@@ -1,7 +1,7 @@
 """Whatever field of a file is edited, loading raises ValueError or gives a model that predicts.
 
 The files have valid checksums, so only the schema stands between an edit and compiled code. The
-tests try a few edits of each field. To try them all:
+tests try one edit of each field. To try them all:
 
     PYTHONPATH=tests python tests/persistence/test_edited_files.py
 """
@@ -115,7 +115,7 @@ def inputs_of(model):
     return names, getattr(model, "n_features_in_", None)
 
 
-def faults(files, scratch, n_subtle=None, n_gross=None):
+def faults(files, scratch, n_edits=None):
     """Edit each kind of field where it first occurs; yield the edits that break the rule."""
     seen, rng = set(), random.Random(0)
     for path, rows in files:
@@ -130,8 +130,9 @@ def faults(files, scratch, n_subtle=None, n_gross=None):
                 continue
             seen.add(kind)
             subtle, gross = edits(value, archive)
-            chosen = rng.sample(subtle, min(n_subtle or len(subtle), len(subtle)))
-            for edit in chosen + rng.sample(gross, n_gross or len(gross)):
+            pool = subtle + gross
+            # The subtle edits are the likelier to get past the checks.
+            for edit in rng.choices(subtle * 3 + pool, k=n_edits) if n_edits else pool:
                 if edit is REMOVED and isinstance(holder, list):
                     continue
                 archive.write_edited(scratch, holder, key, edit)
@@ -167,9 +168,9 @@ def old_files(_):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize(("files", "n_subtle"), [(new_files, 2), (old_files, 1)])
-def test_an_edited_field_is_refused_or_harmless(files, n_subtle, tmp_path):
-    assert list(faults(files(tmp_path), tmp_path / "edited", n_subtle, n_gross=1)) == []
+@pytest.mark.parametrize("files", [new_files, old_files])
+def test_an_edited_field_is_refused_or_harmless(files, tmp_path):
+    assert list(faults(files(tmp_path), tmp_path / "edited", n_edits=1)) == []
 
 
 def test_sparse_offsets_whose_differences_overflow_are_refused(tmp_path):

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ecoc._typing import Array
+from ecoc.estimators._regions import origin_and_tie
 from ecoc.persistence._onnx.arithmetic import arcsinh, in_chunks, product, widen
 from ecoc.persistence._onnx.branching import branched
 from ecoc.persistence._onnx.fitted_code import mapped_losses
@@ -14,8 +15,6 @@ from ecoc.persistence._onnx.graph import Tensor
 from ecoc.persistence._onnx.models import Answers, answers, features, probabilities
 
 _DISTANCE_CELLS = 2**17
-#: Distances to centres that are this close, relative to the centres' spread, are tied.
-_TIE = 1e-9
 _LEAST_PROBABILITY = 1e-300
 
 
@@ -92,7 +91,7 @@ def _log_probabilities(found: Answers) -> Tensor:
 
 
 def _nearest(centres: Array, x: Tensor) -> Tensor:
-    origin, tie = centres.mean(axis=0), _TIE * float(centres.var(axis=0).sum())
+    origin, tie = origin_and_tie(centres)
     centres = centres - origin
 
     def nearest(samples: Tensor) -> list[tuple[Tensor, Array]]:

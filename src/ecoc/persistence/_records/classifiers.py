@@ -256,6 +256,8 @@ def _check_rule(rule: Any) -> None:
     if balls is not None and not hasattr(rule.estimator_, "steps"):  # A pipeline changes the width.
         width = balls.expansion.vectors.shape[1]
         require(width == rule.n_features_in_, "the balls and the classifier")
+        is_pairwise = rule.estimator_.__sklearn_tags__().input_tags.pairwise
+        require(not is_pairwise, "the balls and a precomputed kernel")
 
 
 @upgrade(1, "classifier")

@@ -25,9 +25,9 @@ _TOLERANCE = 1e-2
 
 #: For each ``metric`` option, the (metric, kernel) pairs to try. The first is the likeliest best.
 _PAIRS = {
-    "auto": [("diagonal", "laplacian"), ("full", "rbf"), ("none", "rbf")],
+    "auto": [("diagonal", "laplacian"), ("full", "exponential"), ("none", "rbf")],
     "diagonal": [("diagonal", "laplacian"), ("diagonal", "rbf")],
-    "full": [("full", "rbf"), ("full", "exponential")],
+    "full": [("full", "exponential"), ("full", "rbf")],
     "none": [("none", "rbf"), ("none", "laplacian")],
 }
 

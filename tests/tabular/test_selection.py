@@ -157,6 +157,16 @@ def test_a_code_book_is_fitted_whole_on_a_large_table():
 
 
 @pytest.mark.usefixtures("large_is_small")
+def test_regions_answer_classes_of_one_and_two_rows():
+    rng, y = np.random.default_rng(0), np.append([7, 7, 8], np.arange(1100) % 6)
+    X = rng.normal(size=(len(y), 4)) + 2 * rng.normal(size=(9, 4))[y]
+    X[:3] += [[9], [9], [-9]]
+    model = ecoc.TableModel(learner="svm:C=10", metric="none").fit(X, y)
+    assert "regions" in model.settings_
+    assert model.predict(X[:3]).tolist() == [7, 7, 8]
+
+
+@pytest.mark.usefixtures("large_is_small")
 def test_the_tree_shows_a_class_that_only_held_out_rows_have():
     rows = np.arange(1200)
     y = np.where(rows % 400 < 10, 2 + rows // 400, rows % 2)

@@ -28,6 +28,7 @@ from ecoc.tabular.selection import (
     members_of,
     searched_part,
     tree_of,
+    trust_margins_within,
     typical_code,
     with_fewer_test_rows,
 )
@@ -137,6 +138,7 @@ class Recipe(SearchOptions):
         choice = choice.weightiest(2 if gain >= _LEAST_GAIN_OF_AVERAGING else 1)
         choice, members = fit_regions(choice, fold.train, self, progress)
         classifier = choice.assembled(members, fold.train, self)
+        trust_margins_within(classifier, fold.train)
         probabilities, test = [_answers(classifier, fold.test)], fold.test
         is_lacking = len(classifier.classes_) < len(rows.labels)
         if is_lacking or len(test.classes) >= _NEGLIGIBLE_SHARE * len(rows.classes):

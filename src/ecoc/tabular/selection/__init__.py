@@ -7,6 +7,7 @@ from ecoc.tabular.selection._parts import is_short, searched_part, with_fewer_te
 from ecoc.tabular.selection._regions import fit_regions
 from ecoc.tabular.selection._search import ModelSearch
 from ecoc.tabular.selection._summary import importances_of, members_of, tree_of, typical_code
+from ecoc.tabular.selection._tiny_classes import trust_margins_within
 
 __all__ = [
     "ChosenModel",
@@ -21,6 +22,7 @@ __all__ = [
     "members_of",
     "searched_part",
     "tree_of",
+    "trust_margins_within",
     "typical_code",
     "with_fewer_test_rows",
 ]

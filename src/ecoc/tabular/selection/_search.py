@@ -143,7 +143,7 @@ class ModelSearch:
             task = classifier.make_task(mapped(metric, data.X), data.y, weights)
             code = Code.of_classes(self._matrix, data.classes)
             classifier.fit_task(replace(task, n_jobs=n_jobs), self.design, code)
-            calibration = trusting_margins(calibration, self._matrix, data)
+            calibration = trusting_margins(calibration, self._matrix, np.bincount(data.classes))
             calibrated: ECOCClassifier = classifier.with_calibration(calibration)
             return Member(metric=metric, classifier=calibrated, weight=weight)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from ecoc._typing import Array
 from ecoc.engine import Calibration
+from ecoc.estimators import LocalClassifier, MetricEnsemble
 from ecoc.learners import Learner
 from ecoc.tabular.selection._encoded import Encoded
 
@@ -24,15 +25,14 @@ def hard_margin_weights(data: Encoded, learner: Any) -> Array | None:
     return np.where(is_tiny, np.maximum(weights, _HARD_MARGIN / C), weights)
 
 
-def trusting_margins(calibration: Calibration, code_book: Array, data: Encoded) -> Calibration:
+def trusting_margins(calibration: Calibration, code_book: Array, counts: Array) -> Calibration:
     """Make the sigmoids symmetric in the columns that have only tiny classes on one side.
 
     Fitted to the other side alone, they would say "no" whatever the score. The slope gives that
-    side's margin Platt's target.
+    side's margin Platt's target. `counts` holds the rows of each codeword's class.
     """
     assert calibration.slopes is not None
     assert calibration.offsets is not None
-    counts = np.bincount(data.classes)
     sides = [code_book == 1, code_book == -1]
     is_blind = np.min([(side * counts[:, None]).max(axis=0) for side in sides], axis=0) <= _TINY
     slopes = np.log(counts @ (code_book != 0) + 1)
@@ -41,3 +41,28 @@ def trusting_margins(calibration: Calibration, code_book: Array, data: Encoded) 
         slopes=np.where(is_blind, slopes, calibration.slopes),
         offsets=np.where(is_blind, 0.0, calibration.offsets),
     )
+
+
+def trust_margins_within(classifier: Any, data: Encoded) -> None:
+    """Apply `trusting_margins` to every code in a classifier that was fitted on these rows.
+
+    A class counts as tiny in the whole table, not in a region, where its few rows may be noise.
+    """
+    all_counts = np.bincount(data.classes, minlength=len(data.labels))
+
+    def visit(part: Any) -> None:
+        if all_counts[np.searchsorted(data.labels, part.classes_)].min() > _TINY:
+            return
+        if isinstance(part, LocalClassifier):
+            for region in part.regions_.classifiers:
+                visit(region)
+        elif isinstance(part, MetricEnsemble):
+            for member in part.members_:
+                visit(member.classifier)
+        else:
+            code = part.fitted_code_
+            counts = all_counts[np.searchsorted(data.labels, part.row_classes_)]
+            calibration = trusting_margins(code.calibration, code.code_book, counts)
+            part.fitted_code_ = code.with_calibration(calibration)
+
+    visit(classifier)

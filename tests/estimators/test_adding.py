@@ -11,7 +11,7 @@ from sklearn.tree import DecisionTreeClassifier
 import ecoc
 from ecoc import SVM, ECOCClassifier, Logistic
 from ecoc.codes import HECOC
-from ecoc.codes.tree import linkage_splits, split_columns
+from ecoc.codes._helpers.columns import linkage_splits, split_columns
 
 # "b" lies beside "a", and "g" far from all the others.
 CENTRES = [[0, 0], [0, 3], [9, 0], [9, 4], [20, 20], [24, 20], [-40, 60]]

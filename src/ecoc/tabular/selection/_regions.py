@@ -16,6 +16,7 @@ from ecoc.tabular.selection._candidates import SearchOptions, Setting, mapped
 from ecoc.tabular.selection._choice import ChosenModel
 from ecoc.tabular.selection._encoded import Encoded
 from ecoc.tabular.selection._side_by_side import map_sharing_cores
+from ecoc.tabular.selection._tiny_classes import hard_margin_weights
 
 #: Small regions have a metric each. Large ones share it, and suit noise.
 _SMALL, _LARGE = 1500, 4000
@@ -59,7 +60,8 @@ def fit_regions(
         own = replace(data, X=mapped(metric, data.X.astype(np.float32, copy=False)))
         setting, own = _Trials(own, choice.code, options, progress).best(setting)
         local = choice.classifier(setting, own, options)
-        local.fit(own.X, own.y, own.sample_weights, own.groups, progress=progress)
+        weights = hard_margin_weights(own, setting.learner)
+        local.fit(own.X, own.y, weights, own.groups, progress=progress)
         settings.append(setting)
         members.append(Member(metric=metric, classifier=local, weight=float(weight)))
     return replace(choice, settings=settings), members

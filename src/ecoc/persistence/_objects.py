@@ -1,7 +1,7 @@
 """Objects to descriptions and back. Only the classes of declared records are ever built."""
 
 import inspect
-from functools import cache, reduce
+from functools import cache
 from pkgutil import resolve_name
 from typing import Any
 
@@ -98,12 +98,16 @@ def build_predictor(description: Any) -> Any:
         if not isinstance(value, Node):
             return map_items(visit, value)
         if value.type in PREDICTORS:
-            return PREDICTORS[value.type](
-                lambda path: visit(reduce(dict.get, path.split("."), value))
-            )
+            return PREDICTORS[value.type](lambda path: visit(_field_at(value, path)))
         return map_nodes(_built, value)
 
     return visit(Checker().check(description))
+
+
+def _field_at(node: Any, path: str) -> Any:
+    for name in path.split("."):
+        node = node.get(name)
+    return node
 
 
 def _built(node: Node) -> Any:

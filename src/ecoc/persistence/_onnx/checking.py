@@ -67,7 +67,7 @@ def _compared(model: Any, rows: Any, labels: Array, values: Array) -> tuple[bool
         expected_labels = [str(label) for label in expected_labels]
     is_same = (labels == np.array(expected_labels, labels.dtype)) & (differences <= TOLERANCE)
     n_spared = len(labels) // _ROWS_PER_BORDER_CASE
-    return np.count_nonzero(~is_same) <= n_spared, float(differences.max())
+    return int(np.count_nonzero(~is_same)) <= n_spared, float(differences.max())
 
 
 def _in_float64(model: Any) -> Any:

@@ -14,7 +14,7 @@ from sklearn.metrics import log_loss
 from support.commands import run
 
 import ecoc
-from ecoc.tabular.selection._blending import mixture_weights
+from ecoc.tabular._selection._blending import mixture_weights
 
 
 def thresholds(n, seed=0):
@@ -103,9 +103,9 @@ def test_the_mixture_weights_are_those_of_least_log_loss(seed):
 
 @pytest.fixture
 def large_is_small(monkeypatch):
-    monkeypatch.setattr("ecoc.tabular.recipe._LARGE_TABLE", 1000)
+    monkeypatch.setattr("ecoc.tabular._recipe._LARGE_TABLE", 1000)
     for name, size in ("_SMALL", 300), ("_LARGE", 500), ("_TEST_REACH", 300):
-        monkeypatch.setattr(f"ecoc.tabular.selection._regions.{name}", size)
+        monkeypatch.setattr(f"ecoc.tabular._selection._regions.{name}", size)
 
 
 @pytest.mark.usefixtures("large_is_small")
@@ -130,7 +130,7 @@ def clusters(classes):
 
 
 def test_groups_of_very_many_rows_are_all_held_out(monkeypatch):
-    monkeypatch.setattr("ecoc.tabular.recipe._ENOUGH_TEST_ROWS", 10)
+    monkeypatch.setattr("ecoc.tabular._recipe._ENOUGH_TEST_ROWS", 10)
     model = ecoc.TableModel(group=np.arange(60) // 20, metric="none")
     assert len(model.fit(*clusters(np.arange(60) % 3)).held_out_answers()) == 60
 
@@ -226,7 +226,7 @@ def test_workers_get_only_their_rows_and_a_killed_one_loses_nothing(cluster, tmp
 
 @pytest.mark.usefixtures("large_is_small")
 def test_rows_that_teach_nothing_more_are_left_out(monkeypatch):
-    monkeypatch.setattr("ecoc.tabular.selection._regions._PLENTY_OF_ROWS", 1000)
+    monkeypatch.setattr("ecoc.tabular._selection._regions._PLENTY_OF_ROWS", 1000)
     X = np.random.default_rng(0).normal(size=(4000, 2))
     y = np.arange(4000) % 2
     model = ecoc.TableModel(metric="none").fit(X + 20 * (y * (X[:, 1] > 0))[:, None], y)

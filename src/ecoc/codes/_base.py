@@ -12,7 +12,7 @@ from ecoc._typing import Array, Matrix
 from ecoc.codes._helpers.new_classes import with_new_classes
 from ecoc.engine import Code, Task, checked_rows, make_task
 from ecoc.learners import Learner
-from ecoc.learners.binary import all_or_nothing
+from ecoc.learners._binary import all_or_nothing
 
 Seed: TypeAlias = int | np.random.RandomState | None
 

@@ -8,10 +8,10 @@ import numpy as np
 from scipy import sparse
 
 from ecoc._typing import Array, Jobs, Matrix
+from ecoc.learners._kernel_columns import KernelColumns
 from ecoc.learners._linear import LinearColumns
+from ecoc.learners._rows import take_features
 from ecoc.learners.base import ColumnModel
-from ecoc.learners.kernel_columns import KernelColumns
-from ecoc.learners.rows import take_features
 from ecoc.solver import Expansion
 
 

@@ -13,9 +13,9 @@ from ecoc._validation import checked_weights
 from ecoc.engine._code import check_code_size
 from ecoc.engine._task import Task
 from ecoc.learners import as_learner
+from ecoc.learners._rows import NUMERIC_ROWS, is_finite_array
 from ecoc.learners._sklearn_adapter import is_self_contained
 from ecoc.learners.base import Learner
-from ecoc.learners.rows import NUMERIC_ROWS, is_finite_array
 
 
 def make_task(

@@ -14,8 +14,8 @@ from ecoc._typing import Array, Jobs, Matrix
 from ecoc.engine._columns import kernel_parts, stack_rows
 from ecoc.engine._fitted_code import FittedCode
 from ecoc.engine._task import Task
+from ecoc.learners._kernel_columns import KernelColumns
 from ecoc.learners.base import ColumnModel
-from ecoc.learners.kernel_columns import KernelColumns
 
 #: A sample with more feature values than this counts as several towards the bound.
 _MOST_VALUES = 128

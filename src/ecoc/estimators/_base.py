@@ -23,8 +23,8 @@ from ecoc._typing import Array, ClassWeight, Jobs, Matrix, Progress, Seed
 from ecoc._validation import seed_of
 from ecoc.engine import Task, checked_rows, make_task
 from ecoc.learners import as_learner
+from ecoc.learners._rows import take_features
 from ecoc.learners.base import Learner
-from ecoc.learners.rows import take_features
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 

@@ -36,10 +36,10 @@ from ecoc.estimators._base import CodeMetaEstimator, offered_if
 from ecoc.estimators._paths import designed
 from ecoc.estimators._updating import Update, for_labels
 from ecoc.learners import LearnerLike, as_learner
+from ecoc.learners._binary import BinaryLearner
+from ecoc.learners._kernel_columns import KernelColumns
 from ecoc.learners._linear import LinearColumns
 from ecoc.learners.base import ColumnModel
-from ecoc.learners.binary import BinaryLearner
-from ecoc.learners.kernel_columns import KernelColumns
 
 
 def _has_probabilities(classifier: "ECOCClassifier") -> bool:

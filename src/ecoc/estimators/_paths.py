@@ -13,7 +13,7 @@ from ecoc.codes import CodeLike, Design, get_design
 from ecoc.decoding import DecoderLike
 from ecoc.engine import Code, DecodingStage, Task, join, map_chunks
 from ecoc.learners import SVM, ColumnModel, LearnerLike, Logistic, as_learner
-from ecoc.learners.rows import take_rows
+from ecoc.learners._rows import take_rows
 
 #: Folds are fitted together while their coefficients and code book stay under this many cells.
 _MOST_CELLS_TOGETHER = 2**24

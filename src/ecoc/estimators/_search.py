@@ -18,8 +18,8 @@ from ecoc.estimators._classifier import ECOCClassifier
 from ecoc.estimators._grid import Grid, Point
 from ecoc.estimators._paths import DesignedFold, designed, map_held_out, with_learner
 from ecoc.learners import ColumnModel, LearnerLike
-from ecoc.learners.binary import BinaryLearner
-from ecoc.learners.rows import take_rows
+from ecoc.learners._binary import BinaryLearner
+from ecoc.learners._rows import take_rows
 
 #: Called with (classifier, X, y, weights or None).
 Scorer = Callable[[ECOCClassifier, Matrix, Array, Array | None], float]

@@ -25,7 +25,7 @@ from ecoc.engine import (
 from ecoc.estimators._base import CodeClassifier, feature_names, offered_if, print_progress
 from ecoc.estimators._paths import designed
 from ecoc.learners import SVM
-from ecoc.learners.kernel_columns import KernelColumns
+from ecoc.learners._kernel_columns import KernelColumns
 
 _CALIBRATION_FOLDS = 5
 #: It stands for an infinite C, as the solver needs finite bounds.

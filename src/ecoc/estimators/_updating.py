@@ -25,7 +25,7 @@ from ecoc.engine import (
 )
 from ecoc.estimators._adding import extended_code
 from ecoc.learners import SVM, ColumnModel
-from ecoc.learners.kernel_columns import KernelColumns
+from ecoc.learners._kernel_columns import KernelColumns
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

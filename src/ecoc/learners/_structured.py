@@ -11,10 +11,10 @@ from sklearn.utils import check_scalar
 
 from ecoc._threads import single_threaded_blas
 from ecoc._typing import Array, Jobs, Matrix, Progress
+from ecoc.learners._binary import BinaryLearner
+from ecoc.learners._kernel_options import check_positive
 from ecoc.learners._linear import LinearColumns
 from ecoc.learners.base import MARGIN_SCALE, ColumnModel, Trainer
-from ecoc.learners.binary import BinaryLearner
-from ecoc.learners.kernel_options import check_positive
 from ecoc.learners.svm import SVM
 
 #: The transformed samples are dense, so sparse input may have at most this many cells (2 GB).

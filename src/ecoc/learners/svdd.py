@@ -12,14 +12,14 @@ from ecoc._skl2onnx import OnnxConvertible
 from ecoc._threads import thread_count
 from ecoc._typing import Array, Jobs, Matrix
 from ecoc._validation import checked_weights
-from ecoc.learners.binary import all_or_nothing
-from ecoc.learners.kernel_options import (
+from ecoc.learners._binary import all_or_nothing
+from ecoc.learners._kernel_options import (
     KernelOptions,
     check_nu,
     check_positive,
     warn_unless_converged,
 )
-from ecoc.learners.rows import NUMERIC_ROWS
+from ecoc.learners._rows import NUMERIC_ROWS
 from ecoc.solver import (
     DualProblems,
     DualSolution,

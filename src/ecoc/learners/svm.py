@@ -11,15 +11,15 @@ from scipy import sparse
 from sklearn.utils import Tags
 
 from ecoc._typing import Array, Jobs, Matrix, Progress
-from ecoc.learners._linear import LinearColumns
-from ecoc.learners.base import MARGIN_SCALE, ColumnModel, Trainer
-from ecoc.learners.binary import BinaryLearner
-from ecoc.learners.kernel_columns import KernelColumns
-from ecoc.learners.kernel_options import (
+from ecoc.learners._binary import BinaryLearner
+from ecoc.learners._kernel_columns import KernelColumns
+from ecoc.learners._kernel_options import (
     KernelOptions,
     check_positive,
     warn_unless_converged,
 )
+from ecoc.learners._linear import LinearColumns
+from ecoc.learners.base import MARGIN_SCALE, ColumnModel, Trainer
 from ecoc.solver import DualProblems, DualSolution, Expansion, KernelFunction, Solver
 
 #: Linear columns keep their weights, unless those would be more than this many, and outnumber

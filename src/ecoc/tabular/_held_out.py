@@ -19,7 +19,7 @@ from ecoc.tabular.encoder import TableEncoder
 from ecoc.tabular.encoding import Tally
 
 if TYPE_CHECKING:
-    from ecoc.tabular.recipe import ChosenRecipe, Recipe
+    from ecoc.tabular._recipe import ChosenRecipe, Recipe
 
 #: Fits a model on some rows, with no search.
 Refit = Callable[[TrainingRows], tuple[TableEncoder, ProbabilisticClassifier]]

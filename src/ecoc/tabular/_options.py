@@ -14,8 +14,8 @@ from ecoc.codes import get_design
 from ecoc.data.wording import listed, quoted
 from ecoc.decoding import get_decoder
 from ecoc.tabular._learners import make_learner
+from ecoc.tabular._recipe import Recipe
 from ecoc.tabular._specs import Spec
-from ecoc.tabular.recipe import Recipe
 
 if TYPE_CHECKING:
     from ecoc.tabular._model import TableModel

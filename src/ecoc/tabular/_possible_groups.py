@@ -10,9 +10,9 @@ from ecoc.data import Table
 from ecoc.data.wording import counted, quoted
 from ecoc.tabular._assessment import Assessment
 from ecoc.tabular._held_out import Answered, Assessed, Refit, answered_by
+from ecoc.tabular._recipe import Recipe
 from ecoc.tabular._splits import grouped_folds, joined_groups
 from ecoc.tabular._training import TrainingRows
-from ecoc.tabular.recipe import Recipe
 
 #: A column is tried on so many rows at most, until so many have been held out.
 _TRIAL_ROWS, _TRIAL_TEST_ROWS = 5000, 1500

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from ecoc._typing import Array, Matrix
 from ecoc.engine import Task
-from ecoc.learners.rows import take_rows
+from ecoc.learners._rows import take_rows
 
 #: A text column gives indicators for this many of its commonest values.
 _MAX_CATEGORIES = 32

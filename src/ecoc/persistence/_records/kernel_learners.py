@@ -31,7 +31,7 @@ record(
 )
 record(
     "kernel-columns",
-    "ecoc.learners.kernel_columns:KernelColumns",
+    "ecoc.learners._kernel_columns:KernelColumns",
     "SVM columns that share their support vectors.",
     COLUMNS,
     field("expansion", "expansion[features, columns]", "The columns' scores."),
@@ -70,7 +70,7 @@ record(
 )
 record(
     "ball",
-    "ecoc.learners.ball:Ball",
+    "ecoc.learners._ball:Ball",
     "The SVDD ball of one class, as HECOC keeps it.",
     field("kernel", "kernel", "The kernel."),
     field("width", "size[features]", "The number of features."),

@@ -28,7 +28,7 @@ from ecoc.codes._helpers.columns import linkage_splits, pair_columns, split_colu
 from ecoc.codes._helpers.features import design_features
 from ecoc.engine import Code, Task, check_code_size, class_sample
 from ecoc.learners import SVDD, Learner
-from ecoc.learners.kernel_options import check_nu, check_positive
+from ecoc.learners._kernel_options import check_nu, check_positive
 from ecoc.solver import Kernel, squared_norms
 
 #: The default gamma is one over this many times the features' total variance.

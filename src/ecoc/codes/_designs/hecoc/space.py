@@ -7,7 +7,7 @@ from scipy import sparse
 
 from ecoc._typing import Array, Matrix
 from ecoc.learners import SVDD
-from ecoc.learners.ball import Ball
+from ecoc.learners._ball import Ball
 from ecoc.solver import BallSolver, Kernel, SmallBlocks
 
 #: Up to this many samples, a ball is solved from all the distances among them.

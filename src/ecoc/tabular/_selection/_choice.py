@@ -9,8 +9,8 @@ from ecoc._typing import Array
 from ecoc.codes import HECOC, CodeLike
 from ecoc.engine import Folds
 from ecoc.estimators import ECOCClassifier, LocalClassifier, Member, MetricEnsemble
-from ecoc.tabular.selection._candidates import SearchOptions, Setting
-from ecoc.tabular.selection._encoded import Encoded
+from ecoc.tabular._selection._candidates import SearchOptions, Setting
+from ecoc.tabular._selection._encoded import Encoded
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

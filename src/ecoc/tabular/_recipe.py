@@ -12,10 +12,7 @@ from ecoc.codes import HECOC, CodeLike, Custom, DataFreeDesign, get_design
 from ecoc.engine import Folds, class_factors, fit_rejection
 from ecoc.estimators import DecisionRule, fitted_clone
 from ecoc.tabular._fitted import CodeSummary, FittedRecipe, HeldOutAnswers, ProbabilisticClassifier
-from ecoc.tabular._splits import N_FOLDS, grouped_folds
-from ecoc.tabular._training import TrainingRows
-from ecoc.tabular.encoder import TableEncoder
-from ecoc.tabular.selection import (
+from ecoc.tabular._selection import (
     ChosenModel,
     Encoded,
     Fold,
@@ -32,6 +29,9 @@ from ecoc.tabular.selection import (
     typical_code,
     with_fewer_test_rows,
 )
+from ecoc.tabular._splits import N_FOLDS, grouped_folds
+from ecoc.tabular._training import TrainingRows
+from ecoc.tabular.encoder import TableEncoder
 
 #: Fifths of the rows are held out in turn until so many have been.
 _ENOUGH_TEST_ROWS = 1400

@@ -6,8 +6,8 @@ from scipy import sparse
 from ecoc._typing import Array
 from ecoc.codes import CodeLike, DataFreeDesign, get_design
 from ecoc.estimators import distances_from
+from ecoc.tabular._selection._encoded import Encoded
 from ecoc.tabular._splits import stratified_sample
-from ecoc.tabular.selection._encoded import Encoded
 
 _SEARCHED_ROWS, _MOST_TEST_ROWS = 5000, 5000
 #: The search holds every column's scores, so for a longer code it works on fewer classes.

@@ -8,8 +8,8 @@ from ecoc._typing import Array
 from ecoc.codes import HECOC
 from ecoc.engine import class_sample
 from ecoc.estimators import ECOCClassifier, LocalClassifier, Member
-from ecoc.tabular.selection._candidates import class_tree
-from ecoc.tabular.selection._encoded import Encoded
+from ecoc.tabular._selection._candidates import class_tree
+from ecoc.tabular._selection._encoded import Encoded
 
 _ROWS_PER_BALL = 32
 

@@ -13,8 +13,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from ecoc._skl2onnx import OnnxConvertible
 from ecoc._typing import Array, Jobs, Matrix
 from ecoc._validation import checked_weights
+from ecoc.learners._rows import NUMERIC_ROWS
 from ecoc.learners.base import ColumnModel, Learner
-from ecoc.learners.rows import NUMERIC_ROWS
 
 _ONE_COLUMN = np.array([[-1], [1]], dtype=np.int8)
 

@@ -9,7 +9,7 @@ from ecoc._typing import Array
 from ecoc.engine import Calibration
 from ecoc.estimators import LocalClassifier, MetricEnsemble
 from ecoc.learners import Learner
-from ecoc.tabular.selection._encoded import Encoded
+from ecoc.tabular._selection._encoded import Encoded
 
 _TINY = 3
 #: An SVM answers such a class only if C times its rows' weight is about this much.

@@ -13,8 +13,8 @@ from ecoc.decoding import DecoderLike
 from ecoc.estimators import LearnedMetric
 from ecoc.learners import SVM
 from ecoc.metric import METRIC_KERNELS, Metric
+from ecoc.tabular._selection._encoded import Encoded
 from ecoc.tabular.encoding import Kind
-from ecoc.tabular.selection._encoded import Encoded
 
 #: HECOC's columns against each class's nearest classes, which validation may take away.
 N_NEIGHBOURS = 4

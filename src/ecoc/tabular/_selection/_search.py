@@ -18,12 +18,12 @@ from ecoc.estimators import ECOCClassifier, Grid, Member, designed
 from ecoc.learners import Learner, as_learner
 from ecoc.metric import Metric
 from ecoc.solver import scale_gamma
-from ecoc.tabular.selection._blending import log_losses, mixture_weights
-from ecoc.tabular.selection._candidates import SearchOptions, Setting, class_tree, mapped
-from ecoc.tabular.selection._choice import ChosenModel
-from ecoc.tabular.selection._encoded import Encoded, Fold
-from ecoc.tabular.selection._side_by_side import map_sharing_cores
-from ecoc.tabular.selection._tiny_classes import hard_margin_weights, trusting_margins
+from ecoc.tabular._selection._blending import log_losses, mixture_weights
+from ecoc.tabular._selection._candidates import SearchOptions, Setting, class_tree, mapped
+from ecoc.tabular._selection._choice import ChosenModel
+from ecoc.tabular._selection._encoded import Encoded, Fold
+from ecoc.tabular._selection._side_by_side import map_sharing_cores
+from ecoc.tabular._selection._tiny_classes import hard_margin_weights, trusting_margins
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")

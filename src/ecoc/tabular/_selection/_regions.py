@@ -10,13 +10,13 @@ from ecoc._typing import Array, Jobs, Matrix, Progress
 from ecoc.codes import CodeLike
 from ecoc.engine import calibrate_scores, grouped_folds, make_task
 from ecoc.estimators import Member, designed, distances_from
+from ecoc.tabular._selection._blending import log_losses
+from ecoc.tabular._selection._candidates import SearchOptions, Setting, mapped
+from ecoc.tabular._selection._choice import ChosenModel
+from ecoc.tabular._selection._encoded import Encoded
+from ecoc.tabular._selection._side_by_side import map_sharing_cores
+from ecoc.tabular._selection._tiny_classes import hard_margin_weights
 from ecoc.tabular._splits import stratified_sample
-from ecoc.tabular.selection._blending import log_losses
-from ecoc.tabular.selection._candidates import SearchOptions, Setting, mapped
-from ecoc.tabular.selection._choice import ChosenModel
-from ecoc.tabular.selection._encoded import Encoded
-from ecoc.tabular.selection._side_by_side import map_sharing_cores
-from ecoc.tabular.selection._tiny_classes import hard_margin_weights
 
 #: Small regions have a metric each. Large ones share it, and suit noise.
 _SMALL, _LARGE = 1500, 4000

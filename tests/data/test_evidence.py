@@ -49,6 +49,9 @@ def read(request, tmp_path):
         ("patient_id", [f"P{i}" for i in SUBJECT]),
         ("MachineID", 7 * SUBJECT),
         ("id", SUBJECT),
+        ("SUBJID", SUBJECT),
+        ("PatientNumber", SUBJECT),
+        ("plot_id", SUBJECT / 10),
         ("subject no", SUBJECT),
         ("user_id", 2**60 + SUBJECT),
     ],
@@ -344,3 +347,63 @@ def test_a_frames_lists_are_features():
     assert list(as_table(noise(tags=[["a"], []] * 150), "label", drop="tags").X) == ["a", "b"]
     with pytest.raises(ValueError, match="'emb' must hold lists of 3 numbers"):
         conform(noise(emb=list(vectors[:, :2])), table.layout)
+
+
+@pytest.mark.parametrize("name", ["amino_acid", "steroid", "zip code"])
+def test_a_word_that_ends_in_id_is_no_identifier(read, name):
+    table = read(visits(**{name: [f"v{i}" for i in SUBJECT]}))
+    assert (table.layout.group, table.layout.possible_groups) == (None, [name])
+
+
+def test_a_recoding_with_blanks_stops(read):
+    frame = noise()
+    frame["code"] = frame["label"].map({"ash": 1, "elm": 2, "oak": 3}).mask(frame.index % 7 == 0)
+    with pytest.raises(ValueError, match="'code' gives the class away"):
+        read(frame)
+
+
+def test_times_of_day_in_a_file_sorted_by_class_stop(read):
+    times = pd.date_range(START, periods=N, freq="97s").strftime("%H:%M:%S")
+    with pytest.raises(ValueError, match="'at' gives the class away"):
+        read(by_class(at=times))
+    assert "at" in read(noise(at=times)).X
+
+
+def test_a_sorted_feature_whose_middle_differs_is_no_row_number(read):
+    is_middle = abs(np.arange(N) - N / 2) < N / 5
+    classes = is_middle ^ (np.random.default_rng(3).random(N) < 0.25)
+    assert "salary" in read(noise(classes.astype(int), salary=rising(500))).X
+
+
+@pytest.mark.parametrize(
+    "forms",
+    [
+        ["USD {}"],
+        ["R${}"],
+        ["{} sq ft"],
+        ['{}"'],
+        ["{} m2"],
+        ["{} km per h"],
+        ["{} kg", "{}", "{}"],
+    ],
+)
+def test_measurements_are_numbers_however_the_unit_is_written(read, forms):
+    sizes = np.random.default_rng(4).uniform(5, 90, N).round(2)
+    table = read(noise(size=[forms[i % len(forms)].format(x) for i, x in enumerate(sizes)]))
+    np.testing.assert_allclose(table.X["size"], sizes)
+
+
+@pytest.mark.parametrize(
+    ("forms", "message"),
+    [(["USD {}", "EUR {}"], "'usd' and 'eur'"), (["{} kg", "{}000"], "'kg' and none")],
+)
+def test_amounts_in_two_units_stop(read, forms, message):
+    with pytest.raises(ValueError, match=message):
+        read(noise(size=[forms[i % 2].format(i % 83 + 1) for i in range(N)]))
+
+
+def test_orange_declares_in_letters_beside_a_list_of_values(tmp_path):
+    rows = noise().to_csv(sep="\t", header=False, index=False)
+    (tmp_path / "trees.tab").write_text("a\tb\tkind\nc\tc\tash elm oak\n\ti\tc\n" + rows)
+    table = read_table(tmp_path / "trees.tab")
+    assert (table.layout.target, list(table.X), len(table.y)) == ("kind", ["a"], N)

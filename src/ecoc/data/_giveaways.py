@@ -11,6 +11,7 @@ from ecoc._typing import Array
 from ecoc.data._evidence import Subsample
 from ecoc.data._profile import Column
 from ecoc.data.cells import as_text
+from ecoc.data.dates import CLOCK
 
 #: With fewer rows, a fair feature matches the labels by luck too often to be stopped for it.
 FEWEST_ROWS = 40
@@ -39,8 +40,12 @@ def recodings(subsample: Subsample, labels: pd.Series) -> list[str]:
     matches = np.empty_like(usual)
     members = [np.flatnonzero(subsample.classes == c) for c in judged]
     for j, rows in enumerate(members):
-        usual[:, j] = np.sort(values[:, rows], axis=1)[:, len(rows) // 2]
-        matches[:, j] = (values[:, rows] == usual[:, [j]]).mean(axis=1)
+        cells = np.sort(values[:, rows], axis=1)
+        # Some blanks among a class's cells hide nothing of what the others say.
+        n_filled = (cells < np.inf).sum(axis=1)
+        n_counted = np.where(2 * n_filled > len(rows), n_filled, len(rows))
+        usual[:, j] = cells[np.arange(len(cells)), n_counted // 2]
+        matches[:, j] = (cells == usual[:, [j]]).sum(axis=1) / n_counted
     is_fixed = np.average(matches, axis=1, weights=subsample.class_sizes[judged]) >= 0.98
     is_fixed &= (matches.min(axis=1) >= 0.8) & (usual != usual[:, :1]).any(axis=1)
     names, usual = [subsample.columns[j].name for j in suspects[is_fixed].tolist()], usual[is_fixed]
@@ -89,7 +94,8 @@ def sorted_columns(subsample: Subsample, first: Column) -> Iterator[SortedColumn
         is_judged = len(subsample.rows) >= FEWEST_ROWS
         if column.date_form:
             if not agreement < 0.5 and not _recurs_in_cycles(subsample, subsample.values[j]):
-                if is_distinct:
+                # Times of day could be lap times, by which the file was sorted.
+                if is_distinct and column.date_form != CLOCK:
                     yield SortedColumn(column.name, "its dates follow the order of the rows")
                 elif is_judged:
                     yield SortedColumn(column.name, None)
@@ -125,11 +131,18 @@ def _recurs_in_cycles(subsample: Subsample, days: Array) -> bool:
 
 
 def _shifts_with_class(subsample: Subsample) -> bool:
-    """Whether the classes differ in where their rows stand (Kruskal and Wallis, 1952)."""
+    """Whether the classes differ in where their rows stand, or in how far from the middle.
+
+    The tests are those of Kruskal and Wallis (1952) and of Ansari and Bradley (1960).
+    """
     n, freedom = len(subsample.rows), len(subsample.class_sizes) - 1
-    sums = np.bincount(subsample.classes, np.argsort(np.argsort(subsample.rows)) - (n - 1) / 2)
-    statistic = 12 / (n * (n + 1)) * (sums**2 / subsample.class_sizes).sum()
-    return bool(statistic > freedom + 3 * np.sqrt(2 * freedom))
+    places = np.argsort(np.argsort(subsample.rows)) - (n - 1) / 2
+    for scores in places, abs(places):
+        sums = np.bincount(subsample.classes, scores - scores.mean())
+        statistic = (sums**2 / subsample.class_sizes).sum() / scores.var(ddof=1)
+        if statistic > freedom + 3 * np.sqrt(2 * freedom):
+            return True
+    return False
 
 
 def deciding_columns(subsample: Subsample) -> list[str]:

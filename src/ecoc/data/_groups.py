@@ -12,7 +12,7 @@ import pandas as pd
 
 from ecoc._typing import Array
 from ecoc.data._evidence import Subsample
-from ecoc.data._identifiers import is_identifier_name
+from ecoc.data._identifiers import is_group_name, is_identifier_name
 from ecoc.data._profile import Column
 
 _MANY = 10
@@ -62,7 +62,9 @@ def recurrence(column: Column, classes: Array, within: Array | None = None) -> R
 
 
 def _is_code(column: Column) -> bool:
-    return not column.is_free_text and (not column.is_numeric or column.is_whole)
+    if not column.is_numeric:
+        return not column.is_free_text
+    return column.is_whole or is_identifier_name(column.name, surely=True)
 
 
 def has_pure_values(column: Column, classes: Array) -> bool:
@@ -74,7 +76,7 @@ def with_both_signs(columns: Sequence[Column], classes: Array) -> list[Column]:
     """The columns that are groups by name and by content, the one of the largest groups first."""
     found = []
     for column in columns:
-        if is_identifier_name(column.name) and _is_code(column):
+        if is_group_name(column.name) and _is_code(column):
             if column.n_filled - column.n_distinct < _MANY:
                 continue
             purity, _, are_codes = recurrence(column, classes)

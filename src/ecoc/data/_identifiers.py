@@ -13,7 +13,10 @@ _ROW_NAME = re.compile(
 _ID = re.compile(r"(.*[ _.-])?(id|uuid|guid)|id[ _.-].*")
 #: Measurements bear these names too, as in "heat index".
 _ID_OR_MEASURE = re.compile(r"(.*[ _.-])?(index|idx|key|no\.?|nr|name)|row|#")
-_TIME_OF_DAY = re.compile(r"\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?", re.IGNORECASE)
+#: Too loose to make an identifier of a column, but a sign beside others: SUBJID, "case number".
+_LIKE_ID = re.compile(r".*\w\wid|(.*[ _.-])?(number|num|identifier)|.+#")
+_WORD_IN_ID = re.compile(r"(.*[\W_])?(ac|flu|liqu|sol|(in)?val|gr|(un|pre)?pa|lip|hybr|hum|\w+o)id")
+_DURATION = re.compile(r"\d\d?:\d\d(:\d\d(\.\d+)?)?")
 _DISTINCT = 0.9
 
 
@@ -27,6 +30,13 @@ def is_identifier_name(name: str, *, surely: bool = False) -> bool:
     if _ROW_NAME.fullmatch(words) or _ID.fullmatch(words):
         return True
     return not surely and bool(_ID_OR_MEASURE.fullmatch(words))
+
+
+def is_group_name(name: str) -> bool:
+    """Whether a name could be an identifier's, given that the values behave like one's."""
+    words = _words(name)
+    is_like_one = _LIKE_ID.fullmatch(words) and not _WORD_IN_ID.fullmatch(words)
+    return is_identifier_name(name) or bool(is_like_one)
 
 
 def why_identifier(column: Column) -> str | None:
@@ -48,7 +58,7 @@ def why_identifier(column: Column) -> str | None:
         return "its name says so and its values hardly repeat"
     if not column.is_numeric:
         is_time = column.cells.dtype.kind == "m" or all(
-            map(_TIME_OF_DAY.fullmatch, column.counts.index[:20])
+            map(_DURATION.fullmatch, column.counts.index[:20])
         )
         return "its text hardly ever repeats" if n >= 8 and not is_time else None
     return "it numbers the rows" if _numbers_rows(column.numbers, column.n_distinct) else None

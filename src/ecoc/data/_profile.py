@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from ecoc._typing import Array
-from ecoc.data.cells import split_unit, to_numbers, to_text
-from ecoc.data.dates import date_forms
+from ecoc.data.cells import may_have_unit, split_unit, to_numbers, to_text
+from ecoc.data.dates import CLOCK, date_forms, is_clock
 from ecoc.data.wording import quoted
 
 _SAMPLE = 500
@@ -18,7 +18,7 @@ _SAMPLE = 500
 FEW_VALUES = 12
 #: Units that are often written without a space. Any other needs one, or a fraction before it.
 _JOINED_UNITS = re.compile(
-    r"[kmcμn]?[gmlsvw]|lb|oz|ft|in|mi|h|hr|min|[kmgt]b|[kmg]?hz|°[cf]?", re.I
+    r"[kmcμn]?[gmlsvw]|lb|oz|ft|in|mi|h|hr|min|[kmgt]b|[kmg]?hz|°[cf]?|\"|[kcm]?m[23]", re.I
 )
 #: Scripts without spaces, from kana to Han and Thai, count a word to every two characters.
 _WORD = re.compile(r"[\u3040-\u9fff\u0e00-\u0e7f]{2}|(?<!\S)\W?[^\W\d_]{2}")
@@ -50,15 +50,26 @@ class Column:
         if self.cells.dtype.kind in "biuf" or self.declared_text:
             return []
         cells = list(map(str, self._sample.unique()))
-        parts = [(cell, *split_unit(cell)) for cell in cells if cell[-1:] not in "0123456789"]
+        parts = [(cell, *split_unit(cell)) for cell in cells if may_have_unit(cell)]
         parts = [part for part in parts if part[2]]
         units = [unit for unit, _ in Counter(unit for *_, unit in parts).most_common()]
-        if 2 * len(parts) <= len(cells) or len(parts) < 2 or len(units) > 6:
+        if 10 * len(parts) <= len(cells) or len(parts) < 2 or len(units) > 6:
             return []
-        is_spaced = all(cell.strip()[len(number)].isspace() for cell, number, _ in parts)
+        sizes, bare = (self._sizes(texts) for texts in ([part[1] for part in parts], cells))
+        is_varied = len(parts) > FEW_VALUES
+        if 2 * (len(parts) + is_varied * len(bare)) <= len(cells):
+            return []
+        # Bare numbers of another size are in another unit, as 850 is beside "1.2 kg" or "1.2k".
+        if len(bare) >= 3 and len(sizes) and not 0.2 < np.median(bare) / np.median(sizes) < 5:
+            units.append("")
+        is_spaced = all(len(cell.split()) > 1 for cell, _, _ in parts)
         has_fractions = any(self.decimal in number for _, number, _ in parts)
         is_measured = is_spaced or has_fractions or all(map(_JOINED_UNITS.fullmatch, units))
-        return units if is_measured and (len(units) == 1 or len(parts) > FEW_VALUES) else []
+        return units if is_measured and (len(units) == 1 or is_varied) else []
+
+    def _sizes(self, texts: list[str]) -> Array:
+        sizes = abs(to_numbers(pd.Series(texts, dtype=object), self.decimal)[0])
+        return np.asarray(sizes[sizes > 0])
 
     @property
     def unit(self) -> str:
@@ -71,9 +82,10 @@ class Column:
         if not units and self.cells.dtype.kind == "O" and self.is_numeric:
             units = sorted(set("$€£¥₹").intersection("".join(map(str, self._sample))))
         if units[1:]:
+            other = quoted(units[1]) if units[1] else "none, on numbers of another size"
             raise ValueError(
-                f"column {quoted(self.name)} mixes the units {quoted(units[0])} and "
-                f"{quoted(units[1])}. Convert it to one, or read it as words with {option}."
+                f"column {quoted(self.name)} mixes the units {quoted(units[0])} and {other}. "
+                f"Convert it to one, or read it as words with {option}."
             )
 
     @cached_property
@@ -122,8 +134,11 @@ class Column:
 
     @cached_property
     def date_form(self) -> str | None:
-        """A format that reads the cells as dates, if there is one."""
-        return None if self.is_numeric else next(iter(date_forms(to_text(self._sample))), None)
+        """A format that reads the cells as dates or as times of day, if there is one."""
+        if self.is_numeric:
+            return None
+        texts = to_text(self._sample)
+        return CLOCK if is_clock(texts) else next(iter(date_forms(texts)), None)
 
     @cached_property
     def is_free_text(self) -> bool:

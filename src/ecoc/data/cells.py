@@ -31,7 +31,14 @@ _ONES = str.maketrans("23456789", "11111111")
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _WHOLE = re.compile(rf"\+?({_INTEGER.pattern})(?:[.,]0*)?")
 _QUANTITY = re.compile(
-    r"\s*([-+\N{MINUS SIGN}]?[\d.,' ]*\d)(\s*)((?:[^\W\d_]|[°/])[^\W_]*(?:/\w+)?)\.?\s*"
+    r"\s*(?P<number>[-+\N{MINUS SIGN}]?[\d.,' ]*\d)\s*"
+    r"(?P<unit>(?:(?:sq|cu|fl|deg|square|cubic|degrees?)\.? |° )?"
+    r"(?:[^\W\d_]|[°/])[^\W_]*(?:(?:/| per )\w+)?|[\"\N{DOUBLE PRIME}])\.?\s*"
+)
+#: Only a currency is taken for a unit before its number. Other letters there make a code.
+_AMOUNT = re.compile(
+    r"\s*(?P<unit>USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|BRL|Rs|kr|(?:R|US|A|C)\$)"
+    r"\.?\s*(?P<number>[-+\N{MINUS SIGN}]?[\d.,' ]*\d)\s*"
 )
 _NEGATIVE = re.compile(r"\((.+)\)|(.+)-")
 
@@ -75,19 +82,25 @@ def is_number(cell: str) -> bool:
 
 def split_unit(cell: str) -> tuple[str, str]:
     """Part a cell such as ``31.25 Kg`` into its number and "kg". Any other cell has no unit."""
-    found = _QUANTITY.fullmatch(cell)
-    if not found or not is_number(found[1]) or is_number(cell):
+    found = _QUANTITY.fullmatch(cell) or _AMOUNT.fullmatch(cell)
+    if not found or not is_number(found["number"]) or is_number(cell):
         return cell, ""
-    unit = unicodedata.normalize("NFKC", found[3])
+    unit = unicodedata.normalize("NFKC", found["unit"])
     # Letter case tells milli from mega and nothing else; "1 day" and "2 days" share their unit.
     unit = unit if unit[0] in "mM" and len(unit) == 2 and unit[1].isupper() else unit.lower()
-    return found[1], unit.removesuffix("s") if len(unit) > 2 and "/" not in unit else unit
+    is_plural = len(unit) > 2 and "/" not in unit
+    return found["number"], unit.removesuffix("s") if is_plural else unit
+
+
+def may_have_unit(cell: str) -> bool:
+    """A quick test that spares plain numbers, and codes such as 4B2, from ``split_unit``."""
+    return not cell[-1:].isdecimal() or cell[:1].isalpha() or " " in cell or "m" in cell
 
 
 def find_decimal(cells: Iterable[str], sep: str | None) -> tuple[str, list[str]]:
     """Choose the decimal mark from cells that only one mark can read; return it with notes."""
     alike = defaultdict(list)  # Cells that differ only in such digits are read alike.
-    cells = (split_unit(cell)[0] if cell[-1:].isalpha() else cell for cell in cells)
+    cells = (split_unit(cell)[0] if may_have_unit(cell) else cell for cell in cells)
     for cell in list(dict.fromkeys(cell for cell in cells if "," in cell or "." in cell))[:2000]:
         alike[cell.translate(_ONES)].append(cell)
     readings: dict[str, tuple[str | None, str | None]] = {}

@@ -21,7 +21,7 @@ def declarations(top: Sequence[Row]) -> list[tuple[str, str]] | None:
     if not (all(map(_TYPE.fullmatch, types)) and all(map(_ROLE.fullmatch, roles))):
         return None
     # Single letters could be data, but then a row would hardly be all but empty.
-    are_letters = all(len(kind) == 1 for kind in types) and 0 < sum(map(bool, roles)) < len(types)
+    are_letters = any(len(kind) == 1 for kind in types) and 0 < sum(map(bool, roles)) < len(types)
     is_sure = are_letters or any(map(_SPELT_OUT.fullmatch, [*types, *roles]))
     return list(zip_longest(types, roles, fillvalue="")) if is_sure else None
 

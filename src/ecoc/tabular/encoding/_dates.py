@@ -1,6 +1,5 @@
 """Dates and times of day, as features that still mean something at later dates."""
 
-import re
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -8,15 +7,11 @@ import numpy as np
 import pandas as pd
 
 from ecoc._typing import Array
-from ecoc.data.cells import is_missing
-from ecoc.data.dates import date_forms, to_days
+from ecoc.data.dates import CLOCK, date_forms, is_clock, to_days
 from ecoc.data.wording import quoted
-from ecoc.tabular.encoding._frames import Cells, cell_text
+from ecoc.tabular.encoding._frames import Cells
 from ecoc.tabular.encoding._tally import Tally
 
-#: The form of a column that holds times of day and no dates.
-CLOCK = "clock"
-_TIME = re.compile(r"([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(?: ?([ap])\.?m\.?)?", re.I)
 #: Each cycle's outputs: a sine and a cosine, or a 0/1 column for each day of the week.
 CYCLE_WIDTHS = {"season": 2, "weekday": 7, "time of day": 2}
 _YEAR = 365.2425
@@ -201,27 +196,14 @@ def _ends_differ(classes: Array) -> bool:
 def _form(column: pd.Series) -> str | None:
     if column.dtype.kind == "M":
         return "ISO8601" if column.notna().any() else None
-    first = next((text for text in map(cell_text, column) if not is_missing(text)), "")
-    if _TIME.fullmatch(first.strip()):
-        return None if _to_days(column, CLOCK)[1].any() else CLOCK
+    if is_clock(column):
+        return CLOCK
     return forms[0] if len(forms := date_forms(column)) == 1 else None
 
 
 def _to_days(column: pd.Series, form: str) -> tuple[Array, Array]:
     """Return days since 1970 or since midnight, and a mask of the cells that cannot be read."""
-    if form == CLOCK:
-        rows, values = pd.factorize(column, use_na_sentinel=False)
-        texts = [cell_text(value).strip() for value in values]
-        days = np.array([_since_midnight(text) for text in texts], float)
-        return days[rows], (np.isnan(days) & ~np.array([*map(is_missing, texts)], bool))[rows]
     if column.dtype.kind == "M":
         moments = pd.to_datetime(column, utc=True).dt.tz_localize(None).to_numpy("datetime64[s]")
         return (moments - np.datetime64(0, "s")) / np.timedelta64(1, "D"), np.zeros(0, bool)
     return to_days(column, form)
-
-
-def _since_midnight(text: str) -> float:
-    if not (time := _TIME.fullmatch(text)):
-        return np.nan
-    hours = int(time[1]) % 12 + 12 * (time[4].lower() == "p") if time[4] else int(time[1])
-    return (hours + int(time[2]) / 60 + float(time[3] or 0) / 3600) / 24

@@ -8,10 +8,10 @@ import pandas as pd
 from scipy import sparse
 
 from ecoc._typing import Array, Matrix
-from ecoc.data.dates import date_forms
+from ecoc.data.dates import CLOCK, date_forms
 from ecoc.data.wording import counted, listed
 from ecoc.tabular.encoding._categories import CategoryColumn, find_categories
-from ecoc.tabular.encoding._dates import CLOCK, Dates
+from ecoc.tabular.encoding._dates import Dates
 from ecoc.tabular.encoding._drift import DriftProfile
 from ecoc.tabular.encoding._encoding import Encoding, Parsed
 from ecoc.tabular.encoding._frames import Cells, as_frame, as_rows, is_numeric

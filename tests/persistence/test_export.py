@@ -215,6 +215,22 @@ def test_a_date_that_the_graph_cannot_read_stops_it(date, message, table_model, 
         served(path, orders(3, seed=1)[0].assign(sent=date))
 
 
+def test_dates_held_as_numbers_stay_numbers_in_the_graph(path):
+    days = pd.Timestamp("2021") + pd.to_timedelta(np.arange(len(y)) * 37 % 500, "D")
+    digits = days.strftime("%Y%m%d").astype(float)
+    table = pd.DataFrame({"sent": digits, "x": X[:, 0], "paid_at": 1.62e9 + 1e6 * X[:, 1]})
+    table.iloc[3, 0] = table.iloc[4, 2] = np.nan
+    model = ecoc.TableModel(tune=False).fit(table, y)
+    assert model.encoder_.encoding_.dates.names == ["sent", "paid_at"]
+    ecoc.export_onnx(model, path)
+    session = onnxruntime.InferenceSession(path)
+    feed = {name: table[[name]].to_numpy() for name in table}
+    [found] = session.run(["probabilities"], feed)
+    np.testing.assert_allclose(found, model.predict_proba(table), atol=1e-4)
+    with pytest.raises(Exception, match="column 'sent' must be written as in 20240131"):
+        session.run(["probabilities"], feed | {"sent": 0 * feed["sent"]})
+
+
 def test_lists_are_one_input_and_a_column_may_be_named_like_an_output(path):
     table = pd.DataFrame({"vector": list(X[:, 1:]), "label": X[:, 0]})
     model = ecoc.TableModel(tune=False).fit(table, y)

@@ -11,15 +11,13 @@ from ecoc._typing import Array
 from ecoc.data._evidence import Subsample
 from ecoc.data._profile import Column
 from ecoc.data.cells import as_text
-from ecoc.data.dates import CLOCK
+from ecoc.data.dates import CLOCK, unix_unit
 
 #: With fewer rows, a fair feature matches the labels by luck too often to be stopped for it.
 FEWEST_ROWS = 40
 _SMALLEST_CLASS = 5
 #: A day, a week and a year, in days.
 _CYCLES = (1, 7, 365.25)
-#: Seconds since 1970, from 1995 to 2040.
-_UNIX_SECONDS = 0.8e9, 2.2e9
 
 
 def recodings(subsample: Subsample, labels: pd.Series) -> list[str]:
@@ -101,7 +99,7 @@ def sorted_columns(subsample: Subsample, first: Column) -> Iterator[SortedColumn
                     yield SortedColumn(column.name, None)
         elif not column.is_numeric:
             continue
-        elif _is_unix_time(column.numbers):
+        elif unix_unit(column.numbers):
             yield SortedColumn(column.name, "it is a clock that follows the order of the rows")
         elif is_judged and agreement >= (0.95 if n_against[j] else 0.75):
             yield SortedColumn(column.name, None)
@@ -109,11 +107,6 @@ def sorted_columns(subsample: Subsample, first: Column) -> Iterator[SortedColumn
             is_related = is_judged and _shifts_with_class(subsample)
             if not is_related and not column.unit:
                 yield SortedColumn(column.name, "it numbers the rows")
-
-
-def _is_unix_time(numbers: Array) -> bool:
-    low, high = _UNIX_SECONDS
-    return any(low <= numbers.min() / n and numbers.max() / n <= high for n in (1, 1e3, 1e6, 1e9))
 
 
 def _recurs_in_cycles(subsample: Subsample, days: Array) -> bool:

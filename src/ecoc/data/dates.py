@@ -15,12 +15,16 @@ from ecoc.data.cells import is_missing
 CLOCK = "clock"
 _TIME = re.compile(r"([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(?: ?([ap])\.?m\.?)?", re.I)
 _YEAR_FIRST = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d")
-_YEAR_LAST = re.compile(r"(\d\d?[-/. ]\w+|[A-Za-z]+ \d\d?,)[-/. ]\d\d")
+_YEAR_LAST = re.compile(r"([A-Za-z]+, )?(\d\d?[-/. ]\w+|[A-Za-z]+ \d\d?,?)[-/. ]\d\d")
 _DAYS = [
     *("%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%d-%m-%Y", "%m-%d-%Y", "%d.%m.%Y"),
     *("%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y", "%B %d, %Y"),
+    *("%d.%m.%y", "%d/%b/%Y", "%b %d %Y", "%B %d %Y", "%a, %d %b %Y", "%A, %B %d, %Y"),
 ]
 _TIMES = ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"]
+_TIMES += [" %H:%M:%S.%f", " %H:%M:%S %z", " %H:%M:%S GMT", ", %H:%M", ", %H:%M:%S"]
+#: Seconds since 1970, from 1995 to 2040.
+_UNIX_SECONDS = 0.8e9, 2.2e9
 
 
 def date_forms(cells: pd.Series) -> list[str]:
@@ -51,6 +55,13 @@ def to_days(cells: pd.Series, form: str) -> tuple[Array, Array]:
     if form == "ISO8601":  # It would take a bare number for a year.
         stray |= ~np.isnat(days) & ~np.asarray(values.str.match(_YEAR_FIRST.pattern), bool)
     return (days / np.timedelta64(1, "D"))[codes], stray[codes]
+
+
+def unix_unit(numbers: Array) -> float:
+    """How many steps make a second, if the numbers could be Unix times; otherwise 0."""
+    low, high = _UNIX_SECONDS
+    least, most = numbers.min(), numbers.max()
+    return next((n for n in (1, 1e3, 1e6, 1e9) if low <= least / n and most / n <= high), 0)
 
 
 def _first_filled(cells: pd.Series) -> str:

@@ -10,7 +10,10 @@ DAYS = pd.Series(pd.to_datetime(["2024-01-02", "2024-01-31", None, "2024-03-05",
 
 @pytest.mark.parametrize(
     "form",
-    ["%Y-%m-%d", "%Y/%m/%d %H:%M", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%d %b %Y", "%B %d, %Y"],
+    [
+        *("%Y-%m-%d", "%Y/%m/%d %H:%M", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%d %b %Y"),
+        *("%B %d, %Y", "%d.%m.%y", "%b %d %Y", "%a, %d %b %Y %H:%M:%S +0000"),
+    ],
 )
 def test_dates_are_days_and_weekdays_however_written(form):
     typed, stamps = pd.DataFrame({"sown": DAYS.dt.strftime(form)}), pd.DataFrame({"sown": DAYS})
@@ -99,3 +102,31 @@ def test_durations_are_numbers_whatever_their_unit(unit):
     waits = pd.DataFrame({"wait": pd.to_timedelta([1, 3], "h").as_unit("ms"), "by": "post"})
     later = waits.astype({"wait": f"timedelta64[{unit}]"})
     assert TableEncoder().fit(waits).transform(later)[:, 0] == pytest.approx([-1, 1])
+
+
+AS_NUMBERS = {
+    "digits": lambda dates: dates.dt.strftime("%Y%m%d").astype(float),
+    "seconds": lambda dates: (dates - pd.Timestamp(0)) / pd.Timedelta("1s"),
+    "milliseconds": lambda dates: (dates - pd.Timestamp(0)) / pd.Timedelta("1ms"),
+}
+
+
+@pytest.mark.parametrize("form", AS_NUMBERS)
+def test_dates_held_as_numbers_are_dates(form):
+    old, new = (
+        invoices(start, 500).apply(lambda dates: dates.dt.floor("D")).add_suffix("_at")
+        for start in ("2020", "2021")
+    )
+    old.iloc[3, 0] = new.iloc[5, 1] = None
+    expected = TableEncoder().fit(old).transform(new, Tally())
+    old, new = (frame.apply(AS_NUMBERS[form]) for frame in (old, new))
+    assert TableEncoder().fit(old).transform(new, Tally()) == pytest.approx(expected)
+
+
+def test_amounts_are_no_dates_and_a_day_that_no_month_has_is_refused():
+    rng = np.random.default_rng(0)
+    amounts = {"revenue": rng.uniform(1e9, 2e9, 50), "price": rng.integers(2e7, 2.1e7, 50)}
+    assert TableEncoder().fit_transform(amounts).shape == (50, 2)
+    encoder = TableEncoder().fit(invoices("2020", 90).apply(AS_NUMBERS["digits"]))
+    with pytest.raises(ValueError, match="'paid' must hold dates as in 20240131"):
+        encoder.transform({"paid": 20200230, "ordered": 20200201})

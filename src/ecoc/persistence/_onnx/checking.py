@@ -16,7 +16,7 @@ from ecoc._typing import Array
 from ecoc.data import Table, conform
 from ecoc.persistence._onnx.tables import Input, table_model_in
 from ecoc.solver import Expansion
-from ecoc.tabular.encoding import as_frame
+from ecoc.tabular.encoding import UNIX_FORMS, as_frame
 
 TOLERANCE = 1e-4
 _N_ROWS = 100
@@ -127,6 +127,12 @@ def _made_up(model: Any, width: int) -> pd.DataFrame | Array:
     for date in encoding.dates.columns:
         seconds = rng.uniform(date.first, date.last, _N_ROWS) * 86400
         moments = np.datetime_as_string(seconds.astype(np.int64).astype("M8[s]")).tolist()
+        if date.is_numeric:
+            digits = np.array([text[:10].replace("-", "") for text in moments], float)
+            steps = UNIX_FORMS.get(date.form)
+            numbers = digits if steps is None else seconds / 86400 * steps
+            columns[date.name] = _with_some(numbers, [np.nan], rng)
+            continue
         texts = [text[11:] if date.form == "clock" else text for text in moments]
         columns[date.name] = _with_some(np.array(texts, object), [""], rng)
     return pd.DataFrame(columns)

@@ -1,10 +1,11 @@
-"""Dates written as in ISO 8601, and times of day."""
+"""Dates written as in ISO 8601 or held as numbers, and times of day."""
 
 from typing import Any
 
 import numpy as np
 
 from ecoc.persistence._onnx.graph import Tensor
+from ecoc.tabular.encoding import UNIX_FORMS
 
 _TIME = r"([01]?\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d+)?)?"
 _DATE = (
@@ -42,12 +43,32 @@ def days(column: Any, cells: Tensor) -> Tensor:
     seconds = (_seconds(time) - _seconds(ahead) + _seconds(behind)).floor()
 
     year, month, day = (_numbers(date, "-").take(place, axis=2) for place in range(3))
+    whole = _whole_days(column, year, month, day)
+    return graph.where(is_empty, np.nan, (whole * 86400.0 + seconds) / 86400.0)
+
+
+def numeric_days(column: Any, cells: Tensor) -> Tensor:
+    """Return days since 1970 for dates held as numbers."""
+    graph, is_present = cells.graph, cells.is_finite()
+    if column.form in UNIX_FORMS:
+        return graph.where(is_present, cells / UNIX_FORMS[column.form], np.nan)
+    digits = graph.where(is_present, cells, 2024_01_31.0)
+    year, months = (digits / 10000.0).floor(), (digits / 100.0).floor()
+    month, day = months - year * 100.0, digits - months * 100.0
+    is_date = year.equals(year.clip(float(_FIRST_YEAR), 2199.0)) & month.equals(
+        month.clip(1.0, 12.0)
+    )
+    is_date = is_date & day.equals(day.floor().at_least(1.0))
+    year = _required(year, is_date, f"column {column.name!r} must be written as in 20240131")
+    return graph.where(is_present, _whole_days(column, year, month, day), np.nan)
+
+
+def _whole_days(column: Any, year: Tensor, month: Tensor, day: Tensor) -> Tensor:
     months = ((year - float(_FIRST_YEAR)) * 12.0 + month - 1.0).astype(np.int64)
-    starts = graph.tensor(_MONTH_STARTS)
+    starts = year.graph.tensor(_MONTH_STARTS)
     whole = starts.take(months) + day - 1.0
     exists = whole < starts.take(months + 1)
-    whole = _required(whole, exists, f"column {column.name!r} holds a day that no month has")
-    return graph.where(is_empty, np.nan, (whole * 86400.0 + seconds) / 86400.0)
+    return _required(whole, exists, f"column {column.name!r} holds a day that no month has")
 
 
 def _required(value: Tensor, holds: Tensor, message: str) -> Tensor:

@@ -14,7 +14,15 @@ from ecoc.tabular.encoding import Encoding
 def numeric_names(encoding: Encoding) -> list[str]:
     if encoding.sparse_scaling is not None:
         return encoding.features
+    return _measured_names(encoding) + _date_names(encoding, numeric=True)
+
+
+def _measured_names(encoding: Encoding) -> list[str]:
     return [name for name in encoding.measured if name not in encoding.dates.names]
+
+
+def _date_names(encoding: Encoding, numeric: bool) -> list[str]:
+    return [column.name for column in encoding.dates.columns if column.is_numeric == numeric]
 
 
 def string_names(encoding: Encoding) -> list[str]:
@@ -25,7 +33,7 @@ def string_names(encoding: Encoding) -> list[str]:
             "character n-grams. Fit again with --drop or --category for each such column, or "
             "serve this model with ecoc.load."
         )
-    return [column.name for column in encoding.categories] + encoding.dates.names
+    return [column.name for column in encoding.categories] + _date_names(encoding, numeric=False)
 
 
 def encoded(encoding: Encoding, numbers: Tensor, strings: Tensor) -> Tensor:
@@ -40,10 +48,11 @@ def encoded(encoding: Encoding, numbers: Tensor, strings: Tensor) -> Tensor:
 
 def _blocks(encoding: Encoding, numbers: Tensor, strings: Tensor) -> list[Tensor]:
     graph, categories = numbers.graph, encoding.categories
-    days = {
-        column.name: dates.days(column, strings.take([len(categories) + place], axis=1))
-        for place, column in enumerate(encoding.dates.columns)
-    }
+    days = {}
+    for date in encoding.dates.columns:
+        names = numeric_names(encoding) if date.is_numeric else string_names(encoding)
+        cells = (numbers if date.is_numeric else strings).take([names.index(date.name)], axis=1)
+        days[date.name] = (dates.numeric_days if date.is_numeric else dates.days)(date, cells)
     blocks = []
     if len(encoding.scaling.fill):
         blocks += _z_scores(encoding.scaling, _measurements(encoding, numbers, days))
@@ -70,8 +79,8 @@ def _blocks(encoding: Encoding, numbers: Tensor, strings: Tensor) -> list[Tensor
 def _measurements(encoding: Encoding, numbers: Tensor, days: dict[str, Tensor]) -> Tensor:
     if not days:
         return numbers
-    graph, names = numbers.graph, numeric_names(encoding)
-    parts = [numbers] if names else []
+    graph, names = numbers.graph, _measured_names(encoding)
+    parts = [numbers.slice(0, len(names), 1)] if names else []
     for column in encoding.dates.columns:
         if column.is_absolute:
             own = days[column.name]

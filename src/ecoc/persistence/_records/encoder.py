@@ -35,7 +35,7 @@ record(
     f"{_HOME}:DateColumn",
     "A column of dates, or of times of day.",
     field("name", "str", "Its name."),
-    field("form", "str", "How its cells are written: as for `strptime`, `ISO8601` or `clock`."),
+    field("form", "str", "As for `strptime`, `ISO8601`, `clock`, `YYYYMMDD` or a Unix time."),
     field("first", "float", "The earliest day in training, since 1970."),
     field("last", "float", "The latest."),
     field("is_absolute", "bool", "Whether the date, clipped to those days, is a measurement."),

@@ -7,12 +7,14 @@ from ecoc.tabular.encoding._encoding import Encoding, Kind
 from ecoc.tabular.encoding._frames import as_frame, as_rows
 from ecoc.tabular.encoding._learning import extend_encoding, learn_encoding
 from ecoc.tabular.encoding._numbers import NumberScaling
+from ecoc.tabular.encoding._numeric_dates import UNIX_FORMS
 from ecoc.tabular.encoding._sparse import SparseScaling
 from ecoc.tabular.encoding._spelling import Spellings
 from ecoc.tabular.encoding._tally import Tally
 from ecoc.tabular.encoding._text import TextColumn, Vocabulary
 
 __all__ = [
+    "UNIX_FORMS",
     "CategoryColumn",
     "DateColumn",
     "Dates",

@@ -9,7 +9,8 @@ import pandas as pd
 from ecoc._typing import Array
 from ecoc.data.dates import CLOCK, date_forms, is_clock, to_days
 from ecoc.data.wording import quoted
-from ecoc.tabular.encoding._frames import Cells
+from ecoc.tabular.encoding._frames import Cells, is_numeric
+from ecoc.tabular.encoding._numeric_dates import DIGITS, UNIX_FORMS, numeric_days, numeric_form
 from ecoc.tabular.encoding._tally import Tally
 
 #: Each cycle's outputs: a sine and a cosine, or a 0/1 column for each day of the week.
@@ -28,7 +29,7 @@ _MARGIN = 0.1
 @dataclass(frozen=True, kw_only=True)
 class DateColumn:
     name: str
-    #: As for `strptime`, or "ISO8601" or "clock".
+    #: As for `strptime`, or "ISO8601", "clock", or a form of dates held as numbers.
     form: str
     #: The span of training, in days since 1970.
     first: float
@@ -43,9 +44,18 @@ class DateColumn:
         if not (set(self.cycles) <= set(CYCLE_WIDTHS) and -1e9 < self.first <= self.last < 1e9):
             raise ValueError(f"The dates of {self.name!r} are not described rightly.")
 
+    @property
+    def is_numeric(self) -> bool:
+        return _is_numeric(self.form)
+
     def days(self, cells: Cells) -> Array:
         column = cells.column(self.name)
-        days, stray = _to_days(column, self.form)
+        days, stray = _to_days(cells, self.name, self.form)
+        if stray.any() and self.is_numeric:
+            raise ValueError(
+                f"Column {self.name!r} must hold dates as in 20240131, but has "
+                f"{quoted(column[stray].iloc[0])}. Correct or empty that cell."
+            )
         if stray.any():  # A spreadsheet saves dates in its own way.
             if self.form == CLOCK or len(forms := date_forms(column)) != 1:
                 what, like = ("times", "14:30") if self.form == CLOCK else ("dates", "2024-01-31")
@@ -97,8 +107,8 @@ class Dates:
         cls, cells: Cells, names: list[str], classes: Array | None
     ) -> tuple[Self, dict[str, Array]]:
         """Find the columns that can be read as dates in just one way; also return their days."""
-        forms = {name: form for name in names if (form := _form(cells.column(name)))}
-        days = {name: _to_days(cells.column(name), form)[0] for name, form in forms.items()}
+        forms = {name: form for name in names if (form := _form(cells, name))}
+        days = {name: _to_days(cells, name, form)[0] for name, form in forms.items()}
         known = {name: ~np.isnan(days[name]) for name in forms if forms[name] != CLOCK}
         in_time = sorted(known, key=lambda name: np.nanmedian(days[name]))
         differences = [
@@ -193,7 +203,14 @@ def _ends_differ(classes: Array) -> bool:
     return bool((abs(start - end) > np.maximum(3.5 * np.sqrt(start + end), 0.1 * size)).any())
 
 
-def _form(column: pd.Series) -> str | None:
+def _is_numeric(form: str) -> bool:
+    return form == DIGITS or form in UNIX_FORMS
+
+
+def _form(cells: Cells, name: str) -> str | None:
+    column = cells.column(name)
+    if is_numeric(column.dtype):
+        return numeric_form(name, cells.numbers([name])[:, 0])
     if column.dtype.kind == "M":
         return "ISO8601" if column.notna().any() else None
     if is_clock(column):
@@ -201,8 +218,12 @@ def _form(column: pd.Series) -> str | None:
     return forms[0] if len(forms := date_forms(column)) == 1 else None
 
 
-def _to_days(column: pd.Series, form: str) -> tuple[Array, Array]:
+def _to_days(cells: Cells, name: str, form: str) -> tuple[Array, Array]:
     """Return days since 1970 or since midnight, and a mask of the cells that cannot be read."""
+    if _is_numeric(form):
+        days = numeric_days(numbers := cells.numbers([name])[:, 0], form)
+        return days, np.isnan(days) & np.isfinite(numbers)
+    column = cells.column(name)
     if column.dtype.kind == "M":
         moments = pd.to_datetime(column, utc=True).dt.tz_localize(None).to_numpy("datetime64[s]")
         return (moments - np.datetime64(0, "s")) / np.timedelta64(1, "D"), np.zeros(0, bool)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from ecoc.tabular.encoding._encoding import Encoding, Parsed
 from ecoc.tabular.encoding._frames import Cells, as_frame, as_rows, is_numeric
 from ecoc.tabular.encoding._frequencies import Labels
 from ecoc.tabular.encoding._numbers import MAX_Z, NumberScaling
+from ecoc.tabular.encoding._numeric_dates import SMALLEST
 from ecoc.tabular.encoding._sparse import SparseScaling, are_counts, as_csr
 from ecoc.tabular.encoding._tally import Tally
 from ecoc.tabular.encoding._text import TextColumn
@@ -66,11 +68,13 @@ def learn_encoding(
     declared = {*text, *categories}
     types = {name: kind for name, kind in frame.dtypes.items() if name not in declared}
     numeric = {name for name, kind in types.items() if is_numeric(kind)}
+    possible_dates = _possible_dates(frame, list(types), numeric)
     labels = None
-    if y is not None and len(numeric) < len(features):
+    if y is not None and (possible_dates or declared):
         labels = Labels.of(len(frame), y, groups, sample_weight)
     classes = None if labels is None else labels.classes
-    dates, days = Dates.learn(cells, [name for name in types if name not in numeric], classes)
+    dates, days = Dates.learn(cells, possible_dates, classes)
+    numeric -= days.keys()
     absolute = {column.name for column in dates.columns if column.is_absolute}
     measured = [name for name in features if name in numeric or name in absolute]
     measurements = dates.measurements(cells, measured, days, tally)
@@ -103,6 +107,15 @@ def learn_encoding(
     encoded = encoding.assemble(parsed, frequencies, terms, tally)
     notes = tally.notes("respelled") + _notes(encoding, cells)
     return _profiled(encoding, parsed, groups) if profile else encoding, encoded, notes
+
+
+def _possible_dates(frame: pd.DataFrame, names: list[str], numeric: set[str]) -> list[str]:
+    """Rule out ordinary numbers by a few rows, since a table may have very many such columns."""
+    ordered = list(numeric)
+    some = Cells(frame.iloc[:: len(frame) // 50 + 1]).numbers(ordered)
+    is_large = (some >= SMALLEST).any(axis=0) & ~(some < SMALLEST).any(axis=0)
+    ordinary = set(compress(ordered, ~is_large))
+    return [name for name in names if name not in ordinary]
 
 
 def extend_encoding(encoding: Encoding, X: object) -> Encoding:

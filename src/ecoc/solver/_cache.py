@@ -35,7 +35,7 @@ _COSTLY = 116
 
 
 class SampleOrder(NamedTuple):
-    """The order of the samples. A place in it is a position, and a block holds whole vectors."""
+    """The order of the samples. A place in it is a position, and blocks fill SIMD vectors."""
 
     #: Block b has the positions ``starts[b]`` to ``starts[b + 1]``.
     starts: Array
@@ -47,7 +47,7 @@ class SampleOrder(NamedTuple):
 
 
 def lay_out(classes: Array, shortest: int, longest: int) -> SampleOrder:
-    """Give each class blocks of its own, but let those of under `shortest` samples share them."""
+    """Give each class blocks of its own, but let classes of under `shortest` samples share."""
     sizes: list[int] = []
     for count in np.bincount(classes).tolist():
         if sizes and count < shortest and sizes[-1] < shortest:
@@ -81,6 +81,7 @@ class Cache(Struct):
     capacity: int
     scratch_size: int
     margin: int
+    #: From an entry's key, which is its block and position, to its stamp. Keys may share a word.
     directory: Array
     #: The stamp of the next entry, and per thread the one that it has pinned.
     head: Array
@@ -198,7 +199,7 @@ def fetch_rows(cache: Cache, fetcher: RowFetcher, positions: Array, block: int, 
     """
     pin(cache, fetcher)
     targets, start, stop = cache.targets, cache.block_starts[block], cache.block_starts[block + 1]
-    # An odd number of vectors apart, rows do not compete for the same sets of the CPU's cache.
+    # Rows that lie an odd number of SIMD vectors apart do not compete for the CPU's cache sets.
     stride, count, n_missing = (stop - start) | PADDING, 0, 0
     scratch = cache.capacity + fetcher.thread * cache.scratch_size
     for row in range(min(len(positions), len(fetcher.offsets) // STREAMS * STREAMS)):

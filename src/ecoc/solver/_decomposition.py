@@ -2,8 +2,11 @@
 
 A round selects a working set, optimises over it alone by SMO, and updates the whole gradient from
 the samples that moved. The update costs most, so sets grow until they hold every free sample, and
-rounds are few. All state is in the `Worker`, so the loop can leave for Python between any two of
-its tasks, which is how Ctrl-C gets through.
+rounds are few. There is no shrinking. All state is in the `Worker`, so the loop can leave for
+Python after any round or block of an update, which is how Ctrl-C gets through.
+
+A position is a sample's place in the cache's order, a block is a run of positions, and a slot is a
+place in the working set. A kernel is costly if its values are quicker to look up than to compute.
 """
 
 from dataclasses import dataclass
@@ -38,8 +41,8 @@ RUNNING, CONVERGED, OUT_OF_ITERATIONS, IMPRECISE = range(4)
 BUSY, IDLE, DONE = range(3)
 # The elements of `Batch.counters`.
 NEXT_PROBLEM, N_COEFS, N_FINISHED = range(3)
-# The working set: some of the samples, or all with a Gram matrix of their own, or all where the
-# cache's kernel matrix serves as theirs.
+# `Worker.mode`: the working set is some of the problem's samples, or all of them with a Gram matrix
+# of their own, or all of them with the cache's whole kernel matrix as theirs.
 _SUBSET, _WHOLE, _WHOLE_IN_PLACE = range(3)
 
 #: A problem of up to this many samples is its own working set from the start.
@@ -131,7 +134,7 @@ def work(worker: Worker, batch: Batch, cache: Cache) -> int:
     fetcher, counters, n_looks = worker.fetcher, batch.counters, 0
     fetcher.work = 0
     while fetcher.work < _MOST_WORK:
-        owner = worker
+        owner = worker  # Of the gradient update that this thread takes a block from.
         if worker.problem >= 0:
             if is_finished(worker.update):
                 _advance(worker, batch, cache)
@@ -180,7 +183,7 @@ def _run_round(worker: Worker, batch: Batch, cache: Cache) -> bool:
         else:
             _select_whole_problem(worker, cache)
     gram = cache.matrix if worker.mode == _WHOLE_IN_PLACE else working.gram
-    reduction = 1e-4
+    reduction = 1e-4  # SMO stops at this share of the present gap.
     if worker.mode == _SUBSET:
         # A set that few samples had to join is nearly the final one, and worth solving further.
         reduction = 0.25 if 4 * working.n_joining > working.size else 0.01
@@ -197,7 +200,7 @@ def _run_round(worker: Worker, batch: Batch, cache: Cache) -> bool:
 
 @compiled_step
 def _status(worker: Worker, batch: Batch, gap: float) -> int:
-    """A gap that rounding could explain proves nothing, even if it is under the tolerance."""
+    """Return the problem's status. A gap that rounding could explain proves nothing."""
     error = _ERROR_MARGIN * np.sqrt(batch.error_variance[worker.problem])
     if gap <= batch.tol and error <= batch.tol:
         return CONVERGED
@@ -221,6 +224,7 @@ def _choose_mode(worker: Worker, cache: Cache) -> int:
 
 @compiled_inline
 def _select_subset(worker: Worker, cache: Cache) -> None:
+    """Admit the worst violators, and fill their rows and columns of the Gram matrix."""
     working, dual, fetcher = worker.working, worker.dual, worker.fetcher
     _working_set.pick_violators(working)
     _working_set.admit(working, dual)
@@ -244,7 +248,7 @@ def _select_whole_problem(worker: Worker, cache: Cache) -> None:
 def _gather(worker: Worker, gram: Array) -> None:
     """Copy the working set's state into the subproblem."""
     dual, working, sub = worker.dual, worker.working, worker.subproblem
-    # Less a common level near them, gradients keep more digits in float32.
+    # SMO uses only differences of gradients, which keep more float32 digits when centred.
     level = min(max(0.0, working.low_min), working.up_max)
     sub.size = padded(working.size)
     for slot in range(sub.size):
@@ -273,6 +277,7 @@ def _scatter(worker: Worker) -> None:
 
 @compiled_step
 def _add_rounding_error(worker: Worker, batch: Batch) -> None:
+    """Add to the gradient's estimated error what the moved samples' kernel rows will bring."""
     update, variance = worker.update, 0.0
     for moved in range(update.n_moved):
         error = update.decreases[moved] * batch.errors[update.positions[moved]]
@@ -292,7 +297,7 @@ def _begin_next_problem(worker: Worker, batch: Batch, starts: Array) -> None:
     for entry in range(len(start)):
         total += start[entry]
     dual.n_blocks, dual.size, dual.tol = 0, 0, batch.tol
-    for block in range(len(batch.block_groups)):
+    for block in range(len(batch.block_groups)):  # Take those in which some group has a sign.
         group = batch.block_groups[block, 0]
         while group <= batch.block_groups[block, 1] and not batch.signs[group, problem]:
             group += 1

@@ -1,4 +1,6 @@
-"""Blocks of kernel values between some query samples and a range of target samples.
+"""Blocks of a kernel matrix, whose rows are the query samples and columns the target samples.
+
+A vector here is a SIMD vector, with a target in each lane.
 
 The targets are packed first. Their dense features go into panels, as in a matrix product (Goto and
 van de Geijn, ACM TOMS 34, 2008), and their sparse ones into an inverted index. A value has the same
@@ -43,7 +45,7 @@ class Targets(Struct):
 
     kernel: KernelParameters
     samples: Samples
-    #: Per target: the sample that it is to be, the one last packed there, and that one's norm.
+    #: Per target: the sample for the next `pack`, the one last packed there, and that one's norm.
     ids: Array
     packed_ids: Array
     norms: Array
@@ -132,7 +134,7 @@ def add_rows(
     """Add the rows of kernel values at ``values[offsets[r]:]``, times `weights`, to `totals`.
 
     The sum is in the kernel's precision, so give few rows at a time: then little rounding gathers
-    before it is added to the float64 totals.
+    before it is added to the float64 totals. `targets` only holds the compiled loop's address.
     """
     call(targets.add_rows, (targets, values, offsets, weights, totals, length))
 
@@ -227,7 +229,7 @@ def _measure_dense(
     out: Array,
     offsets: Array,
 ) -> None:
-    """Measure up to six queries against the targets. The last stands in for any that lack."""
+    """Measure up to six queries against the targets. With fewer, the last is repeated."""
     kernel, panels, dense = targets.kernel, targets.panels, queries.dense
     width, n_features, last = lanes(out), len(panels) // len(targets.ids), len(ids) - 1
     j, k, m, n, p = min(1, last), min(2, last), min(3, last), min(4, last), min(5, last)

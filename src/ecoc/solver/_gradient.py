@@ -1,7 +1,7 @@
 """Bringing a problem's whole gradient up to date after some coefficients have moved.
 
-This costs most in a large problem, so it is done a block at a time, and any thread may claim a
-block. A position's sum is the same whichever thread makes it.
+This costs most in a large problem, so it is done for one of the cache's blocks of samples at a
+time, and any thread may claim a block. A sample's sum is the same whichever thread makes it.
 """
 
 from dataclasses import dataclass
@@ -32,13 +32,14 @@ class GradientUpdate(Struct):
     positions: Array
     decreases: Array
     gram_offsets: Array
-    #: Under a linear kernel those samples sum to one: its dense and its sparse features.
+    #: Under a linear kernel, their weighted sum can stand for them: its dense and sparse features.
     dense_sum: Array
     sparse_sum: Array
     sum_moved: FunctionPointer | int
     add_products: FunctionPointer | int
     blocks_left: Array
     n_moved: int = 0
+    #: Whether this update uses that sum, and no kernel rows.
     is_summed: bool = False
     #: Whether kernel rows are worth a place in the cache.
     keep: bool = False

@@ -1,7 +1,7 @@
 """The kernel functions: one table that says what each is, and what follows from it.
 
 Every kernel is a transform of one measure between two samples. The rest of the package reads the
-table, and tests no kernel's name.
+table, so a new pair of a measure and a transform needs only its line.
 """
 
 from collections.abc import Callable

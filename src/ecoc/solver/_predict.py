@@ -59,7 +59,7 @@ class Expansion:
             raise ValueError("The coefficients do not match the support vectors and intercepts.")
 
     def evaluate(self, X: Matrix, n_threads: int = 1) -> Array:
-        """Return float64 values of shape (samples, outputs). None depends on another sample."""
+        """Return float64 values of shape (samples, outputs), the same in any batch of samples."""
         n_samples, n_features = X.shape
         if self.vectors is not None and n_features != self.vectors.shape[1]:
             raise ValueError(f"X has {n_features} features; expected {self.vectors.shape[1]}.")
@@ -77,7 +77,7 @@ class Expansion:
         return bool(X.shape[0] * self._cost(X) >= _LEAST_WORK)
 
     def _cost(self, X: Matrix) -> float:
-        """Of one sample, in multiplications. This sets up what threads share, lest each do so."""
+        """Return one sample's multiplications. It also builds the evaluator, for all threads."""
         cost = self.coef.nnz + _OUTPUT_COST * len(self.intercept) + 4 * X.size / max(X.shape[0], 1)
         if self._is_compiled:
             cost += self._evaluator(self.use_float32).form.cost * len(self.support)
@@ -189,7 +189,7 @@ class _Evaluator:
         return out
 
     def _arrange_for_one_sample(self) -> tuple[_Terms, Targets]:
-        """One sample would fill one lane in sixteen, so there the vectors are the targets."""
+        """Put the support vectors across the SIMD lanes, of which one sample would fill one."""
         offsets = (self.terms.offsets // self._stride).astype(np.uint8)
         weights = self.terms.weights.astype(self.form.dtype)
         terms = replace(self.terms, offsets=offsets, weights=weights)
@@ -208,6 +208,7 @@ class _Scoring(Struct):
 
 @compiled_loop
 def _score(job: _Scoring) -> None:
+    """Score a tile of samples (the targets) against a chunk of support vectors at a time."""
     terms, targets, totals, zero = job.terms, job.targets, job.totals, np.intp(0)
     for first in range(0, len(job.out), len(targets.ids)):
         count = min(len(targets.ids), len(job.out) - first)

@@ -11,8 +11,8 @@ With margin 0 and s > 0 it is the dual of SVDD (Tax and Duin, Machine Learning 5
 
 As in LIBSVM (Chang and Lin, ACM TIST 2, 2011), I_up holds the samples whose coefficient can rise,
 and I_low those whose coefficient can fall; a free sample is in both. With the negative gradient
-t - Kb, m is its greatest value in I_up and M its least in I_low. The KKT gap is m - M, and a
-solution is within `tol` when the gap is.
+t - Kb, which is LIBSVM's -y_i * G_i, m is its greatest value in I_up and M its least in I_low. The
+KKT gap is m - M, and a solution is within `tol` when the gap is.
 """
 
 from dataclasses import dataclass
@@ -27,7 +27,10 @@ from ecoc._typing import Array
 
 @dataclass(frozen=True, kw_only=True)
 class DualProblems:
-    """Problems over the same samples. Each sample is in one group, and a group has one sign."""
+    """Problems over the same samples. Each sample is in one group, and a group has one sign.
+
+    For a code, the problems are its columns, the groups its codewords and `signs` its code book.
+    """
 
     #: Shape (groups, problems), with entries -1, 0 and +1.
     signs: Array
@@ -49,11 +52,11 @@ class DualSolution:
     """The coefficients, of shape (samples, problems), and then one value for each problem."""
 
     coefs: sparse.csc_array
-    #: The negative gradient that free samples share, else the middle of its range.
+    #: The negative gradient that free samples share, else (m + M) / 2: minus LIBSVM's rho.
     bias: Array
     #: The greatest negative gradient in I_up: LIBSVM's m.
     up_max: Array
-    #: The dot product of the coefficients and the negative gradient.
+    #: The dot product of the coefficients and the negative gradient, which SVDD's radius needs.
     product: Array
     #: The typical rounding error in the gradient.
     error: Array

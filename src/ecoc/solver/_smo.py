@@ -1,7 +1,8 @@
 """Sequential minimal optimisation (Platt, 1998) on a working set whose Gram matrix is at hand.
 
-Pairs are chosen by the second-order rule of Fan, Chen and Lin (JMLR 6, 2005), with rough gains.
-`_problem` states the problem and its terms.
+Pairs are chosen by the second-order rule of Fan, Chen and Lin (JMLR 6, 2005), as in LIBSVM, but the
+gains are compared only to a few per cent, and steps are over-relaxed. Coefficients are signed
+(y * alpha), so every step raises one and lowers the other. `_problem` states the problem.
 """
 
 from dataclasses import dataclass
@@ -49,7 +50,7 @@ class Subproblem(Struct):
     coefs: Array
     bounds: Array
     smo: FunctionPointer
-    #: The samples in use, a multiple of PADDING, and the iterations of the latest `optimise`.
+    #: The samples in use, padded to whole SIMD vectors, and the latest `optimise`'s iterations.
     size: int = 0
     n_iter: int = 0
 
@@ -79,6 +80,7 @@ def update_sets(sub: Subproblem, i: int) -> None:
 def _smo(sub: Subproblem, gram: Array, stride: int, goal: float, max_iter: int) -> None:
     neg_gradient, diagonal, coefs, size = sub.neg_gradient, sub.diagonal, sub.coefs, sub.size
     relaxation = _RELAXATION if size > _MOST_EXACT_SAMPLES else 1.0
+    # With a step of 0, the first pass changes nothing, whichever rows it reads.
     row_i, row_j, step, width = gram, gram, 0.0, lanes(gram)
     for n_iter in range(max_iter):
         # Apply the last step to the gradient, and select i: the greatest of I_up.
@@ -95,7 +97,8 @@ def _smo(sub: Subproblem, gram: Array, stride: int, goal: float, max_iter: int) 
         i = int(greatest(where_greater(up_max, best, 0, best_places)))
         row_i = gram[i * stride :]
 
-        # Select j: the member of I_low whose fall gains most as i rises.
+        # Select j: the member of I_low whose fall gains most as i rises. The gain is slope ** 2 /
+        # curvature, which `rank` orders and tags with its place. The greatest slope is the KKT gap.
         gaps, own = full(gram, 0), diagonal[i]
         ranks = rank(gaps, full(gram, np.inf), 0)
         for at in range(0, size, width):

@@ -71,6 +71,7 @@ class Solver:
         self.kernel, self.X, self._classes = kernel, X, classes
         self._cache_bytes, self._n_threads = cache_bytes, n_threads
         self._values = kernel.call(X, X) if callable(kernel.name) else X
+        #: The samples in the form that compiled code reads.
         self._form = self._preprocess(np.float32)
         self._errors = self._form.rounding_errors()
         self._is_float32_apt = self._errors.max() <= _MOST_FLOAT32_ERROR
@@ -85,6 +86,7 @@ class Solver:
 
         `progress` is called now and then with the problems finished, and the problems in all.
         """
+        # The share of the groups, and so roughly of the samples, in the average problem.
         coverage = np.count_nonzero(problems.signs) / problems.signs.size
         if not self._runners or (coverage < 1 and not self._keeps_classes_apart):
             self._lay_out(coverage)

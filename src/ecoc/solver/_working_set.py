@@ -2,7 +2,8 @@
 
 The worst violators of the KKT conditions join the samples that are free, as in SVMlight (Joachims,
 1999) and ThunderSVM (Wen and others, JMLR 19, 2018). A sample keeps its slot in the set from round
-to round, so only the newcomers' kernel values need finding.
+to round, so only the newcomers' kernel values need finding. Its position is its place in the
+cache's order of all samples.
 """
 
 from dataclasses import dataclass
@@ -45,7 +46,7 @@ _ROWS_AHEAD = 8
 
 @dataclass(eq=False)
 class WorkingSet(Struct):
-    #: Per slot: its sample's position, its kernel values, and the sample packed.
+    #: Per slot: its sample's position, its kernel values, and its features for `kernel_block`.
     positions: Array
     gram: Array
     targets: Targets
@@ -54,7 +55,8 @@ class WorkingSet(Struct):
     slots: Array
     #: The samples that join in this round: first their positions, then their slots.
     joining: Array
-    #: For I_up, then for I_low: the worst violation in each bucket, and its position.
+    #: Four rows. Per bucket: the greatest negative gradient in I_up, its position, and then the
+    #: greatest gradient in I_low and its position.
     buckets: Array
     #: Per block of the problem: how many of the set's samples lie in it or before it.
     ends: Array
@@ -131,7 +133,7 @@ def find_violators(working: WorkingSet, dual: Dual, starts: Array) -> None:
 def pick_violators(working: WorkingSet) -> None:
     """Pick the worst buckets' samples from I_up and I_low, and list those new to the set."""
     working.n_joining = 0
-    for row in range(0, 4, 2):
+    for row in range(0, 4, 2):  # I_up, then I_low.
         values, left = working.buckets[row][: working.n_buckets], working.quota
         floor = -working.up_max if row else working.low_min
         worst = -working.low_min if row else working.up_max
@@ -195,6 +197,7 @@ def admit(working: WorkingSet, dual: Dual) -> None:
 def _gather_new_rows(working: WorkingSet, dual: Dual, cache: Cache, fetcher: RowFetcher) -> None:
     """Copy the newcomers' rows of the Gram matrix from the cache, where it has them."""
     # The set's samples in the order of memory: each one's place in its block, and its slot.
+    # Two of the fetcher's arrays, idle here, serve as scratch.
     places, slots, count = fetcher.keys, fetcher.stamps, 0
     for index in range(dual.n_blocks):
         start = cache.block_starts[dual.blocks[index]]

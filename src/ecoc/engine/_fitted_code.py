@@ -18,7 +18,7 @@ from ecoc.engine._pruning import TreeSearch
 from ecoc.learners._kernel_columns import KernelColumns
 from ecoc.learners.base import ColumnModel
 
-#: Planning a tree search is worth it from so many products in all, and samples for each column.
+#: Planning a tree search is worth it from so many multiplications, and samples for each column.
 _LEAST_SEARCH_WORK, _LEAST_SEARCH_SAMPLES = 1e9, 64
 #: Enough samples to keep a branch busy that few of them take.
 _SEARCHED_TOGETHER = 8192
@@ -39,7 +39,7 @@ class FittedCode(DecodingStage):
             raise ValueError("The fitted columns do not match the code book.")
 
     def with_calibration(self, calibration: Calibration | None) -> Self:
-        """Float32 kernel values suit answers, but would move probabilities by up to 1e-3."""
+        """Return a copy that, if calibrated, uses float64: float32 moves probabilities by 1e-3."""
         columns = self.columns if calibration is None else in_float64(self.columns)
         return replace(self, calibration=calibration, columns=columns)
 

@@ -44,7 +44,7 @@ def fit_decoding(
     Both weigh the samples by `weights`, if those differ from the columns'; a zero leaves one out.
     """
     weights = task.weights_of(np.arange(len(task.y))) if weights is None else weights
-    typical = np.flatnonzero(weights)
+    typical = np.flatnonzero(weights)  # The samples that stand for the data as a whole.
     stage = task.decoding_stage(code, columns.scale, decoder)
     learns_from = stage.decoder.learns_from
     held_out = None
@@ -70,6 +70,7 @@ def fit_decoding(
 
 
 def _own(task: Task, code: Code, columns: ColumnModel, typical: Array) -> HeldOut:
+    """Return the columns' scores of their own training samples, in place of held-out ones."""
     samples = _thinned(task, typical, _most_samples(code))
     return HeldOut(samples, task.scores(columns, samples), columns.scale)
 

@@ -65,6 +65,7 @@ class Task:
 
     @property
     def trainer(self) -> Trainer:
+        """The learner bound to these samples. It is made once, so all fits share its cache."""
         # Before Python 3.12, `cached_property` would let only one thread at a time prepare.
         if "_trainer" not in vars(self):
             learner = self.learner.resolve(self.X, self.sample_weights)
@@ -186,6 +187,7 @@ class Task:
         Cs: Sequence[float] | None = None,
         progress: Progress | None = None,
     ) -> list[ColumnModel]:
+        """Return one model, or one for each C. A held-out sample gets the codeword -1."""
         self.fit_log.append(code.n_columns)
         sample_codewords = code.sample_codewords
         if train is not None:

@@ -1,4 +1,4 @@
-"""Cross-validation on a shared kernel: design a code on a fold, and fit it along a path of C."""
+"""Designing a code, on all samples or on a fold, and fitting folds along a path of C."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace

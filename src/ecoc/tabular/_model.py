@@ -179,9 +179,9 @@ class TableModel(TablePredictor, ClassifierMixin, BaseEstimator):
     ) -> Self:
         """Learn from more rows, which may bring new classes and categories, without the old ones.
 
-        The settings stay as `fit` chose them. `assessment_` then comes from the new rows alone,
-        as its ``method`` says. After an error or an interruption the model is unchanged. The
-        arguments are as in `evaluate`.
+        The settings stay as `fit` chose them, except that C and gamma may grow with the rows.
+        `assessment_` then comes from the new rows alone, as its ``method`` says. After an error or
+        an interruption the model is unchanged. The arguments are as in `evaluate`.
         """
         from ecoc.tabular._updating import updated_state
 

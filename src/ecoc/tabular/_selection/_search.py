@@ -32,8 +32,9 @@ _Point: TypeAlias = tuple[Any, Any]
 
 #: Where a distance kernel's search starts: these values of C, and gamma in steps of this factor.
 _CS, _GAMMA_STEP = (1.0, 5.0, 25.0), 2.5
-#: A candidate whose first loss is this many times the best one's is tuned no further.
-_HOPELESS = 1.25
+#: A candidate is given up if its loss is this many times the best one's, and more by what a few
+#: unlucky rows cost.
+_HOPELESS, _LUCK = 1.25, 10.0
 #: It goes past the grid's edge only while its loss is at most this many times the best one's.
 _CONTENDING = 1.08
 #: The search goes past an edge only while that lowers the loss by this share.
@@ -60,7 +61,7 @@ class _Candidate:
 
     def next_points(self, best_loss: float) -> list[_Point]:
         """Return what is still worth trying, given the least loss of any candidate."""
-        if self.loss > _HOPELESS * best_loss:
+        if self.loss > _HOPELESS * best_loss + _LUCK:
             return []
         C, gamma = best = self.best()
         tried = {one for _, one in self.losses}
@@ -251,7 +252,7 @@ class ModelSearch:
         limit = _HOPELESS * min(one.losses[one.best(rows)][rows].sum() for one in self._candidates)
         found, chances = [], []
         for candidate in self._candidates:
-            if candidate.losses[point := candidate.best(rows)][rows].sum() <= max(limit, 1):
+            if candidate.losses[point := candidate.best(rows)][rows].sum() <= limit + _LUCK:
                 calibration, own = self._calibrated(candidate.scores[point], rows)
                 found.append((candidate, point, calibration))
                 chances.append(own)

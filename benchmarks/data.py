@@ -31,7 +31,7 @@ class Split:
     shared: dict = field(default_factory=dict)
 
 
-def _extra(name):
+def extra_file(name):
     folders = os.environ.get("ECOC_EXTRA_DATA", "").split(os.pathsep)
     paths = [Path(folder) / f"{name}.csv.gz" for folder in folders]
     return next(filter(Path.exists, paths), paths[0])
@@ -39,7 +39,7 @@ def _extra(name):
 
 def table(name):
     """Return unscaled numeric X, class indices and the official training size or None."""
-    if (extra := _extra(name)).exists():
+    if (extra := extra_file(name)).exists():
         frame = pd.read_csv(extra, keep_default_na=False, na_values=[""])
         X, y, n_train = pd.get_dummies(frame.iloc[:, :-1]), frame.iloc[:, -1], None
     else:
@@ -129,7 +129,7 @@ def banking():
     from sklearn.feature_extraction.text import TfidfVectorizer
     from sklearn.pipeline import make_union
 
-    frame, cut = pd.read_csv(_extra("banking")), 10_003
+    frame, cut = pd.read_csv(extra_file("banking")), 10_003
     texts, y = frame.iloc[:, 0], np.unique(frame.iloc[:, -1], return_inverse=True)[1]
     words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)
     characters = TfidfVectorizer(analyzer="char", ngram_range=(2, 5), sublinear_tf=True)

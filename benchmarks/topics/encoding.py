@@ -1,8 +1,5 @@
 """Encoding large tables, and answering one row of a wide one."""
 
-import os
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 from sklearn.compose import make_column_selector, make_column_transformer
@@ -12,6 +9,7 @@ from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import StandardScaler, TargetEncoder
 
 import ecoc
+from benchmarks.data import extra_file
 from benchmarks.harness import Case
 from ecoc.tabular import TableEncoder
 
@@ -20,7 +18,7 @@ N_ANSWERS = 1000
 
 def labelled(name):
     """Read NAME.csv.gz, whose last column is the class, from the folder in ECOC_EXTRA_DATA."""
-    frame = pd.read_csv(Path(os.environ.get("ECOC_EXTRA_DATA", "")) / f"{name}.csv.gz")
+    frame = pd.read_csv(extra_file(name))
     return frame.iloc[:, :-1], frame.iloc[:, -1]
 
 

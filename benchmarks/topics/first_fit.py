@@ -16,15 +16,17 @@ ecoc.ECOCClassifier(ecoc.SVM(C={C})).fit(X, data.y).predict(X)
 """
 
 
-def twice(C, _, clock):
+def twice(arguments, _, clock):
     with TemporaryDirectory() as cache:
         for phase in ("first process", "second process"):
             with clock(phase):
-                command = [sys.executable, "-c", SCRIPT.format(C=C)]
-                subprocess.run(command, env=os.environ | {"NUMBA_CACHE_DIR": cache}, check=True)
+                command = [sys.executable, *arguments]
+                variables = os.environ | {"NUMBA_CACHE_DIR": cache}
+                subprocess.run(command, env=variables, check=True, capture_output=True)
 
 
 CASES = [
-    Case("float32 is enough", dict, partial(twice, 1)),
-    Case("goes on in float64", dict, partial(twice, 10_000)),
+    Case("float32 is enough", dict, partial(twice, ["-c", SCRIPT.format(C=1)])),
+    Case("goes on in float64", dict, partial(twice, ["-c", SCRIPT.format(C=10_000)])),
+    Case("ecoc fit", dict, partial(twice, ["-m", "ecoc", "fit", "yeast"])),
 ]

@@ -233,6 +233,17 @@ def test_libsvm_rows_are_never_shifted_against_a_csv(tmp_path, first):
     np.testing.assert_allclose(next(read_chunks(path, layout, first_index=first)).X, X)
 
 
+@pytest.mark.parametrize("first", [0, 1])
+def test_libsvm_rows_are_never_shifted_against_another_libsvm_file(tmp_path, first):
+    X, old, new = NUMBERS.iloc[:, :3].to_numpy(copy=True), f"{tmp_path}/old", f"{tmp_path}/new"
+    dump_svmlight_file(X, np.arange(30) % 3, old, zero_based=bool(first))
+    dump_svmlight_file(X, np.ones(30), new, zero_based=not first)
+    layout = read_table(old).layout
+    with pytest.raises(ValueError, match=f"numbered from {first}, but the model's"):
+        next(read_chunks(new, layout))
+    np.testing.assert_allclose(next(read_chunks(new, layout, first_index=first)).X, X)
+
+
 @pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
 def test_a_pipe_is_read_like_a_file(tmp_path):
     os.mkfifo(tmp_path / "pipe")

@@ -123,8 +123,16 @@ def libsvm_chunks(source: LibsvmFile, layout: Layout, first_index: int | None) -
     width = layout.n_sparse or len(layout.numeric)
     first = layout.first_index if first_index is None else first_index
     first = _first_index(source, width) if first is None else first
+    is_settled = first_index is not None
     for block, y, _ in source.blocks():
-        if first and first_index is None and (block.indices == 0).any():
+        has_zero = bool((block.indices == 0).any())
+        is_settled |= has_zero and not first
+        if not (is_settled or first) and block.shape[1] == width + 1:
+            raise ValueError(
+                "its features seem to be numbered from 1, but the model's from 0. Say where they "
+                "start, with '--first-index 1' or '--first-index 0'."
+            )
+        if has_zero and not is_settled:
             raise ValueError(
                 "its features are numbered from 0, but the model's from 1. Pass '--first-index 0' "
                 "if its index 0 is the model's first feature, or '--first-index 1' to ignore it."

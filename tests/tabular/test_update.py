@@ -134,3 +134,17 @@ def test_a_model_of_format_1_can_be_updated(tmp_path):
     model = ecoc.load(Path(__file__).parents[1] / "persistence/saved/version-1/table.ecoc")
     ecoc.save(model.update(with_figs(1)), tmp_path / "new")
     assert ecoc.load(tmp_path / "new").evaluate(with_figs(2)).accuracy > 0.95
+
+
+@pytest.mark.filterwarnings("ignore::ecoc.tabular.DriftWarning")
+@pytest.mark.parametrize("column", ["x", "constant"])
+def test_a_new_class_that_the_encoding_cannot_see_is_named(column):
+    rng = np.random.default_rng(0)
+    labels = rng.choice(["a", "b"], 200)
+    rows = pd.DataFrame({"x": rng.normal(3 * (labels == "b")), "constant": 0.0, "label": labels})
+    model = TableModel(tune=False).fit(rows[:120], "label")
+    new = rows[120:].copy()
+    new.loc[new.index[:15], column] += 20
+    new.loc[new.index[:15], "label"] = "c"
+    is_named = any("of the new 'c' were missed" in note for note in model.update(new).notes_)
+    assert is_named == (column == "constant")

@@ -26,8 +26,9 @@ if TYPE_CHECKING:
 class TableModel(TablePredictor, ClassifierMixin, BaseEstimator):
     """Encode a table, then choose, calibrate and assess a classifier on it.
 
-    The figures in `assessment_` come from rows that none of those steps saw. The model that
-    predicts is then fitted on all rows.
+    The figures in `assessment_` are for held-out rows, each answered by a model that was not
+    trained on it, with settings chosen on other rows. The model that predicts learns from all rows,
+    though of a very large table it may leave some out.
 
     Parameters
     ----------

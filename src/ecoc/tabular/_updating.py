@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from ecoc._typing import Progress
+from ecoc._typing import Array, Progress
 from ecoc._validation import seed_of
 from ecoc.data import Table
 from ecoc.data.wording import counted, listed
@@ -57,6 +57,7 @@ def updated_state(model: "TableModel", table: Table, progress: Progress) -> dict
         )
         if len(untested := rows.labels[~assessment.confusion.any(axis=1)]):
             notes.append(f"The figures say nothing of {listed(untested)}: none was held out.")
+        notes += _poorly_learnt(assessment, added)
         if (earlier := model.assessment_) is not None and earlier.new_values is not None:
             # These rows had mates among those of the trial, so the figure needs its label still.
             new_values = _outdated(earlier.new_values)
@@ -87,6 +88,18 @@ def updated_state(model: "TableModel", table: Table, progress: Progress) -> dict
         "_sketch": model._sketch and model._sketch.extended(hashes),
         "_held_out": answers,
     }
+
+
+def _poorly_learnt(assessment: Assessment, added: Array) -> list[str]:
+    """Name the new classes of which most held-out rows were missed."""
+    is_missed = 2 * assessment.confusion.diagonal() < assessment.confusion.sum(axis=1)
+    if not len(missed := assessment.labels[is_missed & np.isin(assessment.labels, added)]):
+        return []
+    return [
+        f"Most held-out rows of the new {listed(missed)} were missed. An update keeps the scaling "
+        "and the metric, which may ignore the columns in which a new class differs. Fit again on "
+        "all rows, old and new."
+    ]
 
 
 def _retuned(

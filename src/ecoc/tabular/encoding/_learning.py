@@ -114,7 +114,7 @@ def _possible_dates(frame: pd.DataFrame, names: list[str], numeric: set[str]) ->
     ordered = list(numeric)
     some = Cells(frame.iloc[:: len(frame) // 50 + 1]).numbers(ordered)
     is_large = (some >= SMALLEST).any(axis=0) & ~(some < SMALLEST).any(axis=0)
-    ordinary = set(compress(ordered, ~is_large))
+    ordinary = set(compress(ordered, np.ravel(~is_large)))
     return [name for name in names if name not in ordinary]
 
 

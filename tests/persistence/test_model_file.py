@@ -103,6 +103,16 @@ def test_a_rule_around_a_fitted_classifier_needs_no_fit_to_be_saved(path):
     assert responses(reloaded(rule, path), X) == responses(rule, X)
 
 
+@pytest.mark.parametrize("options", [{"cost": np.triu(np.ones((4, 4)), 1)}, {"reject": 0.1}])
+def test_a_rule_that_fitted_a_table_model_is_saved(options, path):
+    table, labels = {"a": X[:, 0], "b": X[:, 1]}, np.argsort(np.argsort(X[:, 0])) * 4 // len(X)
+    rule = ecoc.DecisionRule(ecoc.TableModel(tune=False), **options)
+    rule.fit(pd.DataFrame(table), labels)
+    swapped = dict(reversed(table.items()))
+    expected = rule.predict(pd.DataFrame(table))
+    np.testing.assert_array_equal(reloaded(rule, path).predict(swapped), expected)
+
+
 def test_a_rerun_gives_the_same_bytes(tmp_path):
     for name in "ab":
         ecoc.save(specimens()["table"]()[0], tmp_path / name)

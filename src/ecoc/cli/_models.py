@@ -20,10 +20,17 @@ Json = Annotated[bool, typer.Option("--json", help="Print the figures as JSON, a
 
 def as_table_model(loaded: object, path: str) -> "TableModel":
     from ecoc.tabular import TableModel
+    from ecoc.tabular.scoring import table_model_in
 
     if not isinstance(loaded, TableModel):
+        kind = type(loaded).__name__
+        if table_model_in(loaded) is not None:
+            raise ValueError(
+                f"{path} holds a {kind} around a table model, and this command needs that model "
+                "alone. Name its own file; `ecoc predict` gives the accuracy under the rule."
+            )
         raise ValueError(
-            f"{path} holds a bare {type(loaded).__name__}, which cannot read tables. "
+            f"{path} holds a bare {kind}, which cannot read tables. "
             "Use it through ecoc.load, or name a model made by `ecoc fit` or TableModel."
         )
     return loaded

@@ -265,10 +265,22 @@ def _features(classifier: Any, X: Any) -> Matrix | None:
         return _features(inner[-1], inner[:-1].transform(X) if len(inner) > 1 else X)
     if is_pairwise(inner):
         return None
+    if hasattr(inner, "layout_"):  # A table model, which takes its columns in any order.
+        X = _by_name(X, getattr(inner, "feature_names_in_", []))
     try:
         return check_array(X, accept_sparse="csr", dtype=np.float64, ensure_all_finite="allow-nan")
     except (TypeError, ValueError):
         return None
+
+
+def _by_name(X: Any, names: Any) -> Any:
+    """Return these columns of a frame, a dict or a list of dicts; any other X as it is."""
+    try:
+        if isinstance(X, list):
+            return np.array([[row[name] for name in names] for row in X], object)
+        return np.column_stack([np.ravel(X[name]) for name in names])
+    except (LookupError, TypeError, ValueError):
+        return X
 
 
 def _checked_cost(cost: Any, labels: Array) -> Array | None:

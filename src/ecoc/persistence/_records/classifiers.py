@@ -192,7 +192,7 @@ record(
     "ecoc.estimators:DecisionRule",
     "`DecisionRule`.",
     options("estimator cost unknown_label cv", reject="float | None"),
-    fitted("fitted_estimator", "model[features, classes]", "The classifier."),
+    fitted("fitted_estimator", "model[features, classes] | table-model", "The classifier."),
     fitted("fitted_unknown_label", "label | absent", "The answer for a rejected sample."),
     fitted("rejection", "rejection[_] | absent", "With `reject`, what rejects."),
     is_a="model[features, classes]",

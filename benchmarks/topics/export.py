@@ -3,7 +3,6 @@
 Ames is read from the folder that ECOC_EXTRA_DATA names; its labels are the column `class`.
 """
 
-import os
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,13 +13,14 @@ import onnxruntime
 import pandas as pd
 
 import ecoc
+from benchmarks.data import extra_file
 from benchmarks.harness import Case
 
 N_SINGLE_ROWS, N_BATCH_ROWS = 1000, 100_000
 
 
 def ames():
-    table = pd.read_csv(Path(os.environ.get("ECOC_EXTRA_DATA", "")) / "ames.csv.gz")
+    table = pd.read_csv(extra_file("ames"))
     return SimpleNamespace(y=table.pop("class"), X=table, shared={})
 
 

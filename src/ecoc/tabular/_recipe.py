@@ -134,9 +134,11 @@ class Recipe(SearchOptions):
 
     def _by_regions(self, rows: TrainingRows, folds: Folds, progress: Progress | None) -> _Outcome:
         encoder, fold = self._encoded_fold(rows, *folds[0], profile=True)
-        choice, gain = self._chosen_on(fold.train, progress)
-        choice = choice.weightiest(2 if gain >= _LEAST_GAIN_OF_AVERAGING else 1)
-        choice, members = fit_regions(choice, fold.train, self, progress)
+        choice, gain = replace(self, is_large=True)._chosen_on(fold.train, progress)
+        averages = gain >= _LEAST_GAIN_OF_AVERAGING
+        choice, members = fit_regions(
+            choice.weightiest(2), fold.train, self, progress, averages=averages
+        )
         classifier = choice.assembled(members, fold.train, self)
         trust_margins_within(classifier, fold.train)
         probabilities, test = [_answers(classifier, fold.test)], fold.test

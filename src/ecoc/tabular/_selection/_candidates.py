@@ -91,6 +91,8 @@ class SearchOptions:
     metric: str = "auto"
     n_jobs: Jobs = "auto"
     seed: int = 0
+    #: Whether the search sees only a sample, on which a learned metric shows less than its worth.
+    is_large: bool = False
 
     @property
     def has_distance_kernel(self) -> bool:
@@ -112,6 +114,8 @@ class SearchOptions:
             kernel = self.learner.kernel if self.has_distance_kernel else "rbf"
             return [Setting(self._metric(kind, kernel, data), self.learner)]
         pairs = _PAIRS[kind]
+        if self.is_large and kind == "auto" and not (sparse.issparse(data.X) or data.is_text):
+            pairs = [pair for pair in pairs if pair[0] != "none"]
         if self.fixed & {"kernel", "gamma"} or sparse.issparse(data.X) or data.is_text:
             kinds = dict.fromkeys(kind for kind, _ in pairs)
             if sparse.issparse(data.X) and len(kinds) > 1:

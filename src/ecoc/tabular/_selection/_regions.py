@@ -10,6 +10,7 @@ from ecoc._typing import Array, Jobs, Matrix, Progress
 from ecoc.codes import CodeLike
 from ecoc.engine import calibrate_scores, grouped_folds, make_task
 from ecoc.estimators import Member, designed, distances_from
+from ecoc.metric import Metric
 from ecoc.tabular._selection._blending import log_losses
 from ecoc.tabular._selection._candidates import SearchOptions, Setting, mapped
 from ecoc.tabular._selection._choice import ChosenModel
@@ -46,38 +47,62 @@ class _Neighbourhood:
 
 
 def fit_regions(
-    choice: ChosenModel, data: Encoded, options: SearchOptions, progress: Progress | None
+    choice: ChosenModel,
+    data: Encoded,
+    options: SearchOptions,
+    progress: Progress | None,
+    *,
+    averages: bool,
 ) -> tuple[ChosenModel, list[Member]]:
-    """Give each setting regions, and fit them."""
-    settings, members = list[Setting](), list[Member]()
-    for setting, weight in zip(choice.settings, choice.weights, strict=True):
-        if progress is not None:
-            progress("Learning metrics", len(members), len(choice.settings))
+    """Give regions to each setting or, unless it `averages`, to the best. Then fit them."""
+
+    def learned(setting: Setting, _: Jobs) -> tuple[Setting, Metric | None, _RegionTrials]:
         if setting.metric is not None:
             setting = replace(setting, metric=clone(setting.metric).set_params(n_steps=100))
         metric = setting.learned_on(data)
         # Support vectors are most of a large model, and the solver works in float32 anyway.
         own = replace(data, X=mapped(metric, data.X.astype(np.float32, copy=False)))
-        setting, own = _Trials(own, choice.code, options, progress).best(setting)
+        return setting, metric, _RegionTrials(own, choice.code, options, progress)
+
+    found = map_sharing_cores(
+        learned, choice.settings, options.n_jobs, "Learning metrics", progress
+    )
+    shares = choice.weights
+    if not averages:
+        # Settings that were level on the sample need not be at the table's own density.
+        near = found[0][2].neighbourhoods() if len(found) > 1 else []
+        found = [min(found, key=lambda one: one[2].loss_around(one[0], near))]
+        shares = np.ones(1)
+    settings, members = [], []
+    for (setting, metric, trials), share in zip(found, shares, strict=True):
+        setting, own = trials.best(setting)
         local = choice.classifier(setting, own, options)
         weights = hard_margin_weights(own, setting.learner)
         local.fit(own.X, own.y, weights, own.groups, progress=progress)
         settings.append(setting)
-        members.append(Member(metric=metric, classifier=local, weight=float(weight)))
-    return replace(choice, settings=settings), members
+        members.append(Member(metric=metric, classifier=local, weight=float(share)))
+    return replace(choice, settings=settings, weights=shares), members
 
 
 @dataclass(frozen=True, eq=False)
-class _Trials:
+class _RegionTrials:
     data: Encoded
     code: CodeLike
     options: SearchOptions
     progress: Progress | None
 
+    def loss_around(self, setting: Setting, others: list[_Neighbourhood]) -> float:
+        """Return the loss on the test rows of neighbourhoods that another metric found."""
+        everyone = np.arange(len(self.data.classes))
+        near = [self._around(one.train[0], everyone, one.test) for one in others]
+        return (
+            self._losses(self._forms(setting)[:1], near, [setting.learner.C]).item() if near else 0
+        )
+
     def best(self, setting: Setting) -> tuple[Setting, Encoded]:
         """Return the setting with regions, and the rows to fit it on."""
         data, forms = self.data, self._forms(setting)
-        if data.is_text or not (near := self._neighbourhoods()):
+        if data.is_text or not (near := self.neighbourhoods()):
             return forms[0], data
         factors = (1.0,) if "C" in self.options.fixed else _C_FACTORS
         Cs = setting.learner.C * np.array(factors)
@@ -103,7 +128,7 @@ class _Trials:
         learner = clone(setting.learner).set_params(**gamma)
         return [shared, replace(setting, learner=learner, region_size=_SMALL, region_metric=metric)]
 
-    def _neighbourhoods(self) -> list[_Neighbourhood]:
+    def neighbourhoods(self) -> list[_Neighbourhood]:
         data, seed, found = self.data, self.options.seed, []
         everyone = np.arange(len(data.classes))
         wanted = int(np.clip(len(everyone) // _ROWS_PER_TRIAL, _LEAST_TRIALS, _MOST_TRIALS))

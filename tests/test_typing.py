@@ -23,6 +23,18 @@ ecoc.ECOCClassifier("svm")  # wrong
 ecoc.ECOCClassifier(decoder=3)  # wrong
 ecoc.ECOCClasifier()  # wrong
 ecoc.SVC().predict(None)  # wrong
+ecoc.SVDD().fit(None)  # wrong
+
+
+class Table:  # As a data frame or sparse matrix of any typed library is.
+    shape: tuple[int, int]
+
+
+samples: Table | list[list[float]] | np.ndarray
+ecoc.SVM().fit(samples, [0, 1]).predict(samples)
+ecoc.SVDD().fit(samples).score_samples(samples)
+ecoc.codes.HECOC().fit(samples, [0, 1])
+ecoc.data.as_table(samples, [0, 1])
 """
 
 

@@ -1,16 +1,36 @@
-"""Type names shared by every layer."""
+"""Type names shared by every layer, and telling dense samples from sparse ones."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 
-#: Checked samples: a NumPy array or a SciPy CSR matrix, or a data frame for a scikit-learn learner.
-#: SciPy has no types, so a union could not be narrowed by `issparse`.
-Matrix: TypeAlias = Any
+if TYPE_CHECKING:
+    from scipy.sparse import csr_matrix
+    from typing_extensions import TypeIs
+
+    class SparseMatrix(csr_matrix):
+        """A SciPy sparse matrix. SciPy has no types, and mypy can only narrow to a class."""
+
+        def __mul__(self, other: float) -> "SparseMatrix": ...
+        def __gt__(self, other: float) -> "SparseMatrix": ...
+        def __lt__(self, other: float) -> "SparseMatrix": ...
+else:
+    SparseMatrix = Any  # Importing SciPy would slow the commands that need none of it.
+
+#: Checked samples: dense, or sparse by rows. A scikit-learn learner may get a data frame instead.
+Matrix: TypeAlias = Array | SparseMatrix
+
+
+def is_sparse(X: object) -> "TypeIs[SparseMatrix]":
+    return hasattr(type(X), "tocsr")
+
+
+def as_dense(X: Matrix) -> Array:
+    return np.asarray(X.toarray() if is_sparse(X) else X)
 
 
 class _Shaped(Protocol):

@@ -11,9 +11,10 @@ import pytest
 from support.commands import refusal, run
 
 import ecoc
-from ecoc.cli import main, terminal
-from ecoc.cli.app import COMMANDS
-from ecoc.cli.terminal import progress_bar
+from ecoc.cli import _terminal as terminal
+from ecoc.cli import main
+from ecoc.cli._app import COMMANDS
+from ecoc.cli._terminal import progress_bar
 
 
 def fitting_does(monkeypatch, action):

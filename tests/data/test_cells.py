@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ecoc.data.cells import find_decimal, to_numbers
+from ecoc.data._cells import find_decimal, to_numbers
 
 
 def parsed(cells, decimal="."):

@@ -21,7 +21,8 @@ from support.samples import blobs
 from ecoc import SVM, ECOCClassifier, ECOCClassifierCV, Logistic, design_code
 from ecoc.codes import Design
 from ecoc.engine import Code, make_task
-from ecoc.estimators import DesignedFold, best_per_decoder, cross_validated_losses
+from ecoc.estimators import DesignedFold, best_per_decoder
+from ecoc.estimators._paths import map_held_out
 
 X, y = blobs(4, 24, spread=0.9)
 FOLDS = StratifiedKFold(3, shuffle=True, random_state=0)
@@ -168,12 +169,13 @@ def test_folds_fitted_together_give_the_losses_of_separate_fits():
     task, splits = make_task(X, y, SVM(gamma=0.5, tol=1e-7)), list(KFold(3).split(X))
     splits.append((np.flatnonzero(y != 1), np.flatnonzero(y < 2)))
     folds = [DesignedFold.of(task, "hecoc", train) for train, _ in splits]
-    found = cross_validated_losses(task, folds, [test for _, test in splits], [1, 10])
+    tests = [test for _, test in splits]
+    found = list(map_held_out(task, folds, tests, [1, 10], lambda f, s, x: f.stage(s).losses(x)))
     for (train, test), by_C in zip(splits, found, strict=True):
         for C, losses in zip([1, 10], by_C, strict=True):
             alone = ECOCClassifier(SVM(C=C, gamma=0.5, tol=1e-7)).fit(X[train], y[train])
-            assert_allclose(losses[:, alone.classes_], -alone.decision_function(X[test]), atol=1e-3)
-    assert np.isinf(found[-1][..., 1]).all()
+            assert_allclose(losses, -alone.decision_function(X[test]), atol=1e-3)
+    assert found[-1].shape == (2, len(tests[-1]), task.n_classes - 1)
 
 
 def test_gammas_on_joblib_workers_score_the_same():

@@ -15,6 +15,7 @@ from support.tables import points
 
 from ecoc import SVM, DecisionRule, ECOCClassifier, Logistic, StructuredSVM, load, save
 from ecoc.engine import Task
+from ecoc.estimators._updating import retained_by
 
 X, y = blobs(n_classes=5, per_class=200, spread=0.4)
 X_NEW, Y_NEW = blobs(n_classes=5, per_class=200, spread=0.4, seed=1)
@@ -113,7 +114,7 @@ def test_support_vectors_alone_are_enough(code):
     model = ECOCClassifier(RBF, code=code).fit(X[y < 4], y[y < 4])
     classes = model.retained_.classes[: len(model.model_.expansion.support)]
     model.retained_ = None
-    assert np.mean(model._retained().classes == classes) > (0.999 if code == "ovo" else 0.9)
+    assert np.mean(retained_by(model).classes == classes) > (0.999 if code == "ovo" else 0.9)
     expected = clone(model).fit(X, y).score(X_NEW, Y_NEW)
     assert model.partial_fit(X[y == 4], y[y == 4]).score(X_NEW, Y_NEW) > expected - 0.05
 

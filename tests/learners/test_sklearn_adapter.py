@@ -30,7 +30,7 @@ from support.samples import blobs
 
 from ecoc import ECOCClassifier
 from ecoc.learners import _sklearn_adapter as adapter
-from ecoc.learners.base import MARGIN_SCALE
+from ecoc.learners._base import MARGIN_SCALE
 
 X, y = blobs(spread=0.8)
 

@@ -8,9 +8,10 @@ from scipy import sparse
 from scipy.spatial.distance import pdist
 from sklearn.svm import SVC
 from support.kernels import gram, overlapping
+from support.solver_kernels import prediction_kernel, training_kernel
 
 from ecoc import SVDD, SVM
-from ecoc.solver import KERNELS, Kernel, SmallBlocks, kernel_matrix, scale_gamma
+from ecoc.solver import KERNELS, Kernel, SmallBlocks, scale_gamma
 
 NAMES = [name for name in KERNELS if name != "precomputed"]
 
@@ -33,9 +34,9 @@ def test_matrices_and_blocks_hold_the_kernels_values(name, shape, density, dtype
     options = (name, 0.5 / (1 + density * n_features), 2, -0.3)
     kernel, expected = Kernel(*options), gram(X, X, *options)
     close = {"atol": 30 * np.finfo(dtype).eps * max(1, abs(expected).max()), "rtol": 0}
-    np.testing.assert_allclose(kernel_matrix(kernel, X, dtype=dtype), expected, **close)
+    np.testing.assert_allclose(training_kernel(kernel, X, dtype=dtype), expected, **close)
     np.testing.assert_allclose(kernel.diagonal(X), expected.diagonal(), **close)
-    between = kernel_matrix(kernel, Y, X, dtype=dtype)
+    between = prediction_kernel(kernel, Y, X, dtype=dtype)
     np.testing.assert_allclose(between, gram(Y, X, *options), **close)
     rows, columns = np.random.default_rng(0).choice(n, (2, 9))
     block, coef = expected[rows][:, columns], np.linspace(-0.2, 0.2, 9)
@@ -49,7 +50,7 @@ def test_the_exponential_kernel_keeps_its_digits_near_zero_distance(density):
     X = samples(40, 200, density)
     near = [X, X * (1 + 1e-4), X + samples(40, 200, density / 20, seed=1) * 1e-3]
     Y = sparse.vstack(near, "csr") if density < 1 else np.vstack(near)
-    values = kernel_matrix(Kernel("exponential", 0.3), Y, X)
+    values = prediction_kernel(Kernel("exponential", 0.3), Y, X)
     assert np.all(values.diagonal() == 1)
     np.testing.assert_allclose(values, gram(Y, X, "exponential", 0.3), atol=1e-6)
 

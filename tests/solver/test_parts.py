@@ -7,12 +7,13 @@ from hypothesis import strategies as st
 from numba import njit
 from scipy import sparse
 from support.kernels import gram, overlapping
+from support.solver_kernels import training_kernel
 
 from ecoc._native.arrays import PADDING
 from ecoc._native.ranks import MOST_PLACES, best_place, higher, rank
 from ecoc._native.simd import exp2, lanes, load, store
 from ecoc._native.spans import span
-from ecoc.solver import Expansion, Kernel, kernel_matrix
+from ecoc.solver import Expansion, Kernel
 from ecoc.solver._cache import (
     MISSING,
     RowFetcher,
@@ -199,7 +200,7 @@ def test_the_rounding_estimate_holds_however_many_features_are_summed(name, n_fe
     gamma = 0.5 / np.sqrt(density * n_features) if name == "laplacian" else 0.5
     kernel = Kernel(name, gamma, 2, 1.0)
     estimates = Preprocessing(kernel, X, np.float32).rounding_errors()
-    errors = kernel_matrix(kernel, X) - gram(X, X, name, gamma, 2, 1.0)
+    errors = training_kernel(kernel, X) - gram(X, X, name, gamma, 2, 1.0)
     assert np.sqrt(np.mean(errors**2)) < 2.5 * np.sqrt(np.mean(estimates**2))
 
 
@@ -235,6 +236,6 @@ def test_an_expansion_is_the_kernel_times_the_coefficients(
 def test_a_gram_matrix_holds_the_kernel_among_the_chosen_samples(n_ids, n_features, n_threads):
     rng = np.random.default_rng(n_ids)
     X, ids = rng.normal(size=(600, n_features)), rng.permutation(600)[:n_ids]
-    values = kernel_matrix(Kernel("rbf", 0.02), X[ids], n_threads=n_threads)
+    values = training_kernel(Kernel("rbf", 0.02), X[ids], n_threads=n_threads)
     expected = gram(X[ids], X[ids], "rbf", 0.02, 2, 1.0)
     assert np.abs(values - expected).max() < 2e-6

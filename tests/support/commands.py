@@ -17,7 +17,7 @@ class Outcome(NamedTuple):
 def run(*arguments, stdin=b"") -> Outcome:
     out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in range(2))
     # A slow machine must not add lines of progress to what the tests compare.
-    never = mock.patch("ecoc.cli.terminal._FIRST_LINE", 3600)
+    never = mock.patch("ecoc.cli._terminal._FIRST_LINE", 3600)
     piped = mock.patch("sys.stdin", io.TextIOWrapper(io.BytesIO(stdin), "utf-8"))
     with redirect_stdout(out), redirect_stderr(err), never, piped:
         status = main([str(argument) for argument in arguments])

@@ -4,6 +4,6 @@ Command modules import NumPy and the rest of the package inside their functions,
 ``ecoc --help`` answers at once.
 """
 
-from ecoc.cli.app import main
+from ecoc.cli._app import main
 
 __all__ = ["main"]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ecoc._output import atomic_write
-from ecoc.cli.terminal import note, say
+from ecoc.cli._terminal import note, say
 
 if TYPE_CHECKING:
     from ecoc.tabular import TableModel
@@ -19,8 +19,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print the figures as JSON, a
 
 
 def as_table_model(loaded: object, path: str) -> "TableModel":
-    from ecoc.tabular import TableModel
-    from ecoc.tabular.scoring import table_model_in
+    from ecoc.tabular import TableModel, table_model_in
 
     if not isinstance(loaded, TableModel):
         kind = type(loaded).__name__
@@ -49,7 +48,7 @@ def save_and_describe(
 ) -> None:
     from ecoc import save
     from ecoc.report import model_json, model_lines
-    from ecoc.tabular.scoring import write_csv
+    from ecoc.tabular import write_csv
 
     # Writing comes first, so that a closed pipe cannot cost the model.
     if output is not None:

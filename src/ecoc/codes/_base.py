@@ -8,11 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from ecoc._typing import Array, Matrix
+from ecoc._typing import Array, MatrixLike
 from ecoc.codes._helpers.new_classes import with_new_classes
 from ecoc.engine import Code, Task, checked_rows, make_task
-from ecoc.learners import Learner
-from ecoc.learners._binary import all_or_nothing
+from ecoc.learners import Learner, all_or_nothing
 
 Seed: TypeAlias = int | np.random.RandomState | None
 
@@ -50,7 +49,7 @@ class Design(BaseEstimator, ABC):
 
     def fit(
         self,
-        X: Matrix,
+        X: MatrixLike,
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         *,

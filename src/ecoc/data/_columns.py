@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ecoc.data.cells import as_text
-from ecoc.data.wording import listed, quoted
+from ecoc._wording import listed, quoted
+from ecoc.data._cells import as_text
 
 #: Names that say "this is the target" wherever the column stands.
 TARGET_NAMES = frozenset(

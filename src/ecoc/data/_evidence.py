@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ecoc._typing import Array
+from ecoc.data._dates import to_days
 from ecoc.data._profile import Column
-from ecoc.data.dates import to_days
 
 _SAMPLE_CELLS, _CELLS_AT_A_TIME = 4_000_000, 500_000
 _FEWEST_ROWS, _MOST_ROWS = 500, 20_000

@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ecoc._typing import Array, Matrix
+from ecoc._typing import Array, MatrixLike, SparseMatrix, is_sparse
+from ecoc._wording import listed, quoted
+from ecoc.data._cells import to_labels, to_text
 from ecoc.data._columns import spread_lists, spread_names
 from ecoc.data._groups import group_numbers
 from ecoc.data._profile import Column
 from ecoc.data._roles import Names, Overrides, as_list, assign_roles
 from ecoc.data._rows import labelled_rows, numbers_like, to_weights
 from ecoc.data._table import Layout, Table
-from ecoc.data.cells import to_labels, to_text
-from ecoc.data.wording import listed, quoted
 
 #: A column's name, or a value for each row.
 PerRow = str | int | ArrayLike | None
@@ -24,7 +24,7 @@ _KINDS = ("numeric", "text", "free_text", "categories", "possible_groups")
 
 
 def as_table(
-    X: Table | Matrix,
+    X: Table | MatrixLike,
     y: PerRow = None,
     *,
     drop: Names = (),
@@ -61,25 +61,27 @@ def as_table(
     if y is None:
         raise ValueError("fit needs labels: pass y, or the name of the column that holds them.")
     is_frame = isinstance(X, pd.DataFrame)
-    X = sparse.csr_matrix(X) if sparse.issparse(X) else _as_pandas(X)
-    index = [n for n in X.index.names if isinstance(n, str) and n not in X] if is_frame else []
+    rows = sparse.csr_matrix(X) if is_sparse(X) else _as_pandas(X)
+    index = (
+        [n for n in rows.index.names if isinstance(n, str) and n not in rows] if is_frame else []
+    )
     if index:  # It names the rows, and may hold their group.
-        X = X.assign(**{name: X.index.get_level_values(name) for name in index})
+        rows = rows.assign(**{name: rows.index.get_level_values(name) for name in index})
     (target, labels), (group, groups), (weight, weights) = (
-        _column_or_values(X, value, role)
+        _column_or_values(rows, value, role)
         for role, value in {"y": y, "group": group, "weight": weight}.items()
     )
     notes: list[str] = []
     labelled = labelled_rows(labels, notes)
     labels = _with_one_spelling(labels, labelled, notes)
     groups = None if groups is None else group_numbers(pd.factorize(groups)[0])
-    if sparse.issparse(X):
+    if is_sparse(rows):
         if unusable := [role for role, names in options.items() if names and role != "keep"]:
             raise ValueError(f"A sparse matrix has no columns to name with {unusable[0]}=.")
-        layout = Layout(columns=[], target=target, numeric=[], n_sparse=X.shape[1])
-        identifiers = pd.DataFrame(index=range(X.shape[0]))
+        layout = Layout(columns=[], target=target, numeric=[], n_sparse=rows.shape[1])
+        identifiers = pd.DataFrame(index=range(rows.shape[0]))
     else:
-        frame, lengths = spread_lists(X, unused=options["drop"])
+        frame, lengths = spread_lists(rows, unused=options["drop"])
         options = {role: spread_names(names, lengths) for role, names in options.items()}
         options |= {} if is_frame else {"keep": list(frame)}
         single = {"target": target, "group": group, "weight": weight}
@@ -90,9 +92,9 @@ def as_table(
         layout = replace(layout, lists=lengths)
         if groups is None and layout.group:
             groups = group_numbers(pd.factorize(to_text(frame[layout.group]))[0])
-        X, identifiers = conform(frame, layout)[layout.features], frame[layout.identifiers]
+        rows, identifiers = conform(frame, layout)[layout.features], frame[layout.identifiers]
     table = Table(
-        X=X,
+        X=rows,
         y=labels,
         name="table",
         format="data frame" if is_frame else "array",
@@ -118,7 +120,7 @@ def conform(frame: pd.DataFrame, layout: Layout) -> pd.DataFrame:
     return frame
 
 
-def _as_pandas(X: Matrix) -> pd.DataFrame:
+def _as_pandas(X: MatrixLike) -> pd.DataFrame:
     frame = pd.DataFrame(X).rename(columns=str).infer_objects()
     if frame.columns.has_duplicates:
         twice = frame.columns[frame.columns.duplicated()][0]
@@ -128,7 +130,9 @@ def _as_pandas(X: Matrix) -> pd.DataFrame:
     return frame
 
 
-def _column_or_values(X: Matrix, value: Any, role: str) -> tuple[str | None, Any]:
+def _column_or_values(
+    X: pd.DataFrame | SparseMatrix, value: Any, role: str
+) -> tuple[str | None, Any]:
     """Return the name and the Series of something given as a column's name or as values."""
     if value is None:
         return None, None

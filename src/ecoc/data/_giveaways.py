@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from ecoc._typing import Array
+from ecoc.data._cells import as_text
+from ecoc.data._dates import CLOCK, unix_unit
 from ecoc.data._evidence import Subsample
 from ecoc.data._profile import Column
-from ecoc.data.cells import as_text
-from ecoc.data.dates import CLOCK, unix_unit
 
 #: With fewer rows, a fair feature matches the labels by luck too often to be stopped for it.
 FEWEST_ROWS = 40

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from ecoc._typing import Array
-from ecoc.data.cells import may_have_unit, split_unit, to_numbers, to_text
-from ecoc.data.dates import CLOCK, date_forms, is_clock
-from ecoc.data.wording import quoted
+from ecoc._wording import quoted
+from ecoc.data._cells import may_have_unit, split_unit, to_numbers, to_text
+from ecoc.data._dates import CLOCK, date_forms, is_clock
 
 _SAMPLE = 500
 #: More whole numbers than this are no longer a handful of categories.

@@ -10,7 +10,9 @@ import numpy as np
 import pandas as pd
 
 from ecoc._typing import Array
+from ecoc._wording import counted, quoted
 from ecoc.data._bundled import DATASETS, is_bundled, load_dataset
+from ecoc.data._cells import to_labels, without_null_labels
 from ecoc.data._columns import TARGET_NAMES, name_key, spread_names
 from ecoc.data._formats import ROW_WEIGHT, LibsvmFile, Options, Source, errors_naming, open_file
 from ecoc.data._groups import group_numbers
@@ -28,8 +30,6 @@ from ecoc.data._rows import (
 )
 from ecoc.data._sparse import read_libsvm, read_sparse_rows
 from ecoc.data._table import Layout, Table
-from ecoc.data.cells import to_labels, without_null_labels
-from ecoc.data.wording import counted, quoted
 
 _SAMPLE = "Train on a sample of its rows."
 

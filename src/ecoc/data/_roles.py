@@ -12,15 +12,15 @@ from typing import Self
 import pandas as pd
 
 from ecoc._typing import Array
+from ecoc._wording import counted, listed, quoted
 from ecoc.data import _giveaways, _groups
+from ecoc.data._cells import split_unit
 from ecoc.data._columns import TARGET_NAMES, default_name, find_column, name_key
 from ecoc.data._evidence import Subsample
 from ecoc.data._identifiers import why_identifier
 from ecoc.data._profile import Column
 from ecoc.data._table import Layout
 from ecoc.data._target import find_target
-from ecoc.data.cells import split_unit
-from ecoc.data.wording import counted, listed, quoted
 
 Name = str | int
 Names = Name | Iterable[Name] | None

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from ecoc._typing import Array
+from ecoc._wording import counted, quoted
+from ecoc.data._cells import is_number, is_parsed, split_unit, to_numbers
 from ecoc.data._formats import Source
 from ecoc.data._formats.source import COMMENTS
 from ecoc.data._table import Layout
-from ecoc.data.cells import is_number, is_parsed, split_unit, to_numbers
-from ecoc.data.wording import counted, quoted
 
 _TOTAL = re.compile(r"(grand )?totals?:?|sum", re.IGNORECASE)
 

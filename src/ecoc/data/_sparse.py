@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ecoc._typing import Matrix
+from ecoc._typing import SparseMatrix
+from ecoc._wording import counted, quoted
 from ecoc.data._formats import ROW_WEIGHT, LibsvmFile, Source, SparseBlock
 from ecoc.data._limits import MAX_CELLS, check_limit
 from ecoc.data._table import Chunk, Layout, Table
-from ecoc.data.wording import counted, quoted
 
 _WIDE = 200
 _MOSTLY_ZEROS = 0.25
@@ -33,7 +33,7 @@ def _stacked(blocks: Iterator[SparseBlock]) -> SparseBlock:
     )
 
 
-def _stays_sparse(X: Matrix) -> bool:
+def _stays_sparse(X: SparseMatrix) -> bool:
     return bool(X.shape[1] > _WIDE and X.nnz < _MOSTLY_ZEROS * X.shape[0] * X.shape[1])
 
 
@@ -77,7 +77,7 @@ def read_sparse_rows(source: Source, name: str, target: str | None) -> Table | N
     )
 
 
-def to_csr(rows: Matrix) -> Matrix:
+def to_csr(rows: SparseMatrix) -> SparseMatrix:
     """Rows for a model of sparse ones, to which a missing cell is an omitted one."""
     from scipy.sparse import csr_matrix
 
@@ -151,7 +151,7 @@ def libsvm_chunks(source: LibsvmFile, layout: Layout, first_index: int | None) -
             )
 
 
-def _columns(X: Matrix, first: int, width: int) -> Matrix:
+def _columns(X: SparseMatrix, first: int, width: int) -> SparseMatrix:
     X = X[:, first : first + width]
     X.resize(X.shape[0], width)
     return X

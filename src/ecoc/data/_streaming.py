@@ -9,6 +9,8 @@ from typing import Any
 
 import pandas as pd
 
+from ecoc._wording import counted, listed, quoted
+from ecoc.data._cells import to_numbers, to_text
 from ecoc.data._columns import name_key, repeat_name
 from ecoc.data._formats import ROW_WEIGHT, LibsvmFile, Options, Source, errors_naming, open_file
 from ecoc.data._groups import group_numbers
@@ -19,8 +21,6 @@ from ecoc.data._reading import labelled_table
 from ecoc.data._rows import data_blocks, numbers_like, ready_features
 from ecoc.data._sparse import libsvm_chunks, sparse_chunks, to_csr
 from ecoc.data._table import Chunk, Layout, Table
-from ecoc.data.cells import to_numbers, to_text
-from ecoc.data.wording import counted, listed, quoted
 
 
 def read_chunks(

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from ecoc._wording import counted, listed, quoted
+from ecoc.data._dates import date_forms
 from ecoc.data._table import Layout, Table
-from ecoc.data.dates import date_forms
-from ecoc.data.wording import counted, listed, quoted
 
 _MOST_CLASSES = 200
 

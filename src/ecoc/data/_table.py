@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from ecoc._typing import Array, Matrix
-from ecoc.data.cells import to_text
+from ecoc._typing import Array, SparseMatrix
+from ecoc.data._cells import to_text
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,7 +83,7 @@ class Layout:
         place = order.index(str(self.target))
         return order[:place][-1:] + order[place + 1 : place + 2]
 
-    def with_unambiguous_labels(self, X: Matrix, labels: Array) -> Self:
+    def with_unambiguous_labels(self, X: pd.DataFrame | SparseMatrix, labels: Array) -> Self:
         """Record which of the training labels cannot be mistaken for a feature beside them."""
         texts = set(to_text(pd.Series(labels)).dropna())
         for name in self.beside_target:
@@ -125,7 +125,7 @@ class Table:
         Each row's place among the rows of data, from 1. Rows without a label were counted too.
     """
 
-    X: Matrix = field(repr=False)
+    X: pd.DataFrame | SparseMatrix = field(repr=False)
     y: pd.Series = field(repr=False)
     n_train: int | None = None
     name: str
@@ -176,7 +176,7 @@ class Chunk:
         The cells of the weight column, if the file has it.
     """
 
-    X: Matrix
+    X: pd.DataFrame | SparseMatrix
     y: pd.Series | None
     identifiers: pd.DataFrame
     notes: list[str]

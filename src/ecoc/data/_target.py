@@ -4,10 +4,10 @@ import shlex
 
 import numpy as np
 
+from ecoc._wording import counted, quoted
 from ecoc.data._columns import TARGET_NAMES, name_key
 from ecoc.data._identifiers import is_identifier_name
 from ecoc.data._profile import FEW_VALUES, Column
-from ecoc.data.wording import counted, quoted
 
 #: Names that mark the target if it also stands first or last. Features bear them too.
 _LIKELY_NAMES = frozenset(

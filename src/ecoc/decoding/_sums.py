@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from ecoc._native.compiling import compiled_loop
-from ecoc._typing import Array, Matrix
+from ecoc._typing import Array, Matrix, is_sparse
 from ecoc.decoding._shapes import Paths, paths, places
 
 # A sparse product does about this many times fewer multiplications a second than float64 BLAS.
@@ -104,7 +104,7 @@ class CodewordSums:
 
 def product(values: Array, matrix: Matrix) -> Array:
     """Return ``values @ matrix.T``."""
-    return np.asarray((matrix @ values.T).T if sparse.issparse(matrix) else values @ matrix.T)
+    return np.asarray((matrix @ values.T).T if is_sparse(matrix) else values @ matrix.T)
 
 
 @compiled_loop

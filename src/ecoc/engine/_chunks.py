@@ -6,9 +6,7 @@ import numpy as np
 
 from ecoc._threads import map_on_threads, quiet_blas, single_threaded_blas, thread_count
 from ecoc._typing import Array, Jobs, Matrix
-from ecoc.learners._linear import LinearColumns
-from ecoc.learners._rows import take_rows
-from ecoc.learners.base import ColumnModel
+from ecoc.learners import ColumnModel, LinearColumns, take_rows
 
 # Scores held at once (64 MB), and scores or losses that one thread decodes at a time.
 _CHUNK_CELLS = 2**23

@@ -7,11 +7,8 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from ecoc._typing import Array, Jobs, Matrix
-from ecoc.learners._kernel_columns import KernelColumns
-from ecoc.learners._linear import LinearColumns
-from ecoc.learners._rows import take_features
-from ecoc.learners.base import ColumnModel
+from ecoc._typing import Array, Jobs, Matrix, as_dense, is_sparse
+from ecoc.learners import ColumnModel, KernelColumns, LinearColumns, take_features
 from ecoc.solver import Expansion
 
 
@@ -57,7 +54,7 @@ def _merged(parts: list[Expansion], order: Array) -> Expansion:
     shape = len(first), len(order)
     return replace(
         min(parts, key=lambda part: part.use_float32),
-        vectors=stack_rows([part.vectors for part in parts])[first],
+        vectors=stack_rows([part.support_vectors for part in parts])[first],
         support=supports[first],
         coef=sparse.csc_array((values, ranks[supports[places]], counts.cumsum()), shape)[:, order],
         intercept=np.concatenate([part.intercept for part in parts])[order],
@@ -66,7 +63,7 @@ def _merged(parts: list[Expansion], order: Array) -> Expansion:
 
 def stack_rows(parts: Sequence[Matrix]) -> Matrix:
     """Stack dense or sparse samples. The result is CSR if any part is sparse."""
-    if any(map(sparse.issparse, parts)):
+    if any(map(is_sparse, parts)):
         return sparse.vstack([sparse.csr_array(part) for part in parts], "csr")
     return np.concatenate(parts)
 
@@ -187,7 +184,7 @@ def as_linear(model: ColumnModel, n_features: int) -> LinearColumns | None:
     else:
         return None
     return LinearColumns(
-        coef=np.ascontiguousarray(coef.toarray() if sparse.issparse(coef) else coef),
+        coef=np.ascontiguousarray(as_dense(coef)),
         intercept=intercept,
         scale=model.scale,
         n_iter=model.n_iter,
@@ -199,7 +196,7 @@ def widened(part: Any, n_more: int) -> Any:
     """Return samples, an expansion or built-in columns with more features, which are all zero."""
     if isinstance(part, np.ndarray):
         return np.pad(part, [(0, 0), (0, n_more)])
-    if sparse.issparse(part):
+    if is_sparse(part):
         shape = part.shape[0], part.shape[1] + n_more
         return type(part)((part.data, part.indices, part.indptr), shape)
     if isinstance(part, Expansion):

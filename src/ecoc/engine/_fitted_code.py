@@ -15,8 +15,7 @@ from ecoc.engine._code import Code
 from ecoc.engine._columns import in_float64
 from ecoc.engine._decoding_stage import DecodingStage
 from ecoc.engine._pruning import TreeSearch
-from ecoc.learners._kernel_columns import KernelColumns
-from ecoc.learners.base import ColumnModel
+from ecoc.learners import ColumnModel, KernelColumns
 
 #: Planning a tree search is worth it from so many multiplications, and samples for each column.
 _LEAST_SEARCH_WORK, _LEAST_SEARCH_SAMPLES = 1e9, 64

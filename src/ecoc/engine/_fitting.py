@@ -16,7 +16,7 @@ from ecoc.engine._fitted_code import FittedCode
 from ecoc.engine._folds import CV
 from ecoc.engine._scales import PAIR_INVERSE_TEMPERATURE, is_code_of_pairs
 from ecoc.engine._task import HeldOut, Task
-from ecoc.learners.base import ColumnModel
+from ecoc.learners import ColumnModel
 
 # For a decoder that learns from held-out scores, when no folds are given.
 _DECODER_FOLDS = 3

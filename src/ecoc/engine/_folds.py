@@ -22,7 +22,12 @@ CV: TypeAlias = int | Splitter | Iterable[tuple[ArrayLike, ArrayLike]]
 
 
 def make_folds(
-    cv: Any, X: Matrix, y: Array, seed: int, groups: Array | None = None, kept: Array | None = None
+    cv: Any,
+    X: Matrix | None,
+    y: Array,
+    seed: int,
+    groups: Array | None = None,
+    kept: Array | None = None,
 ) -> Folds:
     """Turn a number of folds, a splitter or a list of (train, test) pairs into folds.
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ecoc._typing import Array, Matrix
+from ecoc._typing import Array, SparseMatrix
 from ecoc.engine._folds import Folds, stratified_folds
 
 N_FOLDS = 5
@@ -62,9 +62,11 @@ def _group_folds(classes: Array, group_of: Array, n_folds: int, rng: np.random.G
     return fold_of
 
 
-def _placed(shares: Matrix, sizes: Array, n_folds: int, rng: np.random.Generator) -> Array:
+def _placed(
+    sparse_shares: SparseMatrix, sizes: Array, n_folds: int, rng: np.random.Generator
+) -> Array:
     """Put each group, the weightiest first, into the fold that has least of its classes."""
-    shares = shares.toarray()
+    shares = sparse_shares.toarray()
     held, n_held = np.zeros((n_folds, shares.shape[1])), np.zeros(n_folds)
     fold_of = np.empty(len(sizes), int)
     # The jitter makes another seed give other folds.
@@ -75,7 +77,7 @@ def _placed(shares: Matrix, sizes: Array, n_folds: int, rng: np.random.Generator
     return fold_of
 
 
-def _dealt(shares: Matrix, sizes: Array, n_folds: int, rng: np.random.Generator) -> Array:
+def _dealt(shares: SparseMatrix, sizes: Array, n_folds: int, rng: np.random.Generator) -> Array:
     """Deal the groups out in turn, by the class that each has the largest share of, then size."""
     owners = np.repeat(np.arange(len(sizes)), np.diff(shares.indptr))
     is_top = shares.data == np.maximum.reduceat(shares.data, shares.indptr[:-1])[owners]

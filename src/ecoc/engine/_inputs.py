@@ -12,10 +12,7 @@ from ecoc._typing import Array, ClassWeight, Jobs, Matrix, Progress
 from ecoc._validation import checked_weights
 from ecoc.engine._code import check_code_size
 from ecoc.engine._task import Task
-from ecoc.learners import as_learner
-from ecoc.learners._rows import NUMERIC_ROWS, is_finite_array
-from ecoc.learners._sklearn_adapter import is_self_contained
-from ecoc.learners.base import Learner
+from ecoc.learners import NUMERIC_ROWS, Learner, as_learner, is_finite_array, is_self_contained
 
 
 def make_task(

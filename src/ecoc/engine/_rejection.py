@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from ecoc._threads import thread_count
-from ecoc._typing import Array, Jobs, Matrix
+from ecoc._typing import Array, Jobs, Matrix, as_dense, is_sparse
 from ecoc.engine._columns import stack_rows, widened
 from ecoc.engine._folds import Folds, class_sample
 from ecoc.solver import Expansion, scale_gamma
@@ -46,7 +46,7 @@ class ClassBalls:
 
         few = samples[class_sample(classes[samples], _SAMPLES_PER_BALL, np.random.default_rng(0))]
         X, means, spreads = X[few].astype(np.float64), None, None
-        if not sparse.issparse(X):
+        if not is_sparse(X):
             scaler = StandardScaler().fit(X)
             means, spreads = scaler.mean_, scaler.scale_
         X = _standardised(X, means, spreads)
@@ -86,7 +86,7 @@ def _fit_balls(X: Matrix, classes: Array, gamma: float) -> tuple[list[Expansion]
 def _stacked(parts: Sequence[Expansion]) -> Expansion:
     return replace(
         parts[0],
-        vectors=stack_rows([part.vectors for part in parts]),
+        vectors=stack_rows([part.support_vectors for part in parts]),
         support=np.concatenate([part.support for part in parts]),
         coef=sparse.csc_array(sparse.block_diag([part.coef for part in parts])),
         intercept=np.concatenate([part.intercept for part in parts]),
@@ -97,7 +97,7 @@ def _standardised(X: Matrix, means: Array | None, spreads: Array | None) -> Matr
     """A missing cell becomes its feature's mean."""
     if means is None:
         return X
-    return np.nan_to_num(((X.toarray() if sparse.issparse(X) else X) - means) / spreads)
+    return np.nan_to_num((as_dense(X) - means) / spreads)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -14,8 +14,7 @@ from ecoc._typing import Array, Jobs, Matrix
 from ecoc.engine._columns import kernel_parts, stack_rows
 from ecoc.engine._fitted_code import FittedCode
 from ecoc.engine._task import Task
-from ecoc.learners._kernel_columns import KernelColumns
-from ecoc.learners.base import ColumnModel
+from ecoc.learners import ColumnModel, KernelColumns
 
 #: A sample with more feature values than this counts as several towards the bound.
 _MOST_VALUES = 128
@@ -81,7 +80,7 @@ class RetainedSamples:
 
     def features(self, fitted: FittedCode) -> Matrix:
         if isinstance(fitted.columns, KernelColumns):
-            return stack_rows([fitted.columns.expansion.vectors, self.others])
+            return stack_rows([fitted.columns.expansion.support_vectors, self.others])
         return self.others
 
     def subsample(self, n_seen: int, bound: int) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ecoc._typing import Array
 from ecoc.decoding import is_tree
-from ecoc.learners.base import MARGIN_SCALE
+from ecoc.learners import MARGIN_SCALE
 
 #: In a code of pairs, small losses against many far-off classes would drown the few that matter.
 PAIR_INVERSE_TEMPERATURE = 4.0

@@ -16,8 +16,15 @@ from ecoc.engine._columns import ConstantColumns, MaskedColumns, join
 from ecoc.engine._decoding_stage import DecodingStage
 from ecoc.engine._folds import CV, Folds, make_folds
 from ecoc.engine._scales import likelihood_scales
-from ecoc.learners._rows import take_features, take_params, take_rows
-from ecoc.learners.base import MARGIN_SCALE, ColumnModel, Learner, Trainer
+from ecoc.learners import (
+    MARGIN_SCALE,
+    ColumnModel,
+    Learner,
+    Trainer,
+    take_features,
+    take_params,
+    take_rows,
+)
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ import numpy as np
 from ecoc._typing import Array
 from ecoc.codes import Design
 from ecoc.engine import Code, FittedCode, Task, check_code_size, join
-from ecoc.learners.base import ColumnModel
+from ecoc.learners import ColumnModel
 
 
 def extend_columns(task: Task, design: Design, fitted: FittedCode) -> tuple[Code, ColumnModel]:

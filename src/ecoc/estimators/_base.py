@@ -22,9 +22,7 @@ from ecoc._threads import thread_count
 from ecoc._typing import Array, ClassWeight, Jobs, Matrix, Progress, Seed
 from ecoc._validation import seed_of
 from ecoc.engine import Task, checked_rows, make_task
-from ecoc.learners import as_learner
-from ecoc.learners._rows import take_features
-from ecoc.learners.base import Learner
+from ecoc.learners import Learner, as_learner, take_features
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 

@@ -3,13 +3,13 @@
 import copy
 from dataclasses import replace
 from numbers import Integral
-from typing import Any, ClassVar, Self, cast
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_array
 
-from ecoc._typing import Array, ClassWeight, Jobs, Matrix, MatrixLike, Progress, Seed
+from ecoc._typing import Array, ClassWeight, Jobs, MatrixLike, Progress, Seed
 from ecoc._validation import seed_of
 from ecoc.codes import CodeLike, Design, get_design
 from ecoc.decoding import DecoderLike, get_decoder
@@ -21,25 +21,24 @@ from ecoc.engine import (
     RetainedSamples,
     Task,
     as_linear,
-    checked_labels,
-    class_factors,
     estimators_of,
     fit_decoding,
     kernel_parts,
     make_task,
     map_chunks,
     widened,
-    with_class_weights,
 )
 from ecoc.estimators._adding import extend_columns
 from ecoc.estimators._base import CodeMetaEstimator, offered_if
+from ecoc.estimators._decoder_fitting import with_fitted_decoder
 from ecoc.estimators._paths import designed
-from ecoc.estimators._updating import Update, for_labels
-from ecoc.learners import LearnerLike, as_learner
-from ecoc.learners._binary import BinaryLearner
-from ecoc.learners._kernel_columns import KernelColumns
-from ecoc.learners._linear import LinearColumns
-from ecoc.learners.base import ColumnModel
+from ecoc.estimators._updating import for_labels, retains_samples, updated
+from ecoc.learners import (
+    ColumnModel,
+    LearnerLike,
+    LinearColumns,
+    as_learner,
+)
 
 
 def _has_probabilities(classifier: "ECOCClassifier") -> bool:
@@ -56,7 +55,7 @@ def _has_probabilities(classifier: "ECOCClassifier") -> bool:
 
 
 def _can_update(classifier: "ECOCClassifier") -> None:
-    if not classifier._retains_samples:
+    if not retains_samples(classifier.estimator):
         raise AttributeError(
             "partial_fit needs SVM, Logistic or StructuredSVM as the learner, and no precomputed "
             "kernel. With any other, call add_classes or fit on the old and new rows together."
@@ -203,7 +202,7 @@ class ECOCClassifier(CodeMetaEstimator):
         retained, n_samples = None, len(task.y)
         if (
             design is not None
-            and self._retains_samples
+            and retains_samples(self.estimator)
             and (self.max_retained or kernel_parts(columns))
         ):
             retained = RetainedSamples.of_fit(task, fitted, self.max_retained)
@@ -253,23 +252,10 @@ class ECOCClassifier(CodeMetaEstimator):
             feature_names=getattr(self, "feature_names_in_", None),
             least_classes=1,
         )
-        old, design = self.fitted_code_, copy.copy(self.code_)
-        n_seen = self.n_samples_fit_
-        update = Update.of(batch, old, self.classes_, self._retained(), n_seen, self.class_weight)
-        task, (code, columns) = update.task, update.refit(design, old)
-        # Other folds than random ones, such as by group, cannot be drawn from what is retained.
-        recalibrates = isinstance(self.calibration_cv, Integral) and (
-            old.calibration is None or old.calibration.slopes is not None
-        )
-        cv = self.calibration_cv if recalibrates and self.max_retained else None
-        n_seen += len(batch.y)
-        typical = update.samples.subsample(n_seen, self.max_retained)
-        fitted = fit_decoding(task, code, columns, self.decoder, cv, update.weights_within(typical))
-        if old.calibration is not None and cv is None:
-            fitted = fitted.with_calibration(old.calibration.extended(code.n_columns))
-        retained = update.samples.reduced(fitted, typical, self.n_jobs)
-        self.code_, self.classes_ = design, task.labels
-        self.fitted_code_, self.retained_, self.n_samples_fit_ = fitted, retained, n_seen
+        design = copy.copy(self.code_)
+        self.classes_, self.fitted_code_, self.retained_ = updated(self, design, batch)
+        self.code_ = design
+        self.n_samples_fit_ += len(batch.y)
         return self
 
     @offered_if(_can_update)
@@ -291,25 +277,6 @@ class ECOCClassifier(CodeMetaEstimator):
         self.n_features_in_ += len(like)
         self.__dict__.pop("feature_names_in_", None)
         return self
-
-    @property
-    def _retains_samples(self) -> bool:
-        learner = self.estimator
-        is_precomputed = getattr(learner, "kernel", None) == "precomputed"
-        return learner is None or (isinstance(learner, BinaryLearner) and not is_precomputed)
-
-    def _retained(self) -> RetainedSamples:
-        if (retained := getattr(self, "retained_", None)) is not None:
-            return cast(RetainedSamples, retained)
-        if not isinstance(self.model_, KernelColumns):
-            raise ValueError(
-                "This model keeps neither training rows nor one set of support vectors, so it "
-                "cannot be updated. Fit it again on the old and new rows together."
-            )
-        class_weight = for_labels(self.class_weight, self.classes_)
-        factors = class_factors(class_weight, self.classes_, np.ones(len(self.classes_)))
-        C = getattr(self.estimator, "C", 1.0)
-        return RetainedSamples.recovered(self.fitted_code_, C, factors, self.n_samples_fit_)
 
     def add_classes(
         self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None
@@ -392,35 +359,10 @@ class ECOCClassifier(CodeMetaEstimator):
                     f"The decoder {decoder!r} learns from labelled rows. "
                     "Call with_decoder(decoder, X, y)."
                 )
-            fitted = self._with_fitted_decoder(fitted, self._samples(X), y)
+            fitted = with_fitted_decoder(self, fitted, self._samples(X), y)
         twin = copy.copy(self)
         twin.decoder, twin.fitted_code_ = decoder, fitted
         return twin
-
-    def _with_fitted_decoder(self, fitted: FittedCode, X: Matrix, y: Any) -> FittedCode:
-        y = checked_labels(y, X.shape[0])
-        if len(strays := y[~np.isin(y, self.classes_)]):
-            raise ValueError(f"y holds {strays.tolist()[0]!r}, which is not one of classes_.")
-        classes = np.searchsorted(self.classes_, y)
-        like_training = len(y) == self.n_samples_fit_ and np.isin(self.classes_, y).all()
-        if fitted.decoder.learns_from == "training" or not like_training:
-            scores = fitted.columns.scores(X, self.n_jobs)
-            weights = with_class_weights(None, self.class_weight, self.classes_, classes)
-            codewords = fitted.likeliest_codewords(scores, classes)
-            return fitted.with_fitted_decoder(scores, codewords, weights)
-        # On the training samples, the columns' own scores are too good to learn from.
-        task = make_task(
-            X,
-            y,
-            self.estimator,
-            class_weight=self.class_weight,
-            seed=seed_of(self.random_state),
-            n_jobs=self.n_jobs,
-        )
-        code = fitted.code_for(X, classes, self.n_jobs)
-        return replace(
-            fitted, decoder=fit_decoding(task, code, fitted.columns, fitted.decoder).decoder
-        )
 
     @property
     def code_book_(self) -> Array:

@@ -19,7 +19,7 @@ from ecoc.engine import CV, Folds, Rejection, checked_labels, fit_rejection, is_
 from ecoc.estimators._base import offered_if
 from ecoc.estimators._classifier import ECOCClassifier
 from ecoc.estimators._paths import designed
-from ecoc.learners._rows import take_features, take_params, take_rows
+from ecoc.learners import take_features, take_params, take_rows
 
 
 class DecisionRule(OnnxConvertible, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):

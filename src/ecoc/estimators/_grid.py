@@ -10,8 +10,7 @@ from sklearn.base import clone
 from sklearn.utils import check_array
 
 from ecoc.engine import Task
-from ecoc.learners import LearnerLike, as_learner
-from ecoc.learners._rows import NUMERIC_ROWS
+from ecoc.learners import NUMERIC_ROWS, LearnerLike, as_learner
 from ecoc.solver import KERNELS, scale_gamma
 
 #: (C, gamma), with None for an option that is not searched.

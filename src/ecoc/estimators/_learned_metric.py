@@ -5,13 +5,12 @@ from typing import Any, Self, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags, check_consistent_length, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ecoc._skl2onnx import OnnxConvertible
-from ecoc._typing import Array, Matrix, Seed
+from ecoc._typing import Array, Matrix, Seed, as_dense
 from ecoc._validation import checked_weights, seed_of
 from ecoc.engine import checked_labels
 from ecoc.estimators._composite import ROWS, record_inputs, training_rows
@@ -98,7 +97,7 @@ class LearnedMetric(
         if (is_kept := _mask(self.features, n_features, "features")) is not None:
             if not len(kept := np.flatnonzero(is_kept)):
                 raise ValueError("features selects nothing. Name some, or leave it at None.")
-            X = X[:, kept].toarray() if sparse.issparse(X) else X[:, kept]
+            X = as_dense(X[:, kept])
             numeric = None if numeric is None else numeric[kept]
         metric = learn_metric(
             X,

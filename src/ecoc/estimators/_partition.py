@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from ecoc._typing import Array, Matrix
+from ecoc._typing import Array, Matrix, as_dense, is_sparse
 from ecoc.engine import class_sample
 from ecoc.estimators._regions import (
     members_by_region,
@@ -81,7 +81,7 @@ def borders(X: Matrix, centres: Array) -> tuple[Array, Array, Array, Array]:
 
 def distances_from(X: Matrix, point: Array) -> Array:
     """Return the samples' squared distances from a point, up to a constant."""
-    if sparse.issparse(X):
+    if is_sparse(X):
         return np.asarray(X.power(2).sum(axis=1)).ravel() - 2 * (X @ point)
     offsets = X - point
     return np.asarray(np.einsum("ij,ij->i", offsets, offsets))
@@ -90,18 +90,18 @@ def distances_from(X: Matrix, point: Array) -> Array:
 def _centres(X: Matrix, n_centres: int, rng: np.random.Generator) -> Array:
     """Lloyd's k-means, except that the centres of small cells move into the largest ones."""
     X = X[rng.permutation(X.shape[0])[: n_centres * _SAMPLES_PER_CENTRE]].astype(np.float64)
-    centres, usual = _dense(X[:n_centres]), X.shape[0] / n_centres
+    centres, usual = as_dense(X[:n_centres]).copy(), X.shape[0] / n_centres
     for step in range(_LLOYD_STEPS):
         owners = nearest_centres(X, centres)
         counts = np.bincount(owners, minlength=n_centres)
         entries = 1 / counts[owners], (owners, np.arange(len(owners)))
         means = sparse.csr_matrix(entries, (n_centres, len(owners))) @ X
-        centres[counts > 0] = _dense(means)[counts > 0]
+        centres[counts > 0] = as_dense(means)[counts > 0]
         order = np.argsort(counts, kind="stable")
         for small, large in zip(order, order[::-1], strict=True):
             if step >= _LLOYD_STEPS - 2 or counts[large] < 1.5 * usual or counts[small] > usual / 2:
                 break
-            towards = _dense(X[rng.choice(np.flatnonzero(owners == large), 1)])[0]
+            towards = as_dense(X[rng.choice(np.flatnonzero(owners == large), 1)])[0]
             centres[small] = 0.9 * centres[large] + 0.1 * towards
     return centres[np.unique(nearest_centres(X, centres))]
 
@@ -110,7 +110,3 @@ def _thinned(samples: Array, classes: Array, size: int, rng: np.random.Generator
     """Keep about `size` samples at random, and a few of every class."""
     kept = np.union1d(rng.permutation(len(samples))[:size], class_sample(classes, 5, rng))
     return np.asarray(samples[kept])
-
-
-def _dense(X: Matrix) -> Array:
-    return np.array(X.toarray() if sparse.issparse(X) else X)

@@ -12,8 +12,7 @@ from ecoc._typing import Array
 from ecoc.codes import CodeLike, Design, get_design
 from ecoc.decoding import DecoderLike
 from ecoc.engine import Code, DecodingStage, Task, join, map_chunks
-from ecoc.learners import SVM, ColumnModel, LearnerLike, Logistic, as_learner
-from ecoc.learners._rows import take_rows
+from ecoc.learners import SVM, ColumnModel, LearnerLike, Logistic, as_learner, take_rows
 
 #: Folds are fitted together while their coefficients and code book stay under this many cells.
 _MOST_CELLS_TOGETHER = 2**24
@@ -57,10 +56,6 @@ class DesignedFold:
         """Fit the columns for each of the rising values `Cs`, each starting from the last."""
         return task.fit_path(replace(self.code, sample_codewords=self.all_codewords()), Cs)
 
-    def held_out_losses(self, task: Task, Cs: Sequence[float], test: Array) -> Array:
-        """Return this fold's part of `cross_validated_losses`."""
-        return cross_validated_losses(task, [self], [test], Cs)[0]
-
     def stage(self, scale: float, decoder: DecoderLike = "likelihood") -> DecodingStage:
         """Return what decodes this fold's scores, in terms of the classes that it trains on."""
         if (scale, decoder) not in self._stages:
@@ -73,22 +68,6 @@ class DesignedFold:
         codewords = np.full(len(kept), -1)
         codewords[kept] = self.code.sample_codewords
         return codewords
-
-
-def cross_validated_losses(
-    task: Task, folds: Sequence[DesignedFold], tests: Sequence[Array], Cs: Sequence[float]
-) -> list[Array]:
-    """Return each fold's likelihood losses, of shape (len(Cs), len(test), n_classes).
-
-    They are uncalibrated, and infinite for a class that the fold does not train on.
-    """
-    results = []
-    decoded = map_held_out(task, folds, tests, Cs, lambda f, scale, s: f.stage(scale).losses(s))
-    for fold, found in zip(folds, decoded, strict=True):
-        losses = np.full((*found.shape[:2], task.n_classes), np.inf)
-        losses[..., np.searchsorted(task.labels, fold.training.labels)] = found
-        results.append(losses)
-    return results
 
 
 def map_held_out(

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from ecoc._threads import map_on_threads, single_threaded_blas, thread_count
-from ecoc._typing import Array, Jobs, Matrix
+from ecoc._typing import Array, Jobs, Matrix, is_sparse
 from ecoc.engine import Calibration
 
 _CHUNK_CELLS = 2**17
@@ -75,12 +74,12 @@ def relative_distances(X: Matrix, centres: Array, origin: Array) -> Iterator[tup
     """Yield chunks of samples, with their squared distances less a constant for each sample."""
     directions = np.ascontiguousarray(-2 * (centres - origin).T)
     offsets = (directions**2).sum(axis=0) / 4
-    if sparse.issparse(X):
+    if is_sparse(X):
         offsets -= origin @ directions
     step = max(_CHUNK_CELLS // len(centres), 64)
     for start in range(0, X.shape[0], step):
         chunk = slice(start, start + step)
-        distances = (X[chunk] if sparse.issparse(X) else X[chunk] - origin) @ directions
+        distances = (X[chunk] if is_sparse(X) else X[chunk] - origin) @ directions
         distances += offsets
         yield chunk, distances
 

@@ -10,16 +10,14 @@ import joblib
 import numpy as np
 from sklearn.utils.parallel import Parallel, delayed
 
-from ecoc._typing import Array, Matrix
+from ecoc._typing import Array, Matrix, MatrixLike
 from ecoc.codes import CodeLike
 from ecoc.decoding import DecoderLike, get_decoder
 from ecoc.engine import CV, Code, Task
 from ecoc.estimators._classifier import ECOCClassifier
 from ecoc.estimators._grid import Grid, Point
 from ecoc.estimators._paths import DesignedFold, designed, map_held_out, with_learner
-from ecoc.learners import ColumnModel, LearnerLike
-from ecoc.learners._binary import BinaryLearner
-from ecoc.learners._rows import take_rows
+from ecoc.learners import BinaryLearner, ColumnModel, LearnerLike, take_rows
 
 #: Called with (classifier, X, y, weights or None).
 Scorer = Callable[[ECOCClassifier, Matrix, Array, Array | None], float]
@@ -212,7 +210,7 @@ class _LazilyCalibrated(ECOCClassifier):
         self._arguments = task, design, code, columns
         return super().fit_task(*self._arguments)
 
-    def predict_proba(self, X: Matrix) -> Array:
+    def predict_proba(self, X: MatrixLike) -> Array:
         if not hasattr(super(), "predict_proba"):
             self.calibration_cv = _CALIBRATION_FOLDS
             super().fit_task(*self._arguments)

@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, check_array, compute_class_weight
 
-from ecoc._typing import Array, ClassWeight, Matrix, MatrixLike, Seed
+from ecoc._typing import Array, ClassWeight, Matrix, MatrixLike, Seed, as_dense, is_sparse
 from ecoc._validation import seed_of
 from ecoc.decoding import LibsvmVote
 from ecoc.engine import (
@@ -24,8 +24,7 @@ from ecoc.engine import (
 )
 from ecoc.estimators._base import CodeClassifier, feature_names, offered_if, print_progress
 from ecoc.estimators._paths import designed
-from ecoc.learners import SVM
-from ecoc.learners._kernel_columns import KernelColumns
+from ecoc.learners import SVM, KernelColumns
 
 _CALIBRATION_FOLDS = 5
 #: It stands for an infinite C, as the solver needs finite bounds.
@@ -131,7 +130,7 @@ class SVC(CodeClassifier):
         decoder = LibsvmVote(break_ties=bool(self.break_ties))
         cv = _CALIBRATION_FOLDS if self._calibrates else None
         fitted = fit_decoding(task, code, columns, decoder, cv)
-        if self.kernel == "linear" and not sparse.issparse(samples):
+        if self.kernel == "linear" and not is_sparse(samples):
             fitted = replace(fitted, columns=as_linear(columns, samples.shape[1]) or columns)
 
         self.fitted_code_, self.expansion_ = fitted, columns.expansion
@@ -168,7 +167,7 @@ class SVC(CodeClassifier):
         if not callable(self.kernel):
             return X
         values = self.kernel(X, training_samples)
-        return values.toarray() if sparse.issparse(values) else values
+        return as_dense(values)
 
     def _samples(self, X: Any) -> Matrix:
         self._check_fitted()
@@ -243,11 +242,11 @@ class SVC(CodeClassifier):
         if self.kernel != "linear":
             raise AttributeError("coef_ is only available when using a linear kernel")
         coef = self._in_the_form_of_x(self.expansion_.coef.T @ self.expansion_.vectors)
-        (coef.data if sparse.issparse(coef) else coef).flags.writeable = False
+        (coef.data if is_sparse(coef) else coef).flags.writeable = False
         return coef
 
     def _in_the_form_of_x(self, values: Matrix) -> Matrix:
-        return sparse.csr_matrix(values) if sparse.issparse(self.expansion_.vectors) else values
+        return sparse.csr_matrix(values) if is_sparse(self.expansion_.vectors) else values
 
     @property
     def intercept_(self) -> Array:

@@ -3,12 +3,13 @@
 import copy
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from scipy import sparse
 
-from ecoc._typing import Array, ClassWeight, Matrix
+from ecoc._typing import Array, ClassWeight, Matrix, is_sparse
 from ecoc.codes import Design
 from ecoc.engine import (
     Code,
@@ -17,6 +18,7 @@ from ecoc.engine import (
     Task,
     as_linear,
     class_factors,
+    fit_decoding,
     inside_margins,
     join,
     kernel_parts,
@@ -24,8 +26,52 @@ from ecoc.engine import (
     stack_rows,
 )
 from ecoc.estimators._adding import extended_code
-from ecoc.learners import SVM, ColumnModel
-from ecoc.learners._kernel_columns import KernelColumns
+from ecoc.learners import SVM, BinaryLearner, ColumnModel, KernelColumns, LearnerLike
+
+if TYPE_CHECKING:
+    from ecoc.estimators._classifier import ECOCClassifier
+
+
+def retains_samples(learner: LearnerLike | None) -> bool:
+    is_precomputed = getattr(learner, "kernel", None) == "precomputed"
+    return learner is None or (isinstance(learner, BinaryLearner) and not is_precomputed)
+
+
+def updated(
+    classifier: "ECOCClassifier", design: Design, batch: Task
+) -> tuple[Array, FittedCode, RetainedSamples]:
+    """Return the labels, fitted code and retained samples after a batch. `design` may change."""
+    old, n_seen, cv = classifier.fitted_code_, classifier.n_samples_fit_, classifier.calibration_cv
+    retained = retained_by(classifier)
+    update = Update.of(batch, old, classifier.classes_, retained, n_seen, classifier.class_weight)
+    task, (code, columns) = update.task, update.refit(design, old)
+    # Other folds than random ones, such as by group, cannot be drawn from what is retained.
+    recalibrates = isinstance(cv, Integral) and (
+        old.calibration is None or old.calibration.slopes is not None
+    )
+    cv = cv if recalibrates and classifier.max_retained else None
+    typical = update.samples.subsample(n_seen + len(batch.y), classifier.max_retained)
+    weights = update.weights_within(typical)
+    fitted = fit_decoding(task, code, columns, classifier.decoder, cv, weights)
+    if old.calibration is not None and cv is None:
+        fitted = fitted.with_calibration(old.calibration.extended(code.n_columns))
+    return task.labels, fitted, update.samples.reduced(fitted, typical, classifier.n_jobs)
+
+
+def retained_by(classifier: "ECOCClassifier") -> RetainedSamples:
+    """Return the retained samples or, if a saved model has none, what its support vectors tell."""
+    if (retained := getattr(classifier, "retained_", None)) is not None:
+        return retained
+    if not isinstance(classifier.model_, KernelColumns):
+        raise ValueError(
+            "This model keeps neither training rows nor one set of support vectors, so it "
+            "cannot be updated. Fit it again on the old and new rows together."
+        )
+    labels, C = classifier.classes_, getattr(classifier.estimator, "C", 1.0)
+    factors = class_factors(
+        for_labels(classifier.class_weight, labels), labels, np.ones(len(labels))
+    )
+    return RetainedSamples.recovered(classifier.fitted_code_, C, factors, classifier.n_samples_fit_)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -195,7 +241,7 @@ def _united(labels: Array, others: Array) -> Array:
 
 
 def _in_the_form_of(known: Matrix, X: Matrix) -> Matrix:
-    return X.toarray() if sparse.issparse(X) and not sparse.issparse(known) else X
+    return X.toarray() if is_sparse(X) and not is_sparse(known) else X
 
 
 def _has_other_gamma(learner: Any, columns: KernelColumns) -> bool:

@@ -16,8 +16,8 @@ from ecoc import __version__
 from ecoc._output import FilePath
 from ecoc._threads import thread_count
 from ecoc._typing import Jobs, Progress
+from ecoc._wording import listed
 from ecoc.codes import CodeLike
-from ecoc.data.wording import listed
 from ecoc.decoding import DecoderLike
 from ecoc.evaluation._comparison import Comparison, folds_table
 from ecoc.evaluation._datasets import ComparedData, DataLike, read_datasets

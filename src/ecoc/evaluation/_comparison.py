@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ecoc._output import FilePath, atomic_write, spreadsheet_safe
-from ecoc.data.wording import listed
+from ecoc._wording import listed
 from ecoc.evaluation import _statistics as statistics
 from ecoc.evaluation._folder import results_folder
 from ecoc.evaluation._format import (

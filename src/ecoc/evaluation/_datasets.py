@@ -9,18 +9,17 @@ from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
 
 from ecoc._output import FilePath
-from ecoc._typing import Array, Matrix
+from ecoc._typing import Array, MatrixLike, is_sparse
+from ecoc._wording import listed
 from ecoc.data import Table, as_table, read_table
-from ecoc.data.wording import listed
 from ecoc.evaluation._fingerprint import table_fingerprint
 from ecoc.evaluation._names import with_unique_names
 from ecoc.tabular import TrainingRows, joined_groups, without_weightless
 from ecoc.tabular.encoding import as_frame
 
-DataLike: TypeAlias = FilePath | Table | tuple[Matrix, ArrayLike | str]
+DataLike: TypeAlias = FilePath | Table | tuple[MatrixLike, ArrayLike | str]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -113,7 +112,7 @@ def _table(item: Any, roles: dict[str, Any]) -> tuple[Table, Array]:
             "A data set is a bundled set's name, a path, a Table, a pair (X, y), or a data frame "
             f"with target=; got a {type(item).__name__}."
         )
-    has_names = not (sparse.issparse(X) or isinstance(X, np.ndarray | list))
+    has_names = not (is_sparse(X) or isinstance(X, np.ndarray | list))
     X = as_frame(X) if has_names else X
     table = as_table(X, y, **roles)
     return table, np.isin(np.arange(np.shape(X)[0]) + 1, table.row_numbers)

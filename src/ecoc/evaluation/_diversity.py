@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from ecoc._typing import Array, Matrix
+from ecoc._typing import Array, Matrix, is_sparse
 
 #: Below this share of non-zero entries, sparse products are the faster.
 _SPARSE_BELOW = 0.05
@@ -17,8 +17,8 @@ def column_outcomes(code_book: Array, codewords: Array, scores: Array) -> Matrix
     """
     targets = code_book[codewords]
     outcomes = np.where(scores > 0, targets, -targets)
-    is_sparse = np.count_nonzero(code_book) < _SPARSE_BELOW * code_book.size
-    return sparse.csr_array(outcomes) if is_sparse else outcomes
+    is_mostly_zero = np.count_nonzero(code_book) < _SPARSE_BELOW * code_book.size
+    return sparse.csr_array(outcomes) if is_mostly_zero else outcomes
 
 
 def mean_yule_q(outcomes: Matrix) -> tuple[float, int]:
@@ -27,13 +27,11 @@ def mean_yule_q(outcomes: Matrix) -> tuple[float, int]:
     A pair is judged on the samples that take part in both columns. Lower is more diverse; with no
     defined pair the mean is NaN.
     """
-    is_sparse = sparse.issparse(outcomes)
-    by_column = outcomes.T.tocsr() if is_sparse else outcomes.T
-    right, wrong = by_column > 0, by_column < 0
+    right, wrong = _transposed(outcomes > 0), _transposed(outcomes < 0)
     # A column that is always right, or always wrong, makes the denominator of all its pairs zero.
     mixed = np.flatnonzero(right.sum(axis=1) * wrong.sum(axis=1))
     right, wrong = right[mixed].astype(float), wrong[mixed].astype(float)
-    all_right, all_wrong = (hits.T.tocsr() if is_sparse else hits.T for hits in (right, wrong))
+    all_right, all_wrong = _transposed(right), _transposed(wrong)
 
     total, n_pairs = 0.0, 0
     step = max(1, _PAIRS_AT_ONCE // max(1, len(mixed)))
@@ -48,3 +46,7 @@ def mean_yule_q(outcomes: Matrix) -> tuple[float, int]:
             total += ((a - u) / (a + u)).sum()
             n_pairs += int(once.sum())
     return (float(total / n_pairs) if n_pairs else np.nan), n_pairs
+
+
+def _transposed(matrix: Matrix) -> Matrix:
+    return matrix.T.tocsr() if is_sparse(matrix) else matrix.T

@@ -17,9 +17,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
-from ecoc._typing import Matrix
+from ecoc._typing import SparseMatrix, is_sparse
 from ecoc.tabular import USERS_FILE, Spec
 
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
@@ -40,9 +39,9 @@ def package_fingerprint() -> str:
     return fingerprint([file.read_bytes() for file in files])
 
 
-def table_fingerprint(X: Matrix, *others: object) -> str:
+def table_fingerprint(X: pd.DataFrame | SparseMatrix, *others: object) -> str:
     """Digest a DataFrame or a CSR matrix, however it lies in memory, together with other data."""
-    if sparse.issparse(X):
+    if is_sparse(X):
         return fingerprint((X.shape, X.data, X.indices, X.indptr, others))
     hashed = pd.util.hash_pandas_object
     cells = [(str(one.dtype), hashed(one, index=False).to_numpy()) for _, one in X.items()]

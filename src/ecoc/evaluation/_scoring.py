@@ -17,7 +17,7 @@ from sklearn.utils import gen_batches
 
 from ecoc._native.timing import Stopwatch
 from ecoc._threads import single_threaded_blas
-from ecoc._typing import Array
+from ecoc._typing import Array, is_sparse
 from ecoc.decoding import Decoder
 from ecoc.engine import Code, Task, fit_decoding, map_chunks
 from ecoc.estimators import designed, with_learner
@@ -104,7 +104,7 @@ def _score_columns(
         codewords = plain.likeliest_codewords(scores, known)
         pieces.append(column_outcomes(code.matrix, codewords, scores))
 
-    outcomes = sparse.vstack(pieces, "csr") if sparse.issparse(pieces[0]) else np.vstack(pieces)
+    outcomes = sparse.vstack(pieces, "csr") if is_sparse(pieces[0]) else np.vstack(pieces)
     with_wrong_column = np.flatnonzero(is_known)[(outcomes < 0).sum(axis=1) > 0]
     yule_q, q_pairs = mean_yule_q(outcomes)
     shared: Figures = {

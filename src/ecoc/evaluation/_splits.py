@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 from sklearn import model_selection
 
 from ecoc._typing import Array
+from ecoc._wording import counted, listed
 from ecoc.data import DATASETS
-from ecoc.data.wording import counted, listed
 from ecoc.engine import Folds, grouped_folds, make_folds
 from ecoc.evaluation._datasets import ComparedData
 from ecoc.evaluation._names import definition

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from ecoc._typing import Array, Matrix
-from ecoc.learners.svdd import SVDD
+from ecoc.learners._svdd import SVDD
 from ecoc.solver import Expansion, Kernel
 
 

@@ -11,10 +11,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ecoc._skl2onnx import OnnxConvertible
-from ecoc._typing import Array, Jobs, Matrix
+from ecoc._typing import Array, Jobs, MatrixLike
 from ecoc._validation import checked_weights
+from ecoc.learners._base import ColumnModel, Learner
 from ecoc.learners._rows import NUMERIC_ROWS
-from ecoc.learners.base import ColumnModel, Learner
 
 _ONE_COLUMN = np.array([[-1], [1]], dtype=np.int8)
 
@@ -35,15 +35,15 @@ class BinaryLearner(OnnxConvertible, ClassifierMixin, BaseEstimator, Learner):
 
     n_jobs: Jobs
 
-    def fit(self, X: Matrix, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: MatrixLike, y: Any, sample_weight: Any = None) -> Self:
         """Fit two classes; the later of the sorted labels is the positive side."""
         with all_or_nothing(self):
             self.model_ = self._fit_column(X, y, sample_weight)
             self.n_iter_ = self.model_.n_iter
         return self
 
-    def _fit_column(self, X: Matrix, y: Any, sample_weight: Any) -> ColumnModel:
-        X, y = validate_data(self, X, y, **NUMERIC_ROWS)
+    def _fit_column(self, samples: MatrixLike, y: Any, sample_weight: Any) -> ColumnModel:
+        X, y = validate_data(self, samples, y, **NUMERIC_ROWS)
         check_classification_targets(y)
         weights = checked_weights(sample_weight, len(y))
         kept = np.ones(len(y), dtype=bool) if weights is None else weights > 0
@@ -67,13 +67,13 @@ class BinaryLearner(OnnxConvertible, ClassifierMixin, BaseEstimator, Learner):
         """Make any indices in a model, which was fitted on these samples alone, refer to X."""
         return model
 
-    def decision_function(self, X: Matrix) -> Array:
+    def decision_function(self, X: MatrixLike) -> Array:
         """Return one score per sample; positive means ``classes_[1]``."""
         check_is_fitted(self)
-        X = validate_data(self, X, reset=False, **NUMERIC_ROWS)
-        return self.model_.scores(X, self.n_jobs)[:, 0]
+        samples = validate_data(self, X, reset=False, **NUMERIC_ROWS)
+        return self.model_.scores(samples, self.n_jobs)[:, 0]
 
-    def predict(self, X: Matrix) -> Array:
+    def predict(self, X: MatrixLike) -> Array:
         """Return the label on whose side each sample falls."""
         sides = (self.decision_function(X) > 0).astype(np.intp)
         return self.classes_[sides]

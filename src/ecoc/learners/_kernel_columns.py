@@ -5,7 +5,7 @@ from typing import Self
 
 from ecoc._threads import thread_count
 from ecoc._typing import Array, Jobs, Matrix
-from ecoc.learners.base import ColumnModel
+from ecoc.learners._base import ColumnModel
 from ecoc.solver import Expansion
 
 

@@ -4,14 +4,13 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy import sparse
 
 from ecoc._native.arrays import VECTOR_BYTES
 from ecoc._native.compiling import compiled_loop
 from ecoc._native.simd import fma, full, lanes, load, store
 from ecoc._threads import map_on_threads, single_threaded_blas, thread_count
-from ecoc._typing import Array, Jobs, Matrix
-from ecoc.learners.base import ColumnModel
+from ecoc._typing import Array, Jobs, Matrix, is_sparse
+from ecoc.learners._base import ColumnModel
 
 _TILE_CELLS = 2**18
 _MIN_TILE_SAMPLES = 128
@@ -42,7 +41,7 @@ class LinearColumns(ColumnModel):
         return scores
 
     def _score_tile(self, X: Matrix, samples: slice, scores: Array) -> None:
-        if not sparse.issparse(X):
+        if not is_sparse(X):
             np.matmul(X[samples], self.coef, out=scores)
         # The compiled loop checks no index, so a wrong shape is left for SciPy to refuse.
         elif self.n_columns * scores.itemsize < VECTOR_BYTES or len(self.coef) != X.shape[1]:
@@ -56,7 +55,7 @@ class LinearColumns(ColumnModel):
     def _tiles(self, X: Matrix) -> list[slice]:
         """A tile stays in the cache, and so does its float64 copy if X is float32."""
         n_samples = X.shape[0]
-        width = _SPARSE_COST * X.nnz // (n_samples + 1) if sparse.issparse(X) else X.shape[1]
+        width = _SPARSE_COST * X.nnz // (n_samples + 1) if is_sparse(X) else X.shape[1]
         step = max(_MIN_TILE_SAMPLES, _TILE_CELLS // max(width, self.n_columns))
         return [slice(start, min(start + step, n_samples)) for start in range(0, n_samples, step)]
 

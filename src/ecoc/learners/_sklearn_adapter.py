@@ -15,8 +15,8 @@ from sklearn.utils.validation import has_fit_parameter
 
 from ecoc._threads import single_threaded_blas, thread_count
 from ecoc._typing import Array, Jobs, Matrix, Progress
+from ecoc.learners._base import ColumnModel, Learner, Trainer
 from ecoc.learners._rows import take_features, take_params, take_rows
-from ecoc.learners.base import ColumnModel, Learner, Trainer
 
 # With less work left than this, starting workers would not pay.
 _SECONDS_WORTH_PROCESSES = 1.5
@@ -33,7 +33,7 @@ def as_learner(
     `seed` and `fit_params` concern adapted classifiers only; see `SklearnAdapter`.
     """
     if estimator is None:
-        from ecoc.learners.svm import SVM
+        from ecoc.learners._svm import SVM
 
         return SVM()
     if isinstance(estimator, Learner):

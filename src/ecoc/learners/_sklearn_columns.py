@@ -12,9 +12,9 @@ from sklearn.utils import check_array
 
 from ecoc._threads import map_on_threads, thread_count
 from ecoc._typing import Array, Jobs, Matrix
+from ecoc.learners._base import MARGIN_SCALE, ColumnModel
 from ecoc.learners._linear import LinearColumns
 from ecoc.learners._rows import is_finite_array, take_features
-from ecoc.learners.base import MARGIN_SCALE, ColumnModel
 
 # Probabilities are clipped to this distance from 0 and 1, so that one column has no veto.
 _MIN_PROBABILITY = 1e-6

@@ -10,12 +10,12 @@ from scipy import sparse
 from sklearn.utils import check_scalar
 
 from ecoc._threads import single_threaded_blas
-from ecoc._typing import Array, Jobs, Matrix, Progress
+from ecoc._typing import Array, Jobs, Matrix, Progress, as_dense, is_sparse
+from ecoc.learners._base import MARGIN_SCALE, ColumnModel, Trainer
 from ecoc.learners._binary import BinaryLearner
 from ecoc.learners._kernel_options import check_positive
 from ecoc.learners._linear import LinearColumns
-from ecoc.learners.base import MARGIN_SCALE, ColumnModel, Trainer
-from ecoc.learners.svm import SVM
+from ecoc.learners._svm import SVM
 
 #: The transformed samples are dense, so sparse input may have at most this many cells (2 GB).
 _MAX_SPARSE_CELLS = 2**28
@@ -81,12 +81,12 @@ class StructuredSVM(BinaryLearner):
             raise ValueError(
                 f'assumption must be "cluster" or "manifold"; got {self.assumption!r}.'
             )
-        if sparse.issparse(X) and X.shape[0] * X.shape[1] > _MAX_SPARSE_CELLS:
+        if is_sparse(X) and X.shape[0] * X.shape[1] > _MAX_SPARSE_CELLS:
             raise ValueError(
                 f"StructuredSVM makes X dense, and its {X.shape[0]:,} x {X.shape[1]:,} cells are "
                 f'more than {_MAX_SPARSE_CELLS:,}. Use TruncatedSVD first, or SVM(kernel="linear").'
             )
-        X = np.asarray(X.toarray() if sparse.issparse(X) else X, dtype=np.float64)
+        X = as_dense(X).astype(np.float64, copy=False)
         return _StructuredTrainer(self, X, np.ones(len(X)) if weights is None else weights, n_jobs)
 
     @property

@@ -4,10 +4,9 @@ from dataclasses import replace
 from typing import Literal
 
 import numpy as np
-from scipy import sparse
 
 from ecoc._threads import single_threaded_blas
-from ecoc._typing import Array, Matrix
+from ecoc._typing import Array, Matrix, as_dense, is_sparse
 from ecoc.metric._descent import Descent
 from ecoc.metric._metric import Metric
 from ecoc.metric._objective import pairwise_distances
@@ -44,17 +43,17 @@ def learn_metric(
         sample = Sample.of(X, classes, weights, groups, rng)
         metric = scaling_metric(sample, scaling, numeric)
         Z = metric.transform(sample.X)
-        varies = (_dense(Z.max(axis=0)) > _dense(Z.min(axis=0))).ravel()
+        varies = (as_dense(Z.max(axis=0)) > as_dense(Z.min(axis=0))).ravel()
         factors = relevance(Z, sample) * np.where(varies, 1, 0.5)
         learned = np.sort(np.argsort(-factors, kind="stable")[:_MOST_LEARNED])
         warped = learned[learned < len(metric.knots)]
-        Z = _without_extremes(_dense(Z[:, learned]) * factors[learned])
-        unit = _unit(Z, kernel, rng)
+        points = _without_extremes(as_dense(Z[:, learned]) * factors[learned])
+        unit = _unit(points, kernel, rng)
         levels = metric.levels[warped] * factors[warped, None] * unit
 
-        descent = Descent(Z * unit, levels, sample, kernel, rng)
+        descent = Descent(points * unit, levels, sample, kernel, rng)
         descent.run(n_steps)
-        if kind == "full" and not sparse.issparse(X):
+        if kind == "full" and not is_sparse(X):
             descent.start_mixing(_MOST_MIXED)
             descent.run(n_steps // 2)
 
@@ -68,16 +67,12 @@ def learn_metric(
         metric = replace(metric, mixed=learned[descent.mixed], matrix=descent.matrix)
         shares = _shares_of_distance(metric, sample, kernel)
         is_kept = varies
-        if not sparse.issparse(X):  # Sparse samples cost by their non-zeros alone.
+        if not is_sparse(X):  # Sparse samples cost by their non-zeros alone.
             # A feature that is rarely set adds little on average, yet may mark a rare class.
             subsets = _subsets(shares[learned], always=factors[learned] > _RELEVANT)
             if subsets and (mask := descent.fewest_features(subsets)) is not None:
                 is_kept = np.isin(np.arange(len(shares)), learned[mask]) & varies
         return _reduced(metric, np.flatnonzero(is_kept) if is_kept.any() else learned[:1], shares)
-
-
-def _dense(Z: Matrix) -> Array:
-    return np.asarray(Z.toarray() if sparse.issparse(Z) else Z)
 
 
 def _without_extremes(Z: Array) -> Array:
@@ -104,7 +99,7 @@ def _shares_of_distance(metric: Metric, sample: Sample, kernel: str) -> Array:
     gains, power = np.ones(Z.shape[1]), 1 if kernel == "laplacian" else 2
     gains[metric.mixed] = np.linalg.norm(metric.matrix, axis=1)
     differences = abs(Z - Z[np.random.default_rng(0).permutation(Z.shape[0])])
-    parts = differences.power(power) if sparse.issparse(Z) else differences**power
+    parts = differences.power(power) if is_sparse(differences) else differences**power
     return np.asarray(sample.weights @ parts * gains**power)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from ecoc._native.compiling import compiled_loop, plain
-from ecoc._typing import Array, Matrix
+from ecoc._typing import Array, Matrix, is_sparse
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -42,7 +42,7 @@ class Metric:
 
     def transform(self, X: Matrix) -> Matrix:
         """Map samples, each on its own. Sparse ones stay sparse if the metric only weighs."""
-        if sparse.issparse(X):
+        if is_sparse(X):
             if self._only_weighs:
                 return sparse.csr_matrix(
                     X[:, self.features] @ sparse.diags(self.weights), dtype=X.dtype

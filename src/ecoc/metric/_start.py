@@ -6,7 +6,7 @@ from typing import Literal, Self
 import numpy as np
 from scipy import sparse
 
-from ecoc._typing import Array, Matrix
+from ecoc._typing import Array, Matrix, is_sparse
 from ecoc.metric._metric import Metric, squashed
 
 Scaling = Literal["none", "standard", "robust", "quantile"]
@@ -66,9 +66,9 @@ def _fingerprints(X: Matrix) -> Array:
     """Return a number for each sample that only its copies share."""
     factors = np.random.default_rng(0).uniform(1, 2, X.shape[1])
     # In a plain sum, a feature of huge values would round the others away.
-    mantissas, exponents = np.frexp(X.data if sparse.issparse(X) else X)
+    mantissas, exponents = np.frexp(X.data if is_sparse(X) else X)
     values = mantissas + np.pi * exponents
-    if sparse.issparse(X):
+    if is_sparse(X):
         return np.asarray(sparse.csr_array((values, X.indices, X.indptr), X.shape) @ factors)
     return np.asarray((values * factors).sum(axis=1))
 
@@ -83,7 +83,7 @@ def scaling_metric(sample: Sample, scaling: Scaling, numeric: Array | None) -> M
     X, n_features = sample.X, sample.X.shape[1]
     centre, spread, weights = np.zeros(n_features), np.zeros(n_features), np.ones(n_features)
     features, knots, levels = np.arange(n_features), np.empty((0, 2)), np.empty((0, 2))
-    if scaling != "none" and not sparse.issparse(X):
+    if scaling != "none" and not is_sparse(X):
         low, high = X.min(axis=0), X.max(axis=0)
         is_scaled = ((low < X) & (high > X)).any(axis=0) if numeric is None else numeric
         is_binary = ~is_scaled & (low < high) & (numeric is None)
@@ -121,9 +121,9 @@ def relevance(Z: Matrix, sample: Sample) -> Array:
     shares = sample.weights / sample.weights.sum()
     by_class = sparse.csr_array((shares, (sample.classes, np.arange(len(shares)))))
     sums, means = by_class @ Z, shares @ Z
-    squares = sums.power(2) if sparse.issparse(sums) else sums**2
+    squares = sums.power(2) if is_sparse(sums) else sums**2
     between = (1 / np.bincount(sample.classes, shares)) @ squares - means**2
-    total = shares @ (Z.power(2) if sparse.issparse(Z) else Z**2) - means**2
+    total = shares @ (Z.power(2) if is_sparse(Z) else Z**2) - means**2
     by_chance = sample.classes.max() / len(shares)
     explained = np.maximum(
         between / np.where(total > 1e-12 * means**2, total, np.inf) - by_chance, 0

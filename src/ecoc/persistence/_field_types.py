@@ -29,9 +29,8 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from ecoc._typing import Array
+from ecoc._typing import Array, is_sparse
 from ecoc.persistence._description import SCALARS, Node, map_items
 from ecoc.persistence._schema import RECORDS, SIZE_CHECKS, Sizes, is_fitted
 
@@ -119,7 +118,7 @@ class Type:
         if name in _CONTAINERS:
             return lambda value: type(value) in _CONTAINERS[name]
         if name in ("csr", "csc"):
-            return lambda one: sparse.issparse(one) and one.format == name and _are_finite(one.data)
+            return lambda one: is_sparse(one) and one.format == name and _are_finite(one.data)
         if name in _ARRAY_TESTS and ndim:
             test = _ARRAY_TESTS[name]
             return lambda value: type(value) is np.ndarray and value.ndim == ndim and test(value)

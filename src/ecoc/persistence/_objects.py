@@ -6,8 +6,8 @@ from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
+from ecoc._typing import is_sparse
 from ecoc.persistence._description import SCALARS, Node, map_items, map_nodes
 from ecoc.persistence._field_types import Checker
 from ecoc.persistence._schema import CHECKS, PREDICTORS, RECORDS, Record, is_fitted
@@ -32,7 +32,7 @@ def describe(model: object) -> Any:
         if isinstance(value, list | tuple | dict | np.ndarray):
             is_subclass = isinstance(value, np.ndarray) and type(value) is not np.ndarray
             return map_items(visit, np.asarray(value) if is_subclass else value)
-        if sparse.issparse(value):
+        if is_sparse(value):
             return value if value.format in ("csr", "csc") else value.tocsr()
         return visit(_stand_in(value))
 

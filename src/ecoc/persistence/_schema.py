@@ -2,7 +2,7 @@
 
     record(
         "linear-columns",                       # The stored name, which never changes.
-        "ecoc.learners.linear:LinearColumns",   # Today's class, imported only if a file needs it.
+        "ecoc.learners._linear:LinearColumns",   # Today's class, imported only if a file needs it.
         "Columns that are linear in the features.",
         field("coef", "float[features, columns]", "The weights.", attr="weights"),
         is_a="columns[features, columns]",

@@ -7,7 +7,7 @@ import pandas as pd
 from rich.cells import cell_len
 
 from ecoc._output import printable
-from ecoc.data.wording import counted
+from ecoc._wording import counted
 
 if TYPE_CHECKING:
     from ecoc.tabular import Assessment, TableModel

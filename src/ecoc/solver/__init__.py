@@ -16,7 +16,7 @@ from ecoc.solver._kernels import (
     scale_gamma,
     squared_norms,
 )
-from ecoc.solver._matrix import SmallBlocks, kernel_matrix
+from ecoc.solver._matrix import SmallBlocks
 from ecoc.solver._predict import Expansion
 from ecoc.solver._problem import DualProblems, DualSolution
 from ecoc.solver._samples import centred, median_origin
@@ -35,7 +35,6 @@ __all__ = [
     "Solver",
     "Transform",
     "centred",
-    "kernel_matrix",
     "kernel_type",
     "median_origin",
     "scale_gamma",

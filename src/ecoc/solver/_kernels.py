@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ecoc._typing import Array, Matrix
+from ecoc._typing import Array, Matrix, as_dense, is_sparse
 
 KernelFunction = Callable[[Matrix, Matrix], Matrix]
 
@@ -120,7 +120,7 @@ class Kernel:
         """Return the checked values of a kernel that is a user's function."""
         assert callable(self.name)
         values = self.name(X, Y)
-        values = np.asarray(values.toarray() if sparse.issparse(values) else values, np.float64)
+        values = as_dense(values).astype(np.float64, copy=False)
         if values.shape != (X.shape[0], Y.shape[0]):
             raise ValueError(
                 f"The kernel function must return one value for each pair of samples, of shape "
@@ -161,9 +161,9 @@ def scale_gamma(
     shares = np.full(X.shape[0], 1 / X.shape[0]) if weights is None else weights / weights.sum()
     measure = kernel_type(kernel).measure
     with np.errstate(over="ignore", invalid="ignore"):
-        if sparse.issparse(X):
-            X = sparse.csr_array(X, dtype=np.float64, copy=True)
-            X.sum_duplicates()
+        if is_sparse(X):
+            X = rows = sparse.csr_array(X, dtype=np.float64, copy=True)
+            rows.sum_duplicates()
             means = shares @ X
         else:
             means = np.einsum("i,ij->j", shares, X)
@@ -182,7 +182,7 @@ def scale_gamma(
 
 def _mean_deviation(X: Matrix, shares: Array, centre: Array, size: np.ufunc) -> float:
     """Return the weighted mean over the samples of ``size(x - centre).sum()``."""
-    if sparse.issparse(X):
+    if is_sparse(X):
         entry_shares = np.repeat(shares, np.diff(X.indptr))
         stored = np.bincount(X.indices, entry_shares, len(centre))
         is_full = np.bincount(X.indices, minlength=len(centre)) == X.shape[0]
@@ -194,6 +194,6 @@ def _mean_deviation(X: Matrix, shares: Array, centre: Array, size: np.ufunc) -> 
 
 
 def squared_norms(X: Matrix) -> Array:
-    if sparse.issparse(X):
+    if is_sparse(X):
         return np.asarray(X.astype(np.float64).power(2).sum(axis=1)).ravel()
     return np.einsum("ij,ij->i", X, X, dtype=np.float64)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from ecoc._dot import dot
 from ecoc._native.arrays import PADDING, aligned_rows, padded_length
@@ -12,9 +11,9 @@ from ecoc._native.simd import copy_transposed
 from ecoc._native.structs import Struct
 from ecoc._threads import map_on_threads
 from ecoc._typing import Array, Matrix
-from ecoc.solver._evaluate import Targets, empty_targets, kernel_block, pack, packed_targets, padded
-from ecoc.solver._kernels import Kernel, Measure
-from ecoc.solver._samples import Preprocessing, Samples
+from ecoc.solver._evaluate import Targets, empty_targets, kernel_block, pack, padded
+from ecoc.solver._kernels import Kernel
+from ecoc.solver._samples import Preprocessing
 
 _STRIP_ROWS = 96
 #: So many rows of kernel values stay in the fastest cache until they are summed.
@@ -23,74 +22,33 @@ _TILE_ROWS = 12
 _LEAST_WORK, _MOST_WORK = 2e7, 2e9
 
 
-def kernel_matrix(
-    kernel: Kernel,
-    X: Matrix,
-    Y: Matrix | None = None,
-    *,
-    dtype: DTypeLike = np.float32,
-    n_threads: int = 1,
-) -> Array:
-    """Return the kernel between the samples X and Y, or among X. Its rows lie a little apart."""
-    if kernel.type.measure == Measure.PRECOMPUTED:
-        raise ValueError("A precomputed kernel or a function has no values to compute here.")
-    if Y is not None and Y.shape[1] != X.shape[1]:
-        raise ValueError(f"X has {X.shape[1]} features, and Y has {Y.shape[1]}.")
-    form = Preprocessing(kernel, X if Y is None else Y, dtype)
-    n_rows, n_columns = X.shape[0], len(form.samples.norms)
-    targets = packed_targets(form, np.arange(n_columns))
-    out = aligned_rows(len(targets.ids) if Y is None else n_rows, len(targets.ids), dtype)
-    if Y is None:
-        fill_gram(form, targets, out, n_threads)
-    else:
-        _fill(form, form.apply(X), np.arange(n_rows), targets, out, n_threads)
-    return out[:n_rows, :n_columns]
-
-
-def fill_gram(form: Preprocessing, targets: Targets, gram: Array, n_threads: int) -> None:
-    """Write the kernel among the targets into the first columns of `gram`."""
-    _fill(form, targets.samples, targets.ids, targets, gram, n_threads, is_symmetric=True)
-
-
 @dataclass(eq=False)
-class _Block(Struct):
-    queries: Samples
-    ids: Array
+class _Gram(Struct):
     targets: Targets
     out: Array
     offsets: Array
-    is_symmetric: bool
 
 
-def _fill(
-    form: Preprocessing,
-    queries: Samples,
-    ids: Array,
-    targets: Targets,
-    out: Array,
-    n_threads: int,
-    is_symmetric: bool = False,
-) -> None:
-    block = _Block(queries, ids, targets, out, np.arange(len(out)) * out.shape[1], is_symmetric)
-    strip_work = _STRIP_ROWS * out.shape[1] * form.cost / (1 + is_symmetric)
+def fill_gram(form: Preprocessing, targets: Targets, out: Array, n_threads: int) -> None:
+    """Write the kernel among the targets into the first columns of `out`."""
+    gram = _Gram(targets, out, np.arange(len(out)) * out.shape[1])
+    strip_work = _STRIP_ROWS * out.shape[1] * form.cost / 2
     n_threads = n_threads if strip_work * len(out) / _STRIP_ROWS > _LEAST_WORK else 1
     # One thread takes many strips a call, since each return has to wait for the GIL.
     step = _STRIP_ROWS * (1 if n_threads > 1 else 1 + int(_MOST_WORK / strip_work))
     longest_first = range(0, len(out), step)[::-1]
-    map_on_threads(lambda top: _fill_rows(block, top, top + step), longest_first, n_threads)
+    map_on_threads(lambda top: _fill_rows(gram, top, top + step), longest_first, n_threads)
 
 
 @compiled_loop
-def _fill_rows(block: _Block, first: int, last: int) -> None:
-    """Fill some rows; of a symmetric block, as far as the diagonal and then their mirror image."""
-    zero, out = np.intp(0), block.out
+def _fill_rows(gram: _Gram, first: int, last: int) -> None:
+    """Fill some rows as far as the diagonal, and then their mirror image."""
+    zero, targets, out = np.intp(0), gram.targets, gram.out
     for top in range(first, min(last, len(out)), _STRIP_ROWS):
         bottom = min(top + _STRIP_ROWS, len(out))
-        stop = bottom if block.is_symmetric else len(block.targets.ids)
-        ids, offsets = block.ids[top:bottom], block.offsets[top:]
-        kernel_block(block.targets, block.queries, ids, zero, stop, out.flat, offsets)
-        if block.is_symmetric:
-            mirror(out, zero, top, top, bottom)
+        ids, offsets = targets.ids[top:bottom], gram.offsets[top:]
+        kernel_block(targets, targets.samples, ids, zero, bottom, out.flat, offsets)
+        mirror(out, zero, top, top, bottom)
 
 
 @compiled_step
@@ -112,7 +70,7 @@ class _Buffers(Struct):
 class SmallBlocks:
     """Float32 kernel values among the samples X, in one buffer that each call overwrites.
 
-    For a set of a hundred samples, `kernel_matrix` takes longer to set up than to compute.
+    For a set of a hundred samples, a new matrix takes longer to set up than to compute.
     """
 
     def __init__(self, kernel: Kernel, X: Matrix, capacity: int) -> None:

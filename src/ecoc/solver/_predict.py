@@ -12,7 +12,7 @@ from ecoc._native.simd import scalar_fma
 from ecoc._native.spans import span
 from ecoc._native.structs import Struct
 from ecoc._threads import map_on_threads
-from ecoc._typing import Array, Matrix
+from ecoc._typing import Array, Matrix, as_dense, is_sparse
 from ecoc.solver._evaluate import (
     Targets,
     add_rows,
@@ -52,11 +52,18 @@ class Expansion:
 
     def __post_init__(self) -> None:
         is_precomputed = self.kernel.name == "precomputed"
-        if is_precomputed != (self.vectors is None) or not sparse.issparse(self.coef):
+        if is_precomputed != (self.vectors is None) or not is_sparse(self.coef):
             raise ValueError("The support vectors or coefficients do not suit the kernel.")
         n_vectors = len(self.support) if self.vectors is None else self.vectors.shape[0]
         if self.coef.shape != (n_vectors, len(self.intercept)) or (self.support < 0).any():
             raise ValueError("The coefficients do not match the support vectors and intercepts.")
+
+    @property
+    def support_vectors(self) -> Matrix:
+        """`vectors`, for callers that cannot do with a precomputed kernel."""
+        if self.vectors is None:
+            raise ValueError("A precomputed kernel has no support vectors, only their indices.")
+        return self.vectors
 
     def evaluate(self, X: Matrix, n_threads: int = 1) -> Array:
         """Return float64 values of shape (samples, outputs), the same in any batch of samples."""
@@ -89,7 +96,7 @@ class Expansion:
         elif len(self.support):
             K = X[:, self.support] if self.vectors is None else self.kernel.call(X, self.vectors)
             products = K @ self.coef
-            out[:] = products.toarray() if sparse.issparse(products) else products
+            out[:] = as_dense(products)
         else:
             out[:] = 0
         if not (self.kernel.type.is_distance or np.isfinite(out).all()):
@@ -167,7 +174,7 @@ class _Evaluator:
     """Evaluates an expansion, less its intercept, in one precision. Threads may share one."""
 
     def __init__(self, expansion: Expansion, dtype: DTypeLike) -> None:
-        self.form = Preprocessing(expansion.kernel, expansion.vectors, dtype)
+        self.form = Preprocessing(expansion.kernel, expansion.support_vectors, dtype)
         self.tile = _SPARSE_TILE if self.form.is_sparse else _TILE
         self._stride = self.tile + PADDING
         self.terms = _terms_of(self.form.samples, expansion.coef, self._stride)

@@ -14,7 +14,7 @@ from scipy import sparse
 from ecoc._native.compiling import compiled_loop
 from ecoc._native.spans import span
 from ecoc._native.structs import Struct
-from ecoc._typing import Array, Matrix
+from ecoc._typing import Array, Matrix, as_dense, is_sparse
 from ecoc.solver._kernels import Kernel, Measure, Transform, squared_norms
 
 #: A feature that this share of the samples have is quicker to handle dense.
@@ -59,9 +59,9 @@ def median_origin(X: Matrix) -> Array:
     some = X[:: X.shape[0] // _ORIGIN_SAMPLES + 1]
     origin = np.zeros(X.shape[1])
     features: Array | slice = slice(None)
-    if sparse.issparse(X):
+    if is_sparse(X):
         features = np.flatnonzero(2 * np.bincount(X.indices, minlength=X.shape[1]) > X.shape[0])
-        some = some[:, features].toarray()
+        some = as_dense(some[:, features])
     if len(some):
         origin[features] = np.sort(some, axis=0)[len(some) // 2]
     return origin
@@ -69,7 +69,7 @@ def median_origin(X: Matrix) -> Array:
 
 def centred(X: Matrix, origin: Array) -> Matrix:
     """Return a float64 copy of X less the origin, sparse if X is."""
-    if not sparse.issparse(X):
+    if not is_sparse(X):
         return X - origin
     shift = sparse.csr_array(np.ones((X.shape[0], 1))) @ sparse.csr_array(origin[None])
     return sparse.csr_array(X) - shift
@@ -94,7 +94,7 @@ class Preprocessing:
         self._columns: Array | None = None
         #: Of one kernel value, in vectorised multiplications.
         self.cost = 0.0 if self.is_precomputed else X.shape[1] + _TRANSFORM_COST
-        if sparse.issparse(X) and not self.is_precomputed:
+        if is_sparse(X) and not self.is_precomputed:
             shares = np.bincount(X.indices, minlength=X.shape[1]) / max(X.shape[0], 1)
             is_dense = shares >= _DENSE_SHARE
             if not is_dense.all():
@@ -116,7 +116,7 @@ class Preprocessing:
         with np.errstate(over="ignore", invalid="ignore"):
             if self._columns is not None:
                 return self._split(sparse.csr_array(X), self._columns)
-            X = X.toarray() if sparse.issparse(X) else np.asarray(X)
+            X = as_dense(X)
             if self.is_precomputed:
                 dense, norms = np.ascontiguousarray(X, self.dtype), np.zeros(len(X), self.dtype)
             else:

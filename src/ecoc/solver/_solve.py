@@ -12,7 +12,7 @@ from ecoc._memory import grant
 from ecoc._native.arrays import PADDING
 from ecoc._native.ranks import MOST_PLACES
 from ecoc._threads import map_on_threads, quiet_blas
-from ecoc._typing import Array, Matrix
+from ecoc._typing import Array, Matrix, is_sparse
 from ecoc.solver._cache import SampleOrder, lay_out, new_cache, with_matrix
 from ecoc.solver._decomposition import (
     CONVERGED,
@@ -146,7 +146,7 @@ class Solver:
     def weights(self, solution: DualSolution) -> Array:
         """Return a linear SVM's weights, of shape (features, problems)."""
         moved, centred_weights = self._centred_weights(solution.coefs)
-        if not sparse.issparse(self.X):
+        if not is_sparse(self.X):
             return centred_weights
         weights = (solution.coefs.T @ self.X).toarray(order="F").T
         weights[moved] = centred_weights
@@ -155,8 +155,8 @@ class Solver:
     def _centred_weights(self, coefs: sparse.csc_array) -> tuple[Array | slice, Array]:
         """Return the features that were centred, and their weights, to which an offset adds 0."""
         X, origin = self.X, self._form.origin
-        moved = np.flatnonzero(origin) if sparse.issparse(X) else slice(None)
-        X = X[:, moved].toarray() if sparse.issparse(X) else X
+        moved = np.flatnonzero(origin) if is_sparse(X) else slice(None)
+        X = X[:, moved].toarray() if is_sparse(X) else X
         return moved, np.ascontiguousarray((coefs.T @ (X - origin[moved])).T)
 
     def _preprocess(self, dtype: type) -> Preprocessing:

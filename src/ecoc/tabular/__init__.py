@@ -7,11 +7,16 @@ from ecoc._lazy import lazy_names
 if TYPE_CHECKING:
     from ecoc.tabular._assessment import Assessment as Assessment
     from ecoc.tabular._assessment import GroupWarning as GroupWarning
+    from ecoc.tabular._encoder import TableEncoder as TableEncoder
     from ecoc.tabular._fitted import CodeSummary as CodeSummary
     from ecoc.tabular._learners import LEARNERS as LEARNERS
     from ecoc.tabular._learners import make_learner as make_learner
     from ecoc.tabular._model import TableModel as TableModel
+    from ecoc.tabular._predictor import LoadedPredictor as LoadedPredictor
     from ecoc.tabular._predictor import TablePredictor as TablePredictor
+    from ecoc.tabular._scoring import Scoring as Scoring
+    from ecoc.tabular._scoring import table_model_in as table_model_in
+    from ecoc.tabular._scoring import write_csv as write_csv
     from ecoc.tabular._specs import USERS_FILE as USERS_FILE
     from ecoc.tabular._specs import Spec as Spec
     from ecoc.tabular._specs import code_from_spec as code_from_spec
@@ -20,7 +25,6 @@ if TYPE_CHECKING:
     from ecoc.tabular._splits import joined_groups as joined_groups
     from ecoc.tabular._training import TrainingRows as TrainingRows
     from ecoc.tabular._training import without_weightless as without_weightless
-    from ecoc.tabular.encoder import TableEncoder as TableEncoder
     from ecoc.tabular.encoding import DriftWarning as DriftWarning
     from ecoc.tabular.encoding import Tally as Tally
 
@@ -31,8 +35,10 @@ _HOMES = {
     "DriftWarning": "encoding",
     "GroupWarning": "_assessment",
     "LEARNERS": "_learners",
+    "LoadedPredictor": "_predictor",
+    "Scoring": "_scoring",
     "Spec": "_specs",
-    "TableEncoder": "encoder",
+    "TableEncoder": "_encoder",
     "TableModel": "_model",
     "TablePredictor": "_predictor",
     "Tally": "encoding",
@@ -43,7 +49,9 @@ _HOMES = {
     "joined_groups": "_splits",
     "make_learner": "_learners",
     "split_specs": "_specs",
+    "table_model_in": "_scoring",
     "without_weightless": "_training",
+    "write_csv": "_scoring",
 }
 
 __all__ = list(_HOMES)

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ecoc._typing import Array
+from ecoc._wording import counted, listed
 from ecoc.data import Table
-from ecoc.data.wording import counted, listed
 from ecoc.tabular._assessment import Assessment, Outcomes
 from ecoc.tabular._held_out import Answered
 from ecoc.tabular._later_rows import labelled_like

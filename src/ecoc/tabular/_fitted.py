@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Protocol, Self
 import numpy as np
 
 from ecoc._typing import Array, Matrix
-from ecoc.tabular.encoder import TableEncoder
+from ecoc.tabular._encoder import TableEncoder
 
 if TYPE_CHECKING:
     from ecoc.estimators import DecisionRule, ECOCClassifier

@@ -9,8 +9,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ecoc._typing import Progress
+from ecoc._wording import listed, quoted
 from ecoc.data import Table, as_table
-from ecoc.data.wording import listed, quoted
 from ecoc.tabular._assessment import Assessment, GroupWarning
 from ecoc.tabular._held_out import Assessed, completed
 from ecoc.tabular._importances import feature_importances

@@ -12,10 +12,10 @@ from ecoc._typing import Array, Progress
 from ecoc.data import Table
 from ecoc.engine import Folds
 from ecoc.tabular._assessment import Assessment, Outcomes
+from ecoc.tabular._encoder import TableEncoder
 from ecoc.tabular._fitted import HeldOutAnswers, ProbabilisticClassifier
 from ecoc.tabular._splits import grouped_folds
 from ecoc.tabular._training import TrainingRows
-from ecoc.tabular.encoder import TableEncoder
 from ecoc.tabular.encoding import Tally
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ecoc._typing import Array, Matrix
+from ecoc._typing import Array, Matrix, SparseMatrix
 from ecoc.data import Layout
 from ecoc.tabular._fitted import FittedRecipe, ProbabilisticClassifier
 from ecoc.tabular._training import TrainingRows
@@ -49,7 +49,9 @@ def by_column(shares: Array, layout: Layout) -> pd.Series:
     return named.sort_values(ascending=False, kind="stable")
 
 
-def _shuffling_effects(classifier: ProbabilisticClassifier, X: Matrix, sources: Matrix) -> Array:
+def _shuffling_effects(
+    classifier: ProbabilisticClassifier, X: Matrix, sources: SparseMatrix
+) -> Array:
     """Return how far the probabilities move when each row takes another row's value of a column."""
     before, effects = classifier.predict_proba(X), np.zeros(sources.shape[1])
     change = X[np.roll(np.arange(X.shape[0]), 1)] - X

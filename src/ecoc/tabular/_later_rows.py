@@ -8,9 +8,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from ecoc._typing import Array, Matrix
+from ecoc._typing import Array, SparseMatrix, as_dense, is_sparse
+from ecoc._wording import listed
 from ecoc.data import Layout, Table, as_table, conform
-from ecoc.data.wording import listed
 from ecoc.tabular._splits import split_groups
 from ecoc.tabular._training import TrainingRows, check_class_count, without_weightless
 from ecoc.tabular.encoding import Spellings, Tally, as_frame, as_rows
@@ -53,7 +53,7 @@ def table_like(
     return replace(without_weightless(table, notes), notes=notes)
 
 
-def _features(X: Any, layout: Layout) -> tuple[Matrix, pd.DataFrame]:
+def _features(X: Any, layout: Layout) -> tuple[pd.DataFrame | SparseMatrix, pd.DataFrame]:
     """Return the model's features, and all the columns that have names."""
     rows = as_rows(X)
     if isinstance(rows, pd.DataFrame) and layout.features:
@@ -68,7 +68,7 @@ def _features(X: Any, layout: Layout) -> tuple[Matrix, pd.DataFrame]:
     unnamed = pd.DataFrame(index=range(rows.shape[0]))
     if layout.n_sparse:
         return sparse.csr_matrix(rows, dtype=float), unnamed
-    rows = rows.toarray() if sparse.issparse(rows) else rows
+    rows = as_dense(rows) if is_sparse(rows) else rows
     return as_frame(rows).set_axis(layout.features, axis=1), unnamed
 
 

@@ -18,9 +18,9 @@ from ecoc.tabular.encoding import Encoding
 if TYPE_CHECKING:
     from ecoc.codes import CodeLike
     from ecoc.tabular._assessment import Assessment
+    from ecoc.tabular._encoder import TableEncoder
     from ecoc.tabular._fitted import CodeSummary
     from ecoc.tabular._overlap import RowSketch
-    from ecoc.tabular.encoder import TableEncoder
 
 
 class TableModel(TablePredictor, ClassifierMixin, BaseEstimator):

@@ -10,8 +10,8 @@ from sklearn.base import BaseEstimator, clone
 
 from ecoc._typing import Array
 from ecoc._validation import seed_of
+from ecoc._wording import listed, quoted
 from ecoc.codes import get_design
-from ecoc.data.wording import listed, quoted
 from ecoc.decoding import get_decoder
 from ecoc.tabular._learners import make_learner
 from ecoc.tabular._recipe import Recipe

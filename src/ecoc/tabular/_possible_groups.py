@@ -6,8 +6,8 @@ from functools import cached_property, partial
 import numpy as np
 
 from ecoc._typing import Array, Progress
+from ecoc._wording import counted, quoted
 from ecoc.data import Table
-from ecoc.data.wording import counted, quoted
 from ecoc.tabular._assessment import Assessment
 from ecoc.tabular._held_out import Answered, Assessed, Refit, answered_by
 from ecoc.tabular._recipe import Recipe

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
-from ecoc._typing import Array, Progress
+from ecoc._typing import Array, Progress, is_sparse
 from ecoc.codes import HECOC, CodeLike, Custom, DataFreeDesign, get_design
 from ecoc.engine import Folds, class_factors, fit_rejection
 from ecoc.estimators import DecisionRule, fitted_clone
+from ecoc.tabular._encoder import TableEncoder
 from ecoc.tabular._fitted import CodeSummary, FittedRecipe, HeldOutAnswers, ProbabilisticClassifier
 from ecoc.tabular._selection import (
     ChosenModel,
@@ -31,7 +31,6 @@ from ecoc.tabular._selection import (
 )
 from ecoc.tabular._splits import N_FOLDS, grouped_folds
 from ecoc.tabular._training import TrainingRows
-from ecoc.tabular.encoder import TableEncoder
 
 #: Fifths of the rows are held out in turn until so many have been.
 _ENOUGH_TEST_ROWS = 1400
@@ -76,7 +75,7 @@ class Recipe(SearchOptions):
     def fit(self, rows: TrainingRows, progress: Progress | None = None) -> ChosenRecipe:
         """Choose and fit a classifier, and answer held-out rows that had no say in the choice."""
         folds = self._folds(rows.classes, rows.groups, _ENOUGH_TEST_ROWS)
-        is_thin = bool(self.text) or sparse.issparse(rows.X) or len(rows.labels) > 200
+        is_thin = bool(self.text) or is_sparse(rows.X) or len(rows.labels) > 200
         is_large = len(rows.classes) >= (_LARGE_THIN_TABLE if is_thin else _LARGE_TABLE)
         if not folds:
             outcome = self._without_validation(rows)

@@ -6,8 +6,8 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from ecoc._typing import Array, Matrix
-from ecoc.data.wording import counted
+from ecoc._typing import Array, Matrix, is_sparse
+from ecoc._wording import counted
 from ecoc.engine import grouped_folds
 
 __all__ = [
@@ -26,7 +26,7 @@ _HASHED_CELLS = 2**20
 
 
 def split_groups(
-    X: Matrix,
+    X: pd.DataFrame | Matrix,
     classes: Array,
     group: ArrayLike | None = None,
     seed: int = 0,
@@ -63,19 +63,19 @@ def joined_groups(group: ArrayLike, others: Array) -> Array:
     return given if is_chained else joined
 
 
-def copy_groups(X: Matrix, classes: Array) -> Array:
+def copy_groups(X: pd.DataFrame | Matrix, classes: Array) -> Array:
     """Number the rows so that those with equal features and class share a number."""
     groups: Array = pd.factorize(pd.factorize(row_hashes(X))[0] * (classes.max() + 1) + classes)[0]
     return groups
 
 
-def row_hashes(X: Matrix) -> Array:
+def row_hashes(X: pd.DataFrame | Matrix) -> Array:
     """Return 64 bits for each row, which depend on its values and not on their types."""
     factors = pd.util.hash_array(np.arange(1, X.shape[1] + 1)) | np.uint64(1)
-    if sparse.issparse(X):
-        X = sparse.csr_matrix(X)
-        cells = _number_hashes(X.data) * factors[X.indices] * (X.data != 0)
-        return np.diff(np.concatenate([np.zeros(1, np.uint64), cells.cumsum()])[X.indptr])
+    if is_sparse(X):
+        rows = sparse.csr_matrix(X)
+        cells = _number_hashes(rows.data) * factors[rows.indices] * (rows.data != 0)
+        return np.diff(np.concatenate([np.zeros(1, np.uint64), cells.cumsum()])[rows.indptr])
     frame, hashes = pd.DataFrame(X), np.zeros(X.shape[0], np.uint64)
     is_number = np.array([pd.api.types.is_numeric_dtype(kind) for kind in frame.dtypes])
     numbers, step = frame.loc[:, is_number], _HASHED_CELLS // X.shape[1] + 1
@@ -95,7 +95,7 @@ def _number_hashes(values: Array) -> Array:
     return np.asarray(pd.util.hash_array(plain.ravel()).reshape(values.shape))
 
 
-def repeats_are_natural(X: Matrix, classes: Array, groups: Array, seed: int) -> bool:
+def repeats_are_natural(X: pd.DataFrame | Matrix, classes: Array, groups: Array, seed: int) -> bool:
     """Whether the features are so coarse that new rows will equal old ones as a matter of course.
 
     They are if shuffling each column on its own, which breaks up true copies, leaves much the
@@ -104,7 +104,7 @@ def repeats_are_natural(X: Matrix, classes: Array, groups: Array, seed: int) -> 
     n_rows, n_distinct = len(groups), groups.max() + 1
     if n_distinct < min(2 * (classes.max() + 1), n_rows / 2):
         return True
-    if sparse.issparse(X):
+    if is_sparse(X):
         return False
     rng, keys = np.random.default_rng(seed), np.zeros(n_rows, np.int64)
     for _, cells in pd.DataFrame(X).items():

@@ -5,12 +5,10 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
-from ecoc._typing import Array, Matrix
-from ecoc.data import Table
-from ecoc.data.cells import is_number
-from ecoc.data.wording import counted, listed, quoted
+from ecoc._typing import Array, SparseMatrix, is_sparse
+from ecoc._wording import counted, listed, quoted
+from ecoc.data import Table, is_number
 from ecoc.tabular._splits import split_groups
 
 MAX_CLASSES = 5000
@@ -20,7 +18,7 @@ _FEW_CLASSES = 20
 @dataclass(frozen=True, eq=False, kw_only=True)
 class TrainingRows:
     #: Features only: a DataFrame or a CSR matrix.
-    X: Matrix
+    X: pd.DataFrame | SparseMatrix
     #: The sorted labels, and each row's index into them.
     labels: Array
     classes: Array
@@ -53,7 +51,7 @@ class TrainingRows:
         return label
 
     def take(self, rows: Array) -> Self:
-        X = self.X[rows] if sparse.issparse(self.X) else self.X.iloc[rows]
+        X = self.X[rows] if is_sparse(self.X) else self.X.iloc[rows]
         weights = None if self.weights is None else self.weights[rows]
         return replace(
             self, X=X, classes=self.classes[rows], groups=self.groups[rows], weights=weights

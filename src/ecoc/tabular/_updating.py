@@ -11,16 +11,16 @@ import pandas as pd
 
 from ecoc._typing import Array, Progress
 from ecoc._validation import seed_of
+from ecoc._wording import counted, listed
 from ecoc.data import Table
-from ecoc.data.wording import counted, listed
 from ecoc.tabular import _growth
 from ecoc.tabular._assessment import Assessment
+from ecoc.tabular._encoder import TableEncoder
 from ecoc.tabular._held_out import answered_by
 from ecoc.tabular._later_rows import labelled_like
 from ecoc.tabular._options import recipe_of
 from ecoc.tabular._splits import grouped_folds, row_hashes
 from ecoc.tabular._training import TrainingRows
-from ecoc.tabular.encoder import TableEncoder
 from ecoc.tabular.encoding import DriftWarning, Tally, extend_encoding
 
 if TYPE_CHECKING:

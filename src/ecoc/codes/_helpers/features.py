@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ecoc._typing import Array, Matrix
+from ecoc._typing import Array, Matrix, SparseMatrix, as_dense, is_sparse
 from ecoc.engine import Task
-from ecoc.learners._rows import take_rows
+from ecoc.learners import take_rows
 
 #: A text column gives indicators for this many of its commonest values.
 _MAX_CATEGORIES = 32
@@ -29,10 +29,10 @@ def design_features(
     chosen = np.arange(len(task.y)) if samples is None else samples
     if task.pairwise:
         kernel = task.X if samples is None else task.X[np.ix_(chosen, chosen)]
-        return np.asarray(kernel.toarray() if sparse.issparse(kernel) else kernel, dtype=np.float64)
+        return as_dense(kernel).astype(np.float64, copy=False)
     weights = np.ones(len(chosen)) if task.weights is None else task.weights[chosen]
     shares = weights / weights.sum()
-    if sparse.issparse(task.X):
+    if is_sparse(task.X):
         return _sparse_features(sparse.csr_matrix(task.X)[chosen], shares, standardize)
     return _dense_features(_numbers(take_rows(task.X, chosen), shares), shares, standardize)
 
@@ -91,7 +91,7 @@ def _dense_features(X: Array, shares: Array, standardize: bool) -> Array:
     return X
 
 
-def _sparse_features(X: Matrix, shares: Array, standardize: bool) -> Matrix:
+def _sparse_features(X: SparseMatrix, shares: Array, standardize: bool) -> SparseMatrix:
     X = X.astype(np.float64)
     X.sum_duplicates()
     X.data[~np.isfinite(X.data)] = 0

@@ -5,10 +5,9 @@ the process's BLAS limits behind the back of other threads.
 """
 
 import numpy as np
-from scipy import sparse
 from sklearn.utils.extmath import row_norms
 
-from ecoc._typing import Array, Matrix
+from ecoc._typing import Array, Matrix, as_dense
 
 _MAX_ROUNDS = 20
 
@@ -52,7 +51,7 @@ def _seed_clusters(
         if odds[-1] <= 1e-12 * (weights @ norms) and cluster:
             break
         drawn = np.searchsorted(odds, odds[-1] * rng.random(3 if cluster else 1))
-        seeds = points[drawn].toarray() if sparse.issparse(points) else points[drawn]
+        seeds = as_dense(points[drawn])
         to_seeds = np.maximum(norms[:, None] + norms[drawn] - 2 * (points @ seeds.T), 0)
         to_seed = to_seeds[:, (weights @ np.minimum(to_seeds, distances[:, None])).argmin()]
         clusters[to_seed < distances] = cluster

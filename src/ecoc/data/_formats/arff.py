@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from ecoc._wording import quoted
+from ecoc.data._cells import to_numbers, to_text
 from ecoc.data._columns import find_column, unique_names
 from ecoc.data._formats.source import ROW_WEIGHT, Source, SparseBlock, in_blocks, wrong_width
 from ecoc.data._formats.text import TextFile
 from ecoc.data._limits import MAX_COLUMNS, check_limit
-from ecoc.data.cells import to_numbers, to_text
-from ecoc.data.wording import quoted
 
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)", re.IGNORECASE)

@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 from itertools import islice
 
+from ecoc.data._cells import find_decimal, is_missing, is_number
 from ecoc.data._formats import orange
 from ecoc.data._formats.body import Body, split_rows
 from ecoc.data._formats.header import Row, find_start, usual_width
 from ecoc.data._formats.source import HEAD_ROWS, Options, Source
 from ecoc.data._formats.text import TextFile
-from ecoc.data.cells import find_decimal, is_missing, is_number
 
 #: In order of preference. A space stands for any run of spaces and tabs.
 _SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "pipe", ",": "comma", " ": "space"}

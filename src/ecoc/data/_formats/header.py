@@ -8,11 +8,11 @@ from functools import cache
 
 import numpy as np
 
+from ecoc._wording import counted, listed, quoted
+from ecoc.data._cells import is_missing, is_number, plain_number
 from ecoc.data._columns import TARGET_NAMES, default_name, name_key, unique_names
 from ecoc.data._formats.source import Options
 from ecoc.data._limits import MAX_COLUMNS, check_limit
-from ecoc.data.cells import is_missing, is_number, plain_number
-from ecoc.data.wording import counted, listed, quoted
 
 Row = list[str]
 

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ecoc._typing import Matrix
+from ecoc._typing import SparseMatrix
+from ecoc.data._cells import as_number, to_text
 from ecoc.data._formats.source import SparseBlock
 from ecoc.data._formats.text import TextFile
 from ecoc.data._limits import MAX_SPARSE_FEATURES, check_limit
-from ecoc.data.cells import as_number, to_text
 
 _PAIR = re.compile(r"(?:0|[1-9]\d*|qid):[-+.\d][^,;|:]*$")
 _FIRST = re.compile(r"[^,;|]+|[\d,]+")
@@ -72,7 +72,7 @@ def _parse(lines: list[str], labels: list[str]) -> SparseBlock:
     return SparseBlock(X, to_text(pd.Series([numbers[label] for label in labels], dtype=object)))
 
 
-def _plain_pairs(lines: list[str]) -> Matrix | None:
+def _plain_pairs(lines: list[str]) -> SparseMatrix | None:
     """Parse the pairs as a table of two columns, which is fast; None if any is not plain."""
     from scipy.sparse import csr_matrix
 
@@ -91,7 +91,7 @@ def _plain_pairs(lines: list[str]) -> Matrix | None:
     return X if X.has_canonical_format else None  # Indices must rise along each row.
 
 
-def _any_pairs(lines: list[str]) -> Matrix:
+def _any_pairs(lines: list[str]) -> SparseMatrix:
     """Parse the whole of the format, or say what is wrong."""
     from sklearn.datasets import load_svmlight_file
 

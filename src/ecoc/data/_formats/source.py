@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from ecoc._typing import Matrix
-from ecoc.data.wording import counted
+from ecoc._typing import SparseMatrix
+from ecoc._wording import counted
 
 #: Cells parsed at a time, which bounds the memory of streaming.
 BLOCK_CELLS = 1_000_000
@@ -47,7 +47,7 @@ class Options:
 class SparseBlock(NamedTuple):
     """CSR rows in which index j is column j, with their labels as typed and any weights."""
 
-    X: Matrix
+    X: pd.DataFrame | SparseMatrix
     y: pd.Series
     weights: pd.Series | None = None
 

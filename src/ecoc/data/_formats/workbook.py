@@ -18,11 +18,11 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
+from ecoc._wording import listed, quoted
+from ecoc.data._cells import as_text, find_decimal
 from ecoc.data._formats.header import Start, find_start
 from ecoc.data._formats.source import HEAD_ROWS, Options, Source, in_blocks
 from ecoc.data._limits import MAX_BYTES, MAX_SHEET_CELLS, check_limit
-from ecoc.data.cells import as_text, find_decimal
-from ecoc.data.wording import listed, quoted
 
 
 def open_workbook(path: Path, options: Options) -> Source:

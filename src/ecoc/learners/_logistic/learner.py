@@ -12,11 +12,11 @@ from sklearn.utils import check_scalar
 
 from ecoc._threads import map_on_threads, single_threaded_blas, thread_count
 from ecoc._typing import Array, Jobs, Matrix, Progress
+from ecoc.learners._base import ColumnModel, Trainer
 from ecoc.learners._binary import BinaryLearner
 from ecoc.learners._linear import LinearColumns
 from ecoc.learners._logistic.problem import CoefficientPath, LogisticProblem
 from ecoc.learners._logistic.solvers import LogisticSolver, best_solver
-from ecoc.learners.base import ColumnModel, Trainer
 
 #: Columns with fewer values than this in all are fitted before a thread would have started.
 _TRIVIAL_VALUES = 30_000

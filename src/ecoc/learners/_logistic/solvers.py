@@ -5,10 +5,9 @@ from abc import ABC, abstractmethod
 from itertools import pairwise
 
 import numpy as np
-from scipy import sparse
 
 from ecoc._native.compiling import plain
-from ecoc._typing import Array, Matrix
+from ecoc._typing import Array, Matrix, as_dense, is_sparse
 from ecoc.learners._logistic import newton, newton_cg
 from ecoc.learners._logistic.problem import CoefficientPath, LogisticProblem
 from ecoc.learners._logistic.wide_samples import WideSamples, dense_samples, sparse_samples
@@ -46,7 +45,7 @@ class LogisticSolver(ABC):
 def best_solver(X: Matrix, problem: LogisticProblem) -> type[LogisticSolver]:
     """Use the exact Hessian where forming and factoring it is the cheaper way."""
     n_features, sizes = X.shape[1], problem.column_sizes
-    if sparse.issparse(X) and X.shape[0] * n_features > max(_FEW_CELLS, 8 * X.nnz):
+    if is_sparse(X) and X.shape[0] * n_features > max(_FEW_CELLS, 8 * X.nnz):
         return NewtonCGSolver
     tall = n_features <= 80 and sizes.sum() >= n_features * len(sizes)
     small = n_features <= 32 or NewtonSolver.work(problem, n_features).sum() <= _BATCH_WORK
@@ -55,7 +54,7 @@ def best_solver(X: Matrix, problem: LogisticProblem) -> type[LogisticSolver]:
 
 class NewtonSolver(LogisticSolver):
     def __init__(self, X: Matrix, weights: Array) -> None:
-        X = X.toarray() if sparse.issparse(X) else X
+        X = as_dense(X)
         self.X, self.weights = plain(X), plain(weights)
         self.centre = _centre(self.X, self.weights)
         self.per_thread = threading.local()
@@ -98,7 +97,7 @@ class NewtonCGSolver(LogisticSolver):
 
     def __init__(self, X: Matrix, weights: Array) -> None:
         self.weights = plain(weights)
-        if sparse.issparse(X):
+        if is_sparse(X):
             self.centre = np.zeros(X.shape[1])
             self.samples64, self.samples32 = sparse_samples(X), None
         else:

@@ -47,11 +47,11 @@ def dense_samples(X: Array, centre: Array) -> tuple[WideSamples, WideSamples]:
 
 
 def sparse_samples(X: Matrix) -> WideSamples:
-    X = sparse.hstack([X, sparse.csr_matrix(np.ones((X.shape[0], 1)))], "csr", np.float64)
-    starts = X.indptr.astype(np.intp)
+    rows = sparse.hstack([X, sparse.csr_matrix(np.ones((X.shape[0], 1)))], "csr", np.float64)
+    starts = rows.indptr.astype(np.intp)
     with np.errstate(over="ignore"):
-        squared_norms = np.add.reduceat(np.square(X.data), starts[:-1])
-    return WideSamples(X.data, starts, X.indices.astype(np.uint32), squared_norms)
+        squared_norms = np.add.reduceat(np.square(rows.data), starts[:-1])
+    return WideSamples(rows.data, starts, rows.indices.astype(np.uint32), squared_norms)
 
 
 @compiled_step

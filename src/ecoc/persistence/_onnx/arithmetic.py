@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from ecoc._typing import Array, Matrix
+from ecoc._typing import Array, Matrix, as_dense, is_sparse
 from ecoc.persistence._onnx.graph import Graph, Tensor
 
 #: Below this share of stored entries, gathering them beats a dense product.
@@ -82,15 +82,15 @@ def left_product(matrix: Matrix, x: Tensor) -> Tensor:
         return _dense(matrix) @ x
     # ONNX has no sparse product. Each row's entries are cut into blocks of one length, which are
     # summed, and then each row's blocks are. The last block is zero, and pads the shorter rows.
-    matrix = sparse.csr_array(matrix)
-    counts = np.diff(matrix.indptr)
+    rows = sparse.csr_array(matrix)
+    counts = np.diff(rows.indptr)
     length = int(counts.mean() / 2) + 1
     n_blocks = -(-counts // length)
     firsts = np.cumsum(n_blocks) - n_blocks
-    slots = np.arange(matrix.nnz) + np.repeat(firsts * length - matrix.indptr[:-1], counts)
+    slots = np.arange(rows.nnz) + np.repeat(firsts * length - rows.indptr[:-1], counts)
     shape = n_blocks.sum() + 1, length
     indices, values = np.zeros(shape, np.int64), np.zeros(shape)
-    indices.flat[slots], values.flat[slots] = matrix.indices, matrix.data
+    indices.flat[slots], values.flat[slots] = rows.indices, rows.data
     steps = np.arange(max(n_blocks.max(), 1))
     blocks = np.where(steps < n_blocks[:, None], firsts[:, None] + steps, shape[0] - 1)
     widen(x.graph, indices.size, blocks.size)
@@ -100,11 +100,11 @@ def left_product(matrix: Matrix, x: Tensor) -> Tensor:
 
 def _is_worth_gathering(matrix: Matrix) -> bool:
     size = matrix.shape[0] * matrix.shape[1]
-    return sparse.issparse(matrix) and size > _SMALL_MATRIX and matrix.nnz < _SPARSE_SHARE * size
+    return is_sparse(matrix) and size > _SMALL_MATRIX and matrix.nnz < _SPARSE_SHARE * size
 
 
 def _dense(matrix: Matrix) -> Array:
-    return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix, np.float64)
+    return as_dense(matrix).astype(np.float64, copy=False)
 
 
 def log1p(x: Tensor) -> Tensor:

@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 import onnxruntime
 import pandas as pd
-from scipy import sparse
 
-from ecoc._typing import Array
+from ecoc._typing import Array, as_dense, is_sparse
 from ecoc.data import Table, conform
 from ecoc.persistence._onnx.tables import Input, table_model_in
 from ecoc.solver import Expansion
@@ -96,7 +95,7 @@ def _feed(one: Input, rows: pd.DataFrame | Array) -> Array:
 
 def _given(model: Any, X: Any, inputs: list[Input]) -> pd.DataFrame | Array:
     X = X.X if isinstance(X, Table) else X
-    X = X.toarray() if sparse.issparse(X) else X
+    X = as_dense(X) if is_sparse(X) else X
     if inputs[0].columns is None:
         model.predict(X)  # It refuses rows of another shape, or columns in another order.
         return np.asarray(X, np.float64)
@@ -152,7 +151,7 @@ def _near_support_vectors(model: Any, width: int, rng: np.random.Generator) -> A
         vectors = expansion.vectors
         if vectors is not None and vectors.shape[0] and vectors.shape[1] == width:
             pairs = vectors[rng.integers(vectors.shape[0], size=2 * _N_ROWS)]
-            pairs = pairs.toarray() if sparse.issparse(pairs) else pairs
+            pairs = as_dense(pairs)
             rows.append(0.8 * pairs[:_N_ROWS] + 0.2 * pairs[_N_ROWS:])
     everything = np.concatenate(rows)
     return everything[rng.integers(len(everything), size=_N_ROWS)]

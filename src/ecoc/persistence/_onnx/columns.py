@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ecoc._typing import Array, Matrix
+from ecoc._typing import Array, Matrix, as_dense, is_sparse
 from ecoc.persistence._onnx.arithmetic import filled, in_chunks, left_product, product, widen
 from ecoc.persistence._onnx.graph import Tensor
 from ecoc.persistence._onnx.parts import Converters
@@ -61,7 +61,7 @@ def evaluate(expansion: Expansion, x: Tensor) -> Tensor:
     if vectors is None:
         return product(x.take(expansion.support, axis=1), expansion.coef) + expansion.intercept
     widen(x.graph, vectors.shape[1])
-    if kernel.is_linear and sparse.issparse(vectors):
+    if kernel.is_linear and is_sparse(vectors):
         return product(x, vectors.T.astype(float) @ expansion.coef) + expansion.intercept
 
     def sums(samples: Tensor) -> list[tuple[Tensor, Array]]:
@@ -78,7 +78,7 @@ def _measures(measure: Measure, vectors: Matrix, x: Tensor) -> Tensor:
     if measure == Measure.DOT_PRODUCT:
         return left_product(vectors, x.transposed())
     if measure == Measure.MANHATTAN_DISTANCE:
-        return _manhattan_distances(vectors.toarray() if sparse.issparse(vectors) else vectors, x)
+        return _manhattan_distances(as_dense(vectors), x)
     squares = _squared_distances(vectors, x)
     return squares if measure == Measure.SQUARED_DISTANCE else squares.sqrt()
 
@@ -103,7 +103,7 @@ def _manhattan_distances(vectors: Array, x: Tensor) -> Tensor:
 
 def _squared_distances(vectors: Matrix, x: Tensor) -> Tensor:
     vectors = vectors.astype(np.float64)
-    if not sparse.issparse(vectors):
+    if not is_sparse(vectors):
         # Expanding the square loses the digits that a feature far from zero has in common.
         # Other features stay as they are, and so stay exact in float32 if they were.
         is_far = abs(vectors[0]) > 1e3 * np.ptp(vectors, axis=0)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ecoc._typing import Array
-from ecoc.estimators._regions import origin_and_tie
+from ecoc.estimators import origin_and_tie
 from ecoc.persistence._onnx.arithmetic import arcsinh, in_chunks, product, widen
 from ecoc.persistence._onnx.branching import branched
 from ecoc.persistence._onnx.fitted_code import mapped_losses

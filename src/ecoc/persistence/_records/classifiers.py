@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ecoc._typing import Array
+from ecoc._typing import Array, is_sparse
 from ecoc.persistence._description import Node
 from ecoc.persistence._records.common import INPUTS
 from ecoc.persistence._schema import (
@@ -296,9 +296,7 @@ def _class_balls_1(node: Node) -> Node:
     vectors = [centre["vectors"] for centre in centres]
     node["expansion"] = Node("expansion", **centres[0])
     node["expansion"].update(
-        vectors=sparse.vstack(vectors, "csr")
-        if sparse.issparse(vectors[0])
-        else np.vstack(vectors),
+        vectors=sparse.vstack(vectors, "csr") if is_sparse(vectors[0]) else np.vstack(vectors),
         support=np.concatenate([centre["support"] for centre in centres]),
         coef=sparse.csc_array(2 * sparse.block_diag([centre["coef"] for centre in centres])),
         intercept=np.array([-ball["offset"] - 1 - ball["centre_norm"] for ball in balls]),

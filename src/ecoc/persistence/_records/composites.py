@@ -105,7 +105,7 @@ def _metric_predictor(part: Callable[[str], Any]) -> Any:
 
 @predictor("metric-ensemble")
 def _ensemble_predictor(part: Callable[[str], Any]) -> Any:
-    from ecoc.estimators._members import Average
+    from ecoc.estimators import Average
 
     return Average(part("members"))
 

@@ -111,7 +111,7 @@ record(
 )
 record(
     "table-encoder",
-    "ecoc.tabular.encoder:TableEncoder",
+    "ecoc.tabular._encoder:TableEncoder",
     "`TableEncoder`.",
     options("text categories dtype profile"),
     fitted("encoding", "encoding", "What it learned."),

@@ -116,7 +116,7 @@ def _check_table_model(model: Any) -> None:
 
 @predictor("table-model")
 def _table_predictor(part: Callable[[str], Any]) -> object:
-    from ecoc.tabular._predictor import LoadedPredictor
+    from ecoc.tabular import LoadedPredictor
 
     encoding, layout = part("encoder"), part("layout")
     require(part("classifier.n_features_in") in (None, encoding.n_outputs), "the features")

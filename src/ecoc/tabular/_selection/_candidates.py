@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import clone
 
-from ecoc._typing import Jobs, Matrix
+from ecoc._typing import Jobs, Matrix, is_sparse
 from ecoc.codes import HECOC, CodeLike
 from ecoc.decoding import DecoderLike
 from ecoc.estimators import LearnedMetric
@@ -114,11 +113,11 @@ class SearchOptions:
             kernel = self.learner.kernel if self.has_distance_kernel else "rbf"
             return [Setting(self._metric(kind, kernel, data), self.learner)]
         pairs = _PAIRS[kind]
-        if self.is_large and kind == "auto" and not (sparse.issparse(data.X) or data.is_text):
+        if self.is_large and kind == "auto" and not (is_sparse(data.X) or data.is_text):
             pairs = [pair for pair in pairs if pair[0] != "none"]
-        if self.fixed & {"kernel", "gamma"} or sparse.issparse(data.X) or data.is_text:
+        if self.fixed & {"kernel", "gamma"} or is_sparse(data.X) or data.is_text:
             kinds = dict.fromkeys(kind for kind, _ in pairs)
-            if sparse.issparse(data.X) and len(kinds) > 1:
+            if is_sparse(data.X) and len(kinds) > 1:
                 del kinds["full"]
             pairs = [(kind, self.learner.kernel) for kind in kinds]
         loose = {} if "tol" in self.fixed else {"tol": _TOLERANCE}
@@ -153,7 +152,7 @@ class SearchOptions:
         return LearnedMetric(
             kind,
             kernel=kernel,
-            scaling="none" if sparse.issparse(data.X) and not ignores_text else scaling,
+            scaling="none" if is_sparse(data.X) and not ignores_text else scaling,
             n_steps=int(np.clip(np.sqrt(len(data.classes)), 24, 100)),
             random_state=self.seed,
         )

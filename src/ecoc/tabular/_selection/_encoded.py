@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from ecoc._typing import Array, Matrix
+from ecoc._typing import Array, Matrix, is_sparse
+from ecoc.tabular._encoder import TableEncoder
 from ecoc.tabular._training import TrainingRows
-from ecoc.tabular.encoder import TableEncoder
 from ecoc.tabular.encoding import Kind, Tally
 
 
@@ -57,12 +57,10 @@ class Encoded:
 
     def joined(self, other: Self) -> Self:
         own, others = self.sample_weights, other.sample_weights
-        is_sparse = sparse.issparse(self.X)
+        parts = [self.X, other.X]
         return replace(
             self,
-            X=sparse.vstack([self.X, other.X], "csr")
-            if is_sparse
-            else np.vstack([self.X, other.X]),
+            X=sparse.vstack(parts, "csr") if is_sparse(self.X) else np.vstack(parts),
             classes=np.append(self.classes, other.classes),
             groups=np.append(self.groups, other.groups),
             sample_weights=None if own is None or others is None else np.append(own, others),

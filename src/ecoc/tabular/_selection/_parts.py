@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from ecoc._typing import Array
+from ecoc._typing import Array, as_dense
 from ecoc.codes import CodeLike, DataFreeDesign, get_design
 from ecoc.estimators import distances_from
 from ecoc.tabular._selection._encoded import Encoded
@@ -50,7 +50,5 @@ def _close_classes(data: Encoded, n_classes: int) -> Array:
     entries = 1 / counts[data.classes], (data.classes, np.arange(len(data.classes)))
     means = (sparse.csr_matrix(entries) @ data.X)[present]
     centre = means[counts[present].argmax()]
-    distances = distances_from(
-        means, centre.toarray().ravel() if sparse.issparse(centre) else centre
-    )
+    distances = distances_from(means, as_dense(centre).ravel())
     return np.sort(present[np.argsort(distances, kind="stable")[:n_classes]])

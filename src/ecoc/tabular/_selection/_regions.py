@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 from sklearn.base import clone
 
-from ecoc._typing import Array, Jobs, Matrix, Progress
+from ecoc._typing import Array, Jobs, Matrix, Progress, as_dense
 from ecoc.codes import CodeLike
 from ecoc.engine import calibrate_scores, grouped_folds, make_task
 from ecoc.estimators import Member, designed, distances_from
@@ -189,4 +189,4 @@ class _RegionTrials:
 
 
 def _row(X: Matrix, place: int) -> Array:
-    return np.asarray(X[place] if isinstance(X, np.ndarray) else X[place].toarray().ravel())
+    return as_dense(X[place]).ravel()

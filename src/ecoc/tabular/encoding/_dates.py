@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ecoc._typing import Array
-from ecoc.data.dates import CLOCK, date_forms, is_clock, to_days
-from ecoc.data.wording import quoted
+from ecoc._wording import quoted
+from ecoc.data import CLOCK, date_forms, is_clock, to_days
 from ecoc.tabular.encoding._frames import Cells, is_numeric
 from ecoc.tabular.encoding._numeric_dates import DIGITS, UNIX_FORMS, numeric_days, numeric_form
 from ecoc.tabular.encoding._tally import Tally

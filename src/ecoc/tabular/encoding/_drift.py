@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ecoc._typing import Array
-from ecoc.data.wording import listed
+from ecoc._wording import listed
 from ecoc.tabular.encoding._frames import numbered, sample_rows
 
 #: A number's bins: far below the training range, below it, eight within, above, far above, empty.

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ecoc._typing import Array, Matrix
+from ecoc._typing import Array, Matrix, SparseMatrix, as_dense, is_sparse
 from ecoc.tabular.encoding._categories import CategoryColumn, find_categories
 from ecoc.tabular.encoding._dates import CYCLE_WIDTHS, Dates
 from ecoc.tabular.encoding._drift import DriftProfile
@@ -117,7 +117,7 @@ class Encoding:
         return np.repeat(np.array(kinds, np.int8), widths)
 
     @cached_property
-    def sources(self) -> Matrix:
+    def sources(self) -> SparseMatrix:
         """Of shape (n_outputs, n_features_in): the columns behind each output, summing to 1."""
         if self.sparse_scaling is not None:
             return sparse.identity(self.n_outputs, format="csr")
@@ -184,16 +184,16 @@ class Encoding:
         terms = [block for text in self.texts for block in text.encode(parsed.cells)]
         return self.assemble(parsed, frequencies, terms, tally)
 
-    def as_matrix(self, rows: pd.DataFrame | Matrix) -> Matrix:
+    def as_matrix(self, rows: pd.DataFrame | Matrix) -> SparseMatrix:
         """Return the input of `sparse_scaling`. A frame's missing counts are 0."""
         if isinstance(rows, pd.DataFrame) and self.features:
             numbers = Cells(rows, self.features).numbers(self.features)
             rows = np.where(np.isfinite(numbers), numbers, 0)
-        return as_csr(rows if sparse.issparse(rows) else np.asarray(rows, np.float64))
+        return as_csr(rows if is_sparse(rows) else np.asarray(rows, np.float64))
 
     def parse(self, rows: pd.DataFrame | Matrix, tally: Tally) -> Parsed:
         if not isinstance(rows, pd.DataFrame):
-            dense = rows.toarray() if sparse.issparse(rows) else rows
+            dense = as_dense(rows)
             rows = pd.DataFrame(dense, columns=self.features, copy=False)
         cells = Cells(rows, self.features)
         days = {column.name: column.days(cells) for column in self.dates.columns}
@@ -206,7 +206,7 @@ class Encoding:
         )
 
     def assemble(
-        self, parsed: Parsed, frequencies: list[Array], terms: list[Matrix], tally: Tally
+        self, parsed: Parsed, frequencies: list[Array], terms: list[SparseMatrix], tally: Tally
     ) -> Matrix:
         """Lay the outputs side by side, given the blocks that training rows come by otherwise."""
         n_rows = parsed.cells.n_rows
@@ -249,7 +249,7 @@ class Encoding:
         dates = {(name,) for name in self.dates.names}
         return np.array([names not in dates for names in self._measurement_sources], bool)
 
-    def profile_inputs(self, rows: Parsed | Matrix) -> tuple[Array, Array]:
+    def profile_inputs(self, rows: Parsed | SparseMatrix) -> tuple[Array, Array]:
         """Return the numbers and the category indices that `profiled` names.
 
         Later dates are expected, so only a date's presence is watched; of a text, its length.

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ecoc._typing import Array, Matrix
+from ecoc._typing import Array, Matrix, is_sparse
 
 #: Up to so many rows, pandas hands over each row sooner than it does each column.
 _READ_BY_ROW = 8
@@ -24,7 +24,7 @@ def as_rows(X: object) -> pd.DataFrame | Matrix:
         return X
     if isinstance(X, np.ndarray):
         return pd.DataFrame(X) if X.dtype.names else np.asarray(X)
-    if sparse.issparse(X):
+    if is_sparse(X):
         return sparse.csr_matrix(X)
     if isinstance(X, pd.Series) and pd.api.types.is_string_dtype(X.index):
         X = X.to_dict()

@@ -6,11 +6,10 @@ from itertools import compress
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
-from ecoc._typing import Array, Matrix
-from ecoc.data.dates import CLOCK, date_forms
-from ecoc.data.wording import counted, listed
+from ecoc._typing import Array, Matrix, SparseMatrix, is_sparse
+from ecoc._wording import counted, listed
+from ecoc.data import CLOCK, date_forms
 from ecoc.tabular.encoding._categories import CategoryColumn, find_categories
 from ecoc.tabular.encoding._dates import Dates
 from ecoc.tabular.encoding._drift import DriftProfile
@@ -50,7 +49,7 @@ def learn_encoding(
             raise ValueError(
                 f"{name} must have one value for each of {counted(rows.shape[0], 'row')}."
             )
-    frame = None if sparse.issparse(rows) else as_frame(rows)
+    frame = None if is_sparse(rows) else as_frame(rows)
     features = [] if frame is None else frame.columns.tolist()
     if unknown := sorted({*text, *categories} - set(features)):
         raise ValueError(f"The table has no column {listed(unknown)}. It has {listed(features)}.")
@@ -125,6 +124,7 @@ def extend_encoding(encoding: Encoding, X: object) -> Encoding:
     spans of dates widen, and the drift profile counts the new rows.
     """
     rows = encoding.checked(X)
+    inputs: Parsed | SparseMatrix
     if encoding.sparse_scaling is not None:
         inputs = encoding.as_matrix(rows)
     else:
@@ -170,7 +170,7 @@ def _learn_categories(
     return columns, found, blocks
 
 
-def _profiled(encoding: Encoding, rows: Parsed | Matrix, groups: object) -> Encoding:
+def _profiled(encoding: Encoding, rows: Parsed | SparseMatrix, groups: object) -> Encoding:
     numbers, found = encoding.profile_inputs(rows)
     is_constant = np.isinf(encoding.scaling.scale[encoding.is_watched])
     profile = DriftProfile.learn(

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from ecoc._typing import Array
-from ecoc.data.dates import unix_unit
+from ecoc.data import unix_unit
 
 DIGITS = "YYYYMMDD"
 #: Each form of Unix time, with the number of its steps in a day.

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ecoc._typing import Array
-from ecoc.data.wording import quoted
+from ecoc._wording import quoted
 from ecoc.tabular.encoding._frames import cell_text
 from ecoc.tabular.encoding._tally import Tally
 

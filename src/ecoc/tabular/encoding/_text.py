@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 from scipy import sparse
 
-from ecoc._typing import Array, Matrix
+from ecoc._typing import Array, SparseMatrix
 from ecoc.tabular.encoding._frames import Cells, cell_text
 from ecoc.tabular.encoding._sparse import inverse_document_frequencies, tf_idf
 
@@ -39,7 +39,7 @@ class Vocabulary:
             raise ValueError("A vocabulary does not match its weights.")
 
     @classmethod
-    def learn(cls, texts: list[str], analyzer: str) -> tuple[Self, Matrix] | None:
+    def learn(cls, texts: list[str], analyzer: str) -> tuple[Self, SparseMatrix] | None:
         """Return the vocabulary and the texts' tf-idf, or None if they hold no term."""
         vectorizer = _vectorizer(analyzer, _NGRAMS[analyzer])
         if not any(map(vectorizer.build_analyzer(), texts)):
@@ -63,7 +63,7 @@ class Vocabulary:
     def _counter(self) -> "CountVectorizer":
         return _vectorizer(self.analyzer, self.ngram_range).set_params(vocabulary=self.terms)
 
-    def encode(self, texts: list[str]) -> Matrix:
+    def encode(self, texts: list[str]) -> SparseMatrix:
         units, uses = _units(texts, self.analyzer)
         return tf_idf(_summed(uses, self._counter.transform(units)), self.idf)
 
@@ -76,21 +76,21 @@ class TextColumn:
     weight: float
 
     @classmethod
-    def learn(cls, cells: Cells, name: str, length: float) -> tuple[Self, list[Matrix]]:
+    def learn(cls, cells: Cells, name: str, length: float) -> tuple[Self, list[SparseMatrix]]:
         """Return the column, whose rows have this length, and a block for each vocabulary."""
         texts = read_texts(cells, name)
         learned = [pair for analyzer in _NGRAMS if (pair := Vocabulary.learn(texts, analyzer))]
         weight = length / max(len(learned), 1) ** 0.5
         column = cls(name=name, vocabularies=[pair[0] for pair in learned], weight=weight)
-        return column, [weight * pair[1] for pair in learned]
+        return column, [pair[1] * weight for pair in learned]
 
     @property
     def n_outputs(self) -> int:
         return sum(len(vocabulary.terms) for vocabulary in self.vocabularies)
 
-    def encode(self, cells: Cells) -> list[Matrix]:
+    def encode(self, cells: Cells) -> list[SparseMatrix]:
         texts = read_texts(cells, self.name)
-        return [self.weight * vocabulary.encode(texts) for vocabulary in self.vocabularies]
+        return [vocabulary.encode(texts) * self.weight for vocabulary in self.vocabularies]
 
 
 def read_texts(cells: Cells, name: str) -> list[str]:
@@ -108,7 +108,7 @@ def _vectorizer(analyzer: str, ngram_range: tuple[int, int]) -> "CountVectorizer
     )
 
 
-def _units(texts: list[str], analyzer: str) -> tuple[list[str], Matrix]:
+def _units(texts: list[str], analyzer: str) -> tuple[list[str], SparseMatrix]:
     """Return the distinct strings to analyse, and how often each text holds each of them.
 
     Character n-grams end at white space, so each word need be analysed only once.
@@ -121,5 +121,5 @@ def _units(texts: list[str], analyzer: str) -> tuple[list[str], Matrix]:
     return list(indices), uses
 
 
-def _summed(uses: Matrix, counts: Matrix) -> Matrix:
+def _summed(uses: SparseMatrix, counts: SparseMatrix) -> SparseMatrix:
     return (uses @ counts).sorted_indices()

@@ -8,13 +8,12 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.dummy import DummyClassifier
 from sklearn.utils import check_scalar
 
 from ecoc._threads import single_threaded_blas, thread_count
-from ecoc._typing import Array, Matrix
+from ecoc._typing import Array, Matrix, MatrixLike, is_sparse
 from ecoc.codes._base import Design, Seed, generator
 from ecoc.codes._designs.hecoc.merging import (
     merges,
@@ -27,8 +26,7 @@ from ecoc.codes._designs.hecoc.space import FeatureSpace, Group
 from ecoc.codes._helpers.columns import linkage_splits, pair_columns, split_columns
 from ecoc.codes._helpers.features import design_features
 from ecoc.engine import Code, Task, check_code_size, class_sample
-from ecoc.learners import SVDD, Learner
-from ecoc.learners._kernel_options import check_nu, check_positive
+from ecoc.learners import SVDD, Learner, check_nu, check_positive
 from ecoc.solver import Kernel, squared_norms
 
 #: The default gamma is one over this many times the features' total variance.
@@ -119,7 +117,7 @@ class HECOC(Design):
 
     def fit(
         self,
-        X: Matrix,
+        X: MatrixLike,
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         *,
@@ -232,7 +230,7 @@ class HECOC(Design):
 
 def _wide_gamma(X: Matrix, weights: Array | None, standardized: bool) -> float:
     shares = np.full(X.shape[0], 1 / X.shape[0]) if weights is None else weights / weights.sum()
-    if sparse.issparse(X):
+    if is_sparse(X):
         variance = shares @ squared_norms(X) - np.sum((shares @ X) ** 2)
     else:
         variance = shares @ squared_norms(X if standardized else X - shares @ X)

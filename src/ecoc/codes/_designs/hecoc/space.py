@@ -3,11 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
-from ecoc._typing import Array, Matrix
-from ecoc.learners import SVDD
-from ecoc.learners._ball import Ball
+from ecoc._typing import Array, Matrix, as_dense, is_sparse
+from ecoc.learners import SVDD, Ball
 from ecoc.solver import BallSolver, Kernel, SmallBlocks
 
 #: Up to this many samples, a ball is solved from all the distances among them.
@@ -85,11 +83,11 @@ class FeatureSpace:
         if np.count_nonzero(too_small) <= len(too_small) // 4:
             return values
         X = self.X[samples]
-        if not sparse.issparse(X):
+        if not is_sparse(X):
             X = X - X[len(X) // 2]  # An offset would take the products' digits.
         X = X * (2 * self.kernel.gamma) ** 0.5
         products = X @ X.T
-        exponents = _to_half_distances(products.toarray() if sparse.issparse(X) else products)
+        exponents = _to_half_distances(as_dense(products))
         return np.asarray((1 - np.exp(-exponents.clip(0))).astype(np.float32, order="C"))
 
 

@@ -8,9 +8,8 @@ import pandas as pd
 
 from ecoc._output import csv_cell
 from ecoc._typing import Array, Matrix
-from ecoc.data import Chunk, Layout
-from ecoc.data.cells import as_number, as_text, is_missing, is_number
-from ecoc.data.wording import counted, quoted
+from ecoc._wording import counted, quoted
+from ecoc.data import Chunk, Layout, as_number, as_text, is_missing, is_number
 from ecoc.tabular._predictor import TablePredictor
 from ecoc.tabular.encoding import Spellings, Tally
 

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ecoc._skl2onnx import OnnxConvertible
 from ecoc._threads import thread_count
-from ecoc._typing import Array, Jobs, Matrix
+from ecoc._typing import Array, Jobs, Matrix, MatrixLike
 from ecoc._validation import checked_weights
 from ecoc.learners._binary import all_or_nothing
 from ecoc.learners._kernel_options import (
@@ -85,15 +85,14 @@ class SVDD(OnnxConvertible, KernelOptions, OutlierMixin, BaseEstimator):
         self.n_jobs = n_jobs
 
     def fit(
-        self, X: Matrix, y: Any = None, sample_weight: Any = None, negative: Any = None
+        self, X: MatrixLike, y: Any = None, sample_weight: Any = None, negative: Any = None
     ) -> Self:
         """Fit the ball. `y` is ignored; `negative` is a boolean mask of samples to keep outside."""
         with all_or_nothing(self):
-            self._fit(X, sample_weight, negative)
+            self._fit(validate_data(self, X, **NUMERIC_ROWS), sample_weight, negative)
         return self
 
     def _fit(self, X: Matrix, sample_weight: Any, negative: Any) -> None:
-        X = validate_data(self, X, **NUMERIC_ROWS)
         given_weights = checked_weights(sample_weight, X.shape[0])
         weights = np.ones(X.shape[0]) if given_weights is None else given_weights
         groups = np.where(weights > 0, _checked_negative(negative, len(weights)), -1)
@@ -160,24 +159,22 @@ class SVDD(OnnxConvertible, KernelOptions, OutlierMixin, BaseEstimator):
         self.radius_, self.offset_ = float(np.sqrt(squared_radius)), -squared_radius
         self.centre_norm_, self.boundary_ = centre_norm, boundary
 
-    def score_samples(self, X: Matrix, *, diagonal: Any = None) -> Array:
+    def score_samples(self, X: MatrixLike, *, diagonal: Any = None) -> Array:
         """Return minus each sample's squared distance from the centre.
 
         A precomputed kernel does not hold k(x, x) for new samples. Pass it as `diagonal`, unless it
         is the same for all samples, as under rbf.
         """
         check_is_fitted(self)
-        X = validate_data(self, X, reset=False, **NUMERIC_ROWS)
+        samples = validate_data(self, X, reset=False, **NUMERIC_ROWS)
         if self.kernel_.name == "linear":
-            origin = median_origin(self.support_vectors_)
-            X, centre = (
-                centred(X, origin),
-                self.dual_coef_[0] @ centred(self.support_vectors_, origin),
-            )
-            distances = squared_norms(X) - 2 * (X @ centre) + centre @ centre
+            vectors = self.centre_.support_vectors
+            origin = median_origin(vectors)
+            moved, centre = centred(samples, origin), self.dual_coef_[0] @ centred(vectors, origin)
+            distances = squared_norms(moved) - 2 * (moved @ centre) + centre @ centre
         else:
-            products = self.centre_.evaluate(X, thread_count(self.n_jobs))[:, 0]
-            distances = self._diagonal(X, diagonal) - 2 * products + self.centre_norm_
+            products = self.centre_.evaluate(samples, thread_count(self.n_jobs))[:, 0]
+            distances = self._diagonal(samples, diagonal) - 2 * products + self.centre_norm_
         # Samples that the solver cannot tell from the boundary are on it, and so inside.
         on_boundary = (distances > -self.offset_) & (distances <= self.boundary_)
         return np.where(on_boundary, self.offset_, -np.maximum(distances, 0))
@@ -199,11 +196,11 @@ class SVDD(OnnxConvertible, KernelOptions, OutlierMixin, BaseEstimator):
             "This precomputed kernel's k(x, x) varies, so distances need it: pass diagonal=."
         )
 
-    def decision_function(self, X: Matrix, *, diagonal: Any = None) -> Array:
+    def decision_function(self, X: MatrixLike, *, diagonal: Any = None) -> Array:
         """Return the squared radius less each sample's squared distance: not negative inside."""
         return self.score_samples(X, diagonal=diagonal) - self.offset_
 
-    def predict(self, X: Matrix, *, diagonal: Any = None) -> Array:
+    def predict(self, X: MatrixLike, *, diagonal: Any = None) -> Array:
         """Return +1 for samples inside the ball or on it, and -1 for the others."""
         return np.where(self.decision_function(X, diagonal=diagonal) >= 0, 1, -1)
 

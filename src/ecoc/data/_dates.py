@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ecoc._typing import Array
-from ecoc.data.cells import is_missing
+from ecoc.data._cells import is_missing
 
 #: The form of a column that holds times of day and no dates.
 CLOCK = "clock"

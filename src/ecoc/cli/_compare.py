@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from ecoc.cli.reading import Category, Decimal, Drop, Encoding, Header, Keep, Sep, Text
-from ecoc.cli.terminal import console, note, progress_bar, say
+from ecoc.cli._reading import Category, Decimal, Drop, Encoding, Header, Keep, Sep, Text
+from ecoc.cli._terminal import console, note, progress_bar, say
 
 if TYPE_CHECKING:
     from ecoc.data import Table

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ecoc._output import check_output
-from ecoc.cli.terminal import say
+from ecoc.cli._terminal import say
 
 
 def export(

@@ -7,7 +7,7 @@ from itertools import product
 from time import perf_counter
 from typing import Any
 
-from ecoc.cli.terminal import progress_bar, say
+from ecoc.cli._terminal import progress_bar, say
 
 #: Long predictions take loops of their own.
 _MANY_SAMPLES = 5000

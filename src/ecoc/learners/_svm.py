@@ -11,6 +11,7 @@ from scipy import sparse
 from sklearn.utils import Tags
 
 from ecoc._typing import Array, Jobs, Matrix, Progress
+from ecoc.learners._base import MARGIN_SCALE, ColumnModel, Trainer
 from ecoc.learners._binary import BinaryLearner
 from ecoc.learners._kernel_columns import KernelColumns
 from ecoc.learners._kernel_options import (
@@ -19,7 +20,6 @@ from ecoc.learners._kernel_options import (
     warn_unless_converged,
 )
 from ecoc.learners._linear import LinearColumns
-from ecoc.learners.base import MARGIN_SCALE, ColumnModel, Trainer
 from ecoc.solver import DualProblems, DualSolution, Expansion, KernelFunction, Solver
 
 #: Linear columns keep their weights, unless those would be more than this many, and outnumber

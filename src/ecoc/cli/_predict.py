@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ecoc._output import atomic_write, check_output, printable
-from ecoc.cli.reading import Decimal, Encoding, FirstIndex, Header, Sep, Sheet
-from ecoc.cli.terminal import note, progress_bar
+from ecoc.cli._reading import Decimal, Encoding, FirstIndex, Header, Sep, Sheet
+from ecoc.cli._terminal import note, progress_bar
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -49,7 +49,7 @@ def predict(
 
     from ecoc.data import read_chunks
     from ecoc.persistence import load_predictor
-    from ecoc.tabular.scoring import Scoring, write_csv
+    from ecoc.tabular import Scoring, write_csv
 
     scoring = Scoring(load_predictor(model), top, name=model)
     chunks = read_chunks(

@@ -3,7 +3,7 @@
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
-from ecoc.cli.terminal import progress_bar, say
+from ecoc.cli._terminal import progress_bar, say
 
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator

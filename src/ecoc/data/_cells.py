@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ecoc._typing import Array
-from ecoc.data.wording import listed, quoted
+from ecoc._wording import listed, quoted
 
 #: Missing in any column. Words such as NA and None can be real labels and categories.
 BLANKS = frozenset({"", "?"})

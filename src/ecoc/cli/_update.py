@@ -6,8 +6,8 @@ import typer
 
 from ecoc._output import check_output
 from ecoc.cli._models import Json, Labelled, Model, as_table_model, save_and_describe
-from ecoc.cli.reading import Decimal, Encoding, FirstIndex, Header, Sep, Sheet
-from ecoc.cli.terminal import progress_bar
+from ecoc.cli._reading import Decimal, Encoding, FirstIndex, Header, Sep, Sheet
+from ecoc.cli._terminal import progress_bar
 
 
 def update(

@@ -9,7 +9,7 @@ import typer
 
 from ecoc._output import check_output
 from ecoc.cli._models import Json, save_and_describe
-from ecoc.cli.reading import (
+from ecoc.cli._reading import (
     Category,
     Decimal,
     Drop,
@@ -23,7 +23,7 @@ from ecoc.cli.reading import (
     Text,
     Weight,
 )
-from ecoc.cli.terminal import note, progress_bar, say
+from ecoc.cli._terminal import note, progress_bar, say
 
 
 def fit(

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from ecoc.cli.reading import (
+from ecoc.cli._reading import (
     Category,
     Decimal,
     Drop,
@@ -22,7 +22,7 @@ from ecoc.cli.reading import (
     Text,
     Weight,
 )
-from ecoc.cli.terminal import say
+from ecoc.cli._terminal import say
 
 
 def inspect(
@@ -85,10 +85,10 @@ def _describe_model(file: str) -> Iterator[str]:
     import pandas as pd
 
     from ecoc import TableModel, load
+    from ecoc._wording import counted, listed
     from ecoc.data import describe_layout
-    from ecoc.data.wording import counted, listed
     from ecoc.report import model_lines
-    from ecoc.tabular.scoring import table_model_in
+    from ecoc.tabular import table_model_in
 
     model = load(file)
     inner = table_model_in(model)

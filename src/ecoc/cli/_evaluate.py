@@ -1,8 +1,8 @@
 """``ecoc evaluate``: a saved model's figures on a labelled file."""
 
 from ecoc.cli._models import Json, Labelled, Model, as_table_model, print_json
-from ecoc.cli.reading import Decimal, Encoding, FirstIndex, Header, Sep, Sheet
-from ecoc.cli.terminal import say
+from ecoc.cli._reading import Decimal, Encoding, FirstIndex, Header, Sep, Sheet
+from ecoc.cli._terminal import say
 
 
 def evaluate(

@@ -7,8 +7,8 @@ import typer
 
 from ecoc._output import atomic_write, check_output
 from ecoc.cli._models import Model, as_table_model
-from ecoc.cli.reading import Decimal, Encoding, FirstIndex, Header, Sep, Sheet
-from ecoc.cli.terminal import say
+from ecoc.cli._reading import Decimal, Encoding, FirstIndex, Header, Sep, Sheet
+from ecoc.cli._terminal import say
 
 
 def report(

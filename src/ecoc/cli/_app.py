@@ -14,7 +14,7 @@ from typing import Annotated
 import typer
 
 from ecoc import __version__
-from ecoc.cli.terminal import compiling_announced, note
+from ecoc.cli._terminal import compiling_announced, note
 
 #: In the order of ``ecoc --help``. Each is the function of that name in the module of that name.
 COMMANDS: list[str] = [
@@ -69,7 +69,7 @@ def _build_app() -> typer.Typer:
     )
     app.callback()(_overview)
     for name in COMMANDS:
-        app.command(name)(getattr(import_module(f"ecoc.cli.{name}"), name))
+        app.command(name)(getattr(import_module(f"ecoc.cli._{name}"), name))
     return app
 
 

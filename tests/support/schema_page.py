@@ -29,16 +29,14 @@ def page():
         families[_field_types.family(record.name).name].append(record)
     lines += ["", "## Records of their own kind"]
     for [record] in (records for records in families.values() if len(records) == 1):
-        lines += _record(
-            record, f"### `{record.is_a}`" if record.is_a.startswith(record.name) else None
-        )
+        lines += _record(record, record.is_a if record.is_a.startswith(record.name) else None)
     for records in (records for records in families.values() if len(records) > 1):
         shared = [f for f in _state(records[0]) if all(f in _state(one) for one in records)]
-        lines += ["", f"## Kinds of `{records[-1].is_a}`"]
-        lines += ["", "All have these fields.", *_table(shared)] if shared else []
+        lines += ["", f"## Kinds of `{records[0].is_a}`"]
+        lines += ["", "All have these fields.", *_items(shared)] if shared else []
         plain = [one for one in records if [*one.fields.values()] == shared]
         if plain:
-            lines += ["", f"These have no others: {', '.join(f'`{one.name}`' for one in plain)}."]
+            lines += ["", f"These have no others: {_listed(plain)}."]
         for record in (one for one in records if one not in plain):
             lines += _record(record, None, shared)
     return "\n".join(lines) + "\n"
@@ -48,18 +46,20 @@ def _state(record):
     return [field for field in record.fields.values() if field.role != "option"]
 
 
-def _record(record, heading, shared=()):
-    options = [f"`{field.name}`" for field in record.fields.values() if field.role == "option"]
-    text = record.meaning + (f" Options: {', '.join(options)}." if options else "")
+def _record(record, title, shared=()):
+    options = [field for field in record.fields.values() if field.role == "option"]
+    text = record.meaning + (f" Options: {_listed(options)}." if options else "")
     fields = [field for field in _state(record) if field not in shared]
-    return ["", heading or f"### `{record.name}`", "", text, *_table(fields)]
+    return ["", f"**`{title or record.name}`.** {text}", *_items(fields)]
 
 
-def _table(fields):
-    rows = [(f"`{field.name}`", f"`{field.type}`", field.meaning) for field in fields]
-    cells = [" | ".join(cell.replace("|", "\\|") for cell in row) for row in rows]
-    head = ["", "| field | type | meaning |", "|---|---|---|"]
-    return [*head, *(f"| {row} |" for row in cells)] if fields else []
+def _items(fields):
+    items = [f"- `{field.name}: {field.type}` {field.meaning}" for field in fields]
+    return ["", *items] if items else []
+
+
+def _listed(named):
+    return ", ".join(f"`{one.name}`" for one in named)
 
 
 if __name__ == "__main__":

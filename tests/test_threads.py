@@ -1,8 +1,11 @@
+import os
 import threading
+import time
 
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
+from ecoc import _threads
 from ecoc._threads import map_on_threads, quiet_blas
 
 
@@ -33,6 +36,54 @@ def test_an_error_on_any_thread_reaches_the_caller(in_caller):
 
     with pytest.raises(KeyError):
         map_on_threads(fail, range(2), 2)
+
+
+def helpers_of_a_call(n_threads):
+    together = threading.Barrier(n_threads, timeout=10)
+
+    def meet(_):
+        together.wait()
+        return threading.current_thread()
+
+    helpers = set(map_on_threads(meet, range(n_threads), n_threads)) - {threading.current_thread()}
+    deadline = time.monotonic() + 10
+    while not helpers <= set(_threads._Helper.idle) and time.monotonic() < deadline:
+        time.sleep(0.001)
+    return helpers
+
+
+def test_threads_serve_the_next_call_and_end_when_none_comes():
+    first = helpers_of_a_call(3)
+    assert helpers_of_a_call(3) == first
+    for helper in first:
+        helper.join(10)
+        assert not helper.is_alive()
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_idle_threads_end_before_a_fork():
+    helpers = helpers_of_a_call(3)
+    if (child := os.fork()) == 0:
+        os._exit(0)
+    os.waitpid(child, 0)
+    assert not any(helper.is_alive() for helper in helpers)
+
+
+def test_calls_may_nest_and_no_item_starts_after_an_error():
+    def total(n):
+        return sum(map_on_threads(abs, range(n), 3))
+
+    assert map_on_threads(total, range(50), 4) == [n * (n - 1) // 2 for n in range(50)]
+    started = []
+
+    def fail(item):
+        started.append(item)
+        raise KeyError(item)
+
+    with pytest.raises(KeyError):
+        map_on_threads(fail, range(100), 2, poll=lambda: None)
+    assert len(started) <= 2
 
 
 @pytest.mark.parametrize(("work", "is_held"), [(10**6, True), (10**12, False)])

@@ -2,12 +2,14 @@
 
 import os
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cache
 from numbers import Integral
-from typing import Any, TypeVar
+from queue import Empty, SimpleQueue
+from typing import Any, ClassVar, TypeVar
 
 from ecoc._typing import Jobs
 
@@ -17,6 +19,8 @@ Result = TypeVar("Result")
 _POLL_SECONDS = 0.1
 #: How long Ctrl-C waits for threads to stop. One that is compiling is left to finish alone.
 _GRACE_SECONDS = 0.5
+#: A thread waits this long for more work before it ends: waking one is quicker than starting one.
+_IDLE_SECONDS = 1.0
 #: BLAS starts no threads for fewer multiplications, and its threads pay for more.
 _LEAST_QUIET_WORK, _MOST_QUIET_WORK = 2**13, 2**32
 
@@ -56,7 +60,7 @@ def map_on_threads(
 
     After Ctrl-C or an error no further item starts. Compiled code ignores Ctrl-C, so give `stop`
     if one item can take long: it must make the running items return. `poll` is called now and
-    then from the calling thread. The threads end with the call, which keeps forking safe.
+    then from the calling thread.
     """
     n_threads = min(n_threads, len(items))
     joins_in = stop is None and poll is None  # Otherwise the calling thread must stay free.
@@ -65,6 +69,7 @@ def map_on_threads(
 
     results: list[Any] = [None] * len(items)
     pending = deque(range(len(items)))  # Unlike an iterator, it is safe to share without a GIL.
+    finished: SimpleQueue[int] = SimpleQueue()
     errors: list[BaseException] = []
 
     def give_up(error: BaseException) -> None:
@@ -72,38 +77,85 @@ def map_on_threads(
         if stop is not None:
             stop()
 
-    def work() -> None:
-        while not errors:
+    def work(is_caller: bool = False) -> None:
+        while True:
             try:
                 index = pending.popleft()
             except IndexError:
                 return
-            results[index] = function(items[index])
+            try:
+                results[index] = None if errors else function(items[index])
+            except BaseException as error:
+                if is_caller:
+                    raise
+                give_up(error)
+            finally:
+                finished.put(index)
 
-    def assist() -> None:
-        try:
-            work()
-        except BaseException as error:
-            give_up(error)
-
-    threads = [threading.Thread(target=assist, daemon=True) for _ in range(n_threads - joins_in)]
+    # The caller waits for items and not for threads, so one that wakes late holds nothing up.
+    n_left = len(items)
     try:
-        for thread in threads:
-            thread.start()
+        for _ in range(n_threads - joins_in):
+            _Helper.run_soon(work)
         if joins_in:
-            work()
-        for thread in threads:
-            while thread.is_alive():
-                thread.join(_POLL_SECONDS)
-                if poll is not None:
-                    poll()
+            work(is_caller=True)
+        while n_left:
+            with suppress(Empty):
+                finished.get(timeout=_POLL_SECONDS)
+                n_left -= 1
+            if poll is not None:
+                poll()
     except BaseException as error:
         give_up(error)
-        for thread in filter(threading.Thread.is_alive, threads):
-            thread.join(_GRACE_SECONDS / n_threads)
+        work()  # It only passes over the items that are left.
+        deadline = time.monotonic() + _GRACE_SECONDS
+        with suppress(Empty):
+            for _ in range(n_left):
+                finished.get(timeout=max(0, deadline - time.monotonic()))
     if errors:
         raise errors[0]
     return results
+
+
+class _Helper(threading.Thread):
+    """A thread that runs one job after another, and ends once none has come for a while."""
+
+    idle: ClassVar[list["_Helper"]] = []
+
+    def __init__(self) -> None:
+        super().__init__(name="ecoc", daemon=True)
+        self.jobs: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
+
+    @classmethod
+    def run_soon(cls, job: Callable[[], None]) -> None:
+        try:
+            cls.idle.pop().jobs.put(job)
+        except IndexError:
+            helper = cls()
+            helper.jobs.put(job)
+            helper.start()
+
+    @classmethod
+    def end_idle(cls) -> None:
+        """Python warns of a fork beside other threads."""
+        with suppress(IndexError):
+            while helper := cls.idle.pop():
+                helper.jobs.put(None)
+                helper.join()
+
+    def run(self) -> None:
+        while job := self._next_job():
+            job()
+            del job  # It may hold large arrays.
+            self.idle.append(self)
+
+    def _next_job(self) -> Callable[[], None] | None:
+        while True:
+            with suppress(Empty):
+                return self.jobs.get(timeout=_IDLE_SECONDS)
+            with suppress(ValueError):  # Then a caller has just taken this thread.
+                self.idle.remove(self)
+                return None
 
 
 class _BlasGuard:
@@ -139,6 +191,7 @@ def _blas_libraries() -> list[Any]:
 _guard = _BlasGuard()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_guard.reset_in_child)
+    os.register_at_fork(before=_Helper.end_idle, after_in_child=_Helper.idle.clear)
 
 
 @contextmanager

@@ -8,8 +8,10 @@ import pytest
 from support.schema_page import PAGE, page
 from support.specimens import specimens
 from support.stored_models import SAVED
+from support.tables import fruit
 
 import ecoc
+from ecoc.estimators import MetricEnsemble
 from ecoc.persistence import _field_types, load_predictor
 from ecoc.persistence._description import Node
 from ecoc.persistence._objects import build, describe
@@ -77,8 +79,22 @@ def test_an_object_held_twice_is_stored_once(tmp_path):
     assert loaded.estimator_ is loaded.estimator
 
 
-def test_a_table_model_predicts_without_scikit_learn(tmp_path):
+def table_model_of(kind):
+    """An ensemble's members and a region's classifiers are estimators within plain data."""
     model, rows = specimens()["table"]()
+    if kind != "plain":
+        X = model.encoder_.transform(table := fruit(30))
+        classifier = ecoc.ECOCClassifier()
+        if kind == "regions":
+            classifier = ecoc.LocalClassifier(classifier, region_size=20)
+        members = [(ecoc.LearnedMetric(n_steps=2), classifier), (None, classifier)]
+        model.classifier_ = MetricEnsemble(members).fit(X, table["kind"])
+    return model, rows
+
+
+@pytest.mark.parametrize("kind", ["plain", "ensemble", "regions"])
+def test_a_table_model_predicts_without_scikit_learn(kind, tmp_path):
+    model, rows = table_model_of(kind)
     ecoc.save(model, tmp_path / "new.ecoc")
     assert load_predictor(tmp_path / "new.ecoc").answers(rows).equals(model.answers(rows))
     rows.to_csv(tmp_path / "rows.csv", index=False)

@@ -93,13 +93,17 @@ def build(description: Any) -> Any:
 
 def build_predictor(description: Any) -> Any:
     """Check a description, and build only what prediction needs."""
+    done: dict[int, Any] = {}
 
     def visit(value: Any) -> Any:
         if not isinstance(value, Node):
             return map_items(visit, value)
-        if value.type in PREDICTORS:
-            return PREDICTORS[value.type](lambda path: visit(_field_at(value, path)))
-        return map_nodes(_built, value)
+        if id(value) not in done:
+            if predictor := PREDICTORS.get(value.type):
+                done[id(value)] = predictor(lambda path: visit(_field_at(value, path)))
+            else:  # Plain data may hold estimators in its turn, as an ensemble's member does.
+                done[id(value)] = _built(Node(value.type, **map_items(visit, value)))
+        return done[id(value)]
 
     return visit(Checker().check(description))
 

@@ -77,7 +77,7 @@ def read_sparse_rows(source: Source, name: str, target: str | None) -> Table | N
     )
 
 
-def to_csr(rows: SparseMatrix) -> SparseMatrix:
+def to_csr(rows: pd.DataFrame | SparseMatrix) -> SparseMatrix:
     """Rows for a model of sparse ones, to which a missing cell is an omitted one."""
     from scipy.sparse import csr_matrix
 

@@ -4,11 +4,10 @@ from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 import numpy as np
-import pandas as pd
 from sklearn.base import BaseEstimator
 
 from ecoc._threads import single_threaded_blas
-from ecoc._typing import Array, SparseMatrix
+from ecoc._typing import Array, Matrix
 from ecoc.engine import Task, make_task
 from ecoc.estimators import LearnedMetric
 from ecoc.evaluation._splits import Split
@@ -27,12 +26,12 @@ class FitOptions:
 class EncodedFold:
     """Training and test rows, encoded by what the training rows alone show."""
 
-    X: pd.DataFrame | SparseMatrix
+    X: Matrix
     #: The user's labels, which a user's design may go by.
     y: Array
     weights: Array | None
     groups: Array
-    X_test: pd.DataFrame | SparseMatrix
+    X_test: Matrix
     #: Indices into the sorted labels of `y`. Classes that it lacks are numbered on from there.
     test_classes: Array
     test_weights: Array

@@ -47,7 +47,7 @@ class Options:
 class SparseBlock(NamedTuple):
     """CSR rows in which index j is column j, with their labels as typed and any weights."""
 
-    X: pd.DataFrame | SparseMatrix
+    X: SparseMatrix
     y: pd.Series
     weights: pd.Series | None = None
 

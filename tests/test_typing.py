@@ -47,7 +47,9 @@ def test_mypy_finds_a_users_mistakes_and_nothing_else(tmp_path):
     assert sorted(set(map(int, re.findall(r"program.py:(\d+): error", report)))) == wrong, report
 
 
-@pytest.mark.parametrize("package", [ecoc, ecoc.engine, ecoc.estimators, ecoc.learners])
+@pytest.mark.parametrize(
+    "package", [ecoc, ecoc.engine, ecoc.estimators, ecoc.learners, ecoc.report, ecoc.tabular]
+)
 def test_editors_see_every_name_that_a_package_imports_lazily(package):
     tree = ast.parse(Path(package.__file__).read_text())
     imports = [node for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]

@@ -1,7 +1,7 @@
 """``ecoc fit``: from a labelled file to a saved model."""
 
 import warnings
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -94,7 +94,7 @@ def fit(
         if output is not None and Path(held_out).resolve() == Path(output).resolve():
             raise ValueError(f"-o and --held-out both name {output}. Give each its own file.")
 
-    from ecoc import TableModel, read_table
+    import ecoc
     from ecoc.persistence import check_savable
     from ecoc.tabular import GroupWarning, Spec, code_from_spec, decoder_from_spec, make_learner
 
@@ -102,7 +102,7 @@ def fit(
         parsed = Spec.parse(spec)
         return parsed.name == spec and parsed.path is None
 
-    model = TableModel(
+    model = ecoc.TableModel(
         code=code if is_name(code) else code_from_spec(code),
         learner=learner if Spec.parse(learner).path is None else make_learner(learner),
         decoder=decoder if is_name(decoder) else decoder_from_spec(decoder),
@@ -114,11 +114,11 @@ def fit(
     )
     if output is not None:
         check_savable(make_learner(learner))
-    cluster = nullcontext() if scheduler is None else _on_cluster(scheduler)
+    cluster = nullcontext() if scheduler is None else ecoc.evaluation.on_cluster(scheduler)
     with cluster, progress_bar() as progress, warnings.catch_warnings():
         warnings.simplefilter("ignore", GroupWarning)  # Both figures are printed.
         progress("Reading", 0, 1)
-        table = read_table(
+        table = ecoc.read_table(
             file,
             target,
             drop=drop,
@@ -138,9 +138,3 @@ def fit(
             (note if as_json else say)(line)
         model.fit(table, hold_out_all=held_out is not None, progress=progress)
     save_and_describe(model, output, as_json, held_out, n_notes_shown=len(table.notes))
-
-
-def _on_cluster(address: str) -> AbstractContextManager[None]:
-    from ecoc.evaluation import on_cluster
-
-    return on_cluster(address)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ecoc._output import atomic_write, check_output, printable
+from ecoc.cli._models import Model
 from ecoc.cli._reading import Decimal, Encoding, FirstIndex, Header, Sep, Sheet
 from ecoc.cli._terminal import note, progress_bar
 
@@ -19,7 +20,7 @@ _NOT_CSV = (".xlsx", ".xls", ".ods", ".parquet", ".json", ".tsv", ".gz", ".zip")
 
 
 def predict(
-    model: Annotated[str, typer.Argument(metavar="MODEL", help="A model saved by `ecoc fit`.")],
+    model: Model,
     file: Annotated[
         str,
         typer.Argument(

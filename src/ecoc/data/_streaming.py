@@ -82,15 +82,13 @@ def read_like(path: str | PathLike[str], layout: Layout, **options: Any) -> Tabl
             )
         identifiers = stack([chunk.identifiers for chunk in chunks])
         codes = pd.factorize(identifiers[layout.group])[0] if layout.group in identifiers else None
-        unlabelled = (pd.Series(index=chunk.identifiers.index, dtype=object) for chunk in chunks)
+        labels = [
+            pd.Series(index=chunk.identifiers.index, dtype=object) if chunk.y is None else chunk.y
+            for chunk in chunks
+        ]
         table = Table(
             X=(vstack if layout.n_sparse else stack)([chunk.X for chunk in chunks]),
-            y=stack(
-                [
-                    c.y if c.y is not None else none
-                    for c, none in zip(chunks, unlabelled, strict=True)
-                ]
-            ),
+            y=stack(labels),
             name=Path(path).name.partition(".")[0],
             format="as in training",
             layout=layout,
@@ -105,7 +103,7 @@ def read_like(path: str | PathLike[str], layout: Layout, **options: Any) -> Tabl
 def _chunks(source: Source, layout: Layout) -> Iterator[Chunk]:
     notes = list(source.notes)
     by_name = source.named and (layout.named or set(layout.features) <= set(source.names))
-    found = (_match_names if by_name else _match_positions)(source, layout, notes)
+    found = _match_names(source, layout) if by_name else _match_positions(source, layout, notes)
     identifiers = {name: found[name] for name in layout.identifiers if name in found}
     used = {*found.values(), ROW_WEIGHT}
     extra = [name for name in source.names if source.named and name not in used]
@@ -149,7 +147,7 @@ def _features(
     return pd.DataFrame({name: features[name] for name in layout.features})
 
 
-def _match_names(source: Source, layout: Layout, notes: list[str]) -> dict[str, str]:
+def _match_names(source: Source, layout: Layout) -> dict[str, str]:
     """Map the model's names to the file's: exactly, or else if only case and spacing differ."""
     theirs, ours = set(source.names), set(layout.columns)
     found = {name: name for name in layout.columns if name in theirs}

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import BaseEstimator, clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.exceptions import ConvergenceWarning
@@ -17,9 +16,9 @@ from sklearn.utils import gen_batches
 
 from ecoc._native.timing import Stopwatch
 from ecoc._threads import single_threaded_blas
-from ecoc._typing import Array, is_sparse
+from ecoc._typing import Array
 from ecoc.decoding import Decoder
-from ecoc.engine import Code, Task, fit_decoding, map_chunks
+from ecoc.engine import Code, Task, fit_decoding, map_chunks, stack_rows
 from ecoc.estimators import designed, with_learner
 from ecoc.evaluation._diversity import column_outcomes, mean_yule_q
 from ecoc.evaluation._fold import EncodedFold, FitOptions
@@ -104,7 +103,7 @@ def _score_columns(
         codewords = plain.likeliest_codewords(scores, known)
         pieces.append(column_outcomes(code.matrix, codewords, scores))
 
-    outcomes = sparse.vstack(pieces, "csr") if is_sparse(pieces[0]) else np.vstack(pieces)
+    outcomes = stack_rows(pieces)
     with_wrong_column = np.flatnonzero(is_known)[(outcomes < 0).sum(axis=1) > 0]
     yule_q, q_pairs = mean_yule_q(outcomes)
     shared: Figures = {

@@ -17,6 +17,20 @@ if TYPE_CHECKING:
     from ecoc.tabular._fitted import ProbabilisticClassifier
 
 
+def ranked_columns(
+    labels: Array, probabilities: Array, top: int, priorities: Array | None = None
+) -> dict[str, Array]:
+    """Rank the `top` classes by `priorities` or else of `probabilities`, overwriting those."""
+    priorities = probabilities if priorities is None else priorities
+    rows, columns = np.arange(len(probabilities)), {}
+    for rank in range(1, min(top, len(labels)) + 1):
+        best, suffix = priorities.argmax(axis=1), f"_{rank}" if rank > 1 else ""
+        columns[f"prediction{suffix}"] = labels[best]
+        columns[f"probability{suffix}"] = probabilities[rows, best]
+        priorities[rows, best] = -1
+    return columns
+
+
 class TablePredictor:
     """The methods of `TableModel` that predict, and the attributes that they need."""
 
@@ -83,12 +97,7 @@ class TablePredictor:
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
     def _ranked(self, probabilities: Array, rejected: Array, top: int) -> dict[str, Array]:
-        everyone, columns = np.arange(len(probabilities)), {}
-        for rank in range(1, min(top, len(self.classes_)) + 1):
-            best, suffix = probabilities.argmax(axis=1), f"_{rank}" if rank > 1 else ""
-            columns[f"prediction{suffix}"] = self.classes_[best]
-            columns[f"probability{suffix}"] = probabilities[everyone, best]
-            probabilities[everyone, best] = -1
+        columns = ranked_columns(self.classes_, probabilities, top)
         if self.rule_ is not None:
             columns["best_guess"] = columns["prediction"]
             columns["prediction"] = columns["prediction"].astype(object)

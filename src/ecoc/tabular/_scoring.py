@@ -10,7 +10,7 @@ from ecoc._output import csv_cell
 from ecoc._typing import Array, Matrix
 from ecoc._wording import counted, quoted
 from ecoc.data import Chunk, Layout, as_number, as_text, is_missing, is_number
-from ecoc.tabular._predictor import TablePredictor
+from ecoc.tabular._predictor import TablePredictor, ranked_columns
 from ecoc.tabular.encoding import Spellings, Tally
 
 _DECIMALS = 4
@@ -78,11 +78,7 @@ class Scoring:
         answered, rows = self._class_indices(predictions), np.arange(len(predictions))
         priority = probabilities.copy()
         priority[rows[answered >= 0], answered[answered >= 0]] = np.inf
-        columns = {}
-        for rank, best in enumerate(np.argsort(-priority, kind="stable")[:, : self._top].T, 1):
-            suffix = f"_{rank}" if rank > 1 else ""
-            columns[f"prediction{suffix}"] = self._classes[best]
-            columns[f"probability{suffix}"] = probabilities[rows, best]
+        columns = ranked_columns(self._classes, probabilities, self._top, priority)
         if getattr(model, "reject", None) is not None:
             columns["best_guess"] = columns["prediction"]
         return pd.DataFrame(columns | {"prediction": predictions})

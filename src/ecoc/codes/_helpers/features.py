@@ -30,7 +30,7 @@ def design_features(
     if task.pairwise:
         kernel = task.X if samples is None else task.X[np.ix_(chosen, chosen)]
         return as_dense(kernel).astype(np.float64, copy=False)
-    weights = np.ones(len(chosen)) if task.weights is None else task.weights[chosen]
+    weights = task.weights_of(chosen)
     shares = weights / weights.sum()
     if is_sparse(task.X):
         return _sparse_features(sparse.csr_matrix(task.X)[chosen], shares, standardize)

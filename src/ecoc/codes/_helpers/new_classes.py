@@ -36,7 +36,7 @@ def _squared_distances_of_means(task: Task, code: Code) -> Array:
         code.sample_codewords, _SAMPLES_PER_CODEWORD, np.random.default_rng(task.seed)
     )
     X, codewords = design_features(task, samples), code.sample_codewords[samples]
-    weights = np.ones(len(samples)) if task.weights is None else task.weights[samples]
+    weights = task.weights_of(samples)
     totals = np.bincount(codewords, weights, minlength=len(code.matrix))
     averaging = sparse.csr_array(
         (weights / totals[codewords], (codewords, np.arange(len(samples)))),

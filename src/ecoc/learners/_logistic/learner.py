@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_scalar
 
 from ecoc._threads import map_on_threads, single_threaded_blas, thread_count
-from ecoc._typing import Array, Jobs, Matrix, Progress
+from ecoc._typing import Array, Jobs, Matrix, MatrixLike, Progress
 from ecoc.learners._base import ColumnModel, Trainer
 from ecoc.learners._binary import BinaryLearner
 from ecoc.learners._linear import LinearColumns
@@ -73,11 +73,11 @@ class Logistic(BinaryLearner):
     def intercept_(self) -> Array:
         return self.model_.intercept
 
-    def predict_proba(self, X: Matrix) -> Array:
+    def predict_proba(self, X: MatrixLike) -> Array:
         """Return each sample's probabilities of the two classes."""
         return expit(np.outer(self.decision_function(X), [-1, 1]))
 
-    def predict_log_proba(self, X: Matrix) -> Array:
+    def predict_log_proba(self, X: MatrixLike) -> Array:
         """Return the logarithms of `predict_proba`, which stay finite however sure the model is."""
         return log_expit(np.outer(self.decision_function(X), [-1, 1]))
 

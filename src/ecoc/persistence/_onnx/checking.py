@@ -150,8 +150,7 @@ def _near_support_vectors(model: Any, width: int, rng: np.random.Generator) -> A
     for expansion in islice(_expansions(model), 5):
         vectors = expansion.vectors
         if vectors is not None and vectors.shape[0] and vectors.shape[1] == width:
-            pairs = vectors[rng.integers(vectors.shape[0], size=2 * _N_ROWS)]
-            pairs = as_dense(pairs)
+            pairs = as_dense(vectors[rng.integers(vectors.shape[0], size=2 * _N_ROWS)])
             rows.append(0.8 * pairs[:_N_ROWS] + 0.2 * pairs[_N_ROWS:])
     everything = np.concatenate(rows)
     return everything[rng.integers(len(everything), size=_N_ROWS)]

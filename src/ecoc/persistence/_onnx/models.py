@@ -143,9 +143,8 @@ def decided(rule: Any, inner: Answers, x: Tensor) -> Answers:
     if (shares := inner.probabilities) is None:
         raise ValueError("A DecisionRule needs a classifier with predict_proba.")
     indices, labels = shares.argmax(), rule.classes_.tolist()
-    if (cost := rule.cost) is not None:
-        cost = cost.reindex(index=labels, columns=labels) if hasattr(cost, "loc") else cost
-        indices = (shares @ np.asarray(cost, float)).argmin()
+    if (cost := rule.cost_matrix()) is not None:
+        indices = (shares @ cost).argmin()
     found = Answers(indices, labels, shares)
     if rule.reject is None:
         return found

@@ -193,8 +193,7 @@ class Encoding:
 
     def parse(self, rows: pd.DataFrame | Matrix, tally: Tally) -> Parsed:
         if not isinstance(rows, pd.DataFrame):
-            dense = as_dense(rows)
-            rows = pd.DataFrame(dense, columns=self.features, copy=False)
+            rows = pd.DataFrame(as_dense(rows), columns=self.features, copy=False)
         cells = Cells(rows, self.features)
         days = {column.name: column.days(cells) for column in self.dates.columns}
         measurements = self.dates.measurements(cells, self.measured, days, tally)

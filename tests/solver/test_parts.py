@@ -11,7 +11,7 @@ from support.solver_kernels import training_kernel
 
 from ecoc._native.arrays import PADDING
 from ecoc._native.ranks import MOST_PLACES, best_place, higher, rank
-from ecoc._native.simd import exp2, lanes, load, store
+from ecoc._native.simd import half_to_the, lanes, load, store
 from ecoc._native.spans import span
 from ecoc.solver import Expansion, Kernel
 from ecoc.solver._cache import (
@@ -40,7 +40,7 @@ from ecoc.solver._working_set import (
 @njit
 def powers_of_two(x):
     for at in range(0, len(x), lanes(x)):
-        store(x, at, exp2(load(x, at)))
+        store(x, at, half_to_the(load(x, at) * -1))
     return x
 
 

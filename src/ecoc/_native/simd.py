@@ -3,29 +3,37 @@
 Loops written with these always vectorise, and round alike wherever a value falls in a batch. That
 is what makes a fit repeatable whichever thread filled the kernel cache. Indices count elements
 from the start of a span or contiguous array, and are not checked. A scalar may stand for a vector.
+
+A tuple of indices, from `places`, loads or stores several vectors joined into one. Their chains of
+operations are independent, so the CPU overlaps them.
 """
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import config, types
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numpy.polynomial import Chebyshev, Polynomial
 
 from ecoc._native.arrays import PADDING, VECTOR_BYTES
 from ecoc._native.spans import Span, first_element
 
 _INT32 = ir.IntType(32)
+_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+#: How many vectors the CPU's registers hold. No result may depend on it.
+REGISTERS = 32 if "+avx512f" in _FEATURES else 8
 
 
 class Vector(types.Type):
-    def __init__(self, dtype: Any) -> None:
-        self.dtype = dtype
-        self.lanes = VECTOR_BYTES * 8 // dtype.bitwidth
-        super().__init__(name=f"Vector({dtype})")
+    def __init__(self, dtype: Any, n_joined: int = 1) -> None:
+        self.dtype, self.n_joined = dtype, n_joined
+        self.lanes = n_joined * VECTOR_BYTES * 8 // dtype.bitwidth
+        super().__init__(name=f"Vector({dtype}, {n_joined})")
 
 
 @register_model(Vector)
@@ -63,10 +71,30 @@ class _Emitter:
     def constant(self, value: float) -> Any:
         return self.type([value] * self.vector.lanes)
 
-    def address(self, array: Any, array_type: Any, index: Any) -> Any:
-        element = self.builder.gep(self.operand(array, array_type), [index])
-        lanes = self.of(self.context.get_value_type(array_type.dtype))
-        return self.builder.bitcast(element, lanes.as_pointer())
+    def addresses(self, array: Any, array_type: Any, index: Any) -> list[Any]:
+        """Return a pointer for each of the joined vectors."""
+        first, n_joined = self.operand(array, array_type), self.vector.n_joined
+        element = self.context.get_value_type(array_type.dtype)
+        pointer = ir.VectorType(element, self.vector.lanes // n_joined).as_pointer()
+        is_tuple = isinstance(index.type, ir.ArrayType)
+        indices = cgutils.unpack_tuple(self.builder, index) if is_tuple else [index]
+        return [self.builder.bitcast(self.builder.gep(first, [at]), pointer) for at in indices]
+
+    def load(self, addresses: list[Any]) -> Any:
+        if len(addresses) == 1:
+            return self.builder.load(addresses[0], align=4)
+        half = len(addresses) // 2
+        low, high = self.load(addresses[:half]), self.load(addresses[half:])
+        return self.shuffle(low, high, range(2 * low.type.count))
+
+    def store(self, addresses: list[Any], value: Any) -> None:
+        width = value.type.count // len(addresses)
+        for part, address in enumerate(addresses):
+            own = range(part * width, (part + 1) * width)
+            self.builder.store(self.shuffle(value, value, own), address, align=4)
+
+    def shuffle(self, a: Any, b: Any, order: Sequence[int]) -> Any:
+        return self.builder.shuffle_vector(a, b, ir.VectorType(_INT32, len(order))(list(order)))
 
     def call(self, name: str, result: Any, *values: Any, **options: Any) -> Any:
         full_name = f"llvm.{name}.v{self.vector.lanes}f{self.vector.dtype.bitwidth}"
@@ -80,25 +108,32 @@ class _Emitter:
     def where_greater(self, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
         return self.builder.select(self.builder.fcmp_ordered(">", a, b), then, otherwise)
 
-    def exp2(self, x: Any) -> Any:
-        """2^round(x), written into the exponent's bits, times a Taylor series for the rest."""
+    def half_to_the(self, x: Any) -> Any:
+        """2^-round(x), written into the exponent's bits, times a polynomial for the rest."""
         builder, bits = self.builder, self.vector.dtype.bitwidth
-        # The floor keeps products with small coefficients clear of slow subnormal numbers.
-        mantissa, terms, floor = (23, 7, -60.0) if bits == 32 else (52, 13, -500.0)
-        x = self.where_greater(x, self.constant(floor), x, self.constant(floor))
+        # The cap keeps products with small coefficients clear of slow subnormal numbers.
+        mantissa, degree, cap = (23, 6, 60.0) if bits == 32 else (52, 11, 500.0)
+        x = self.where_greater(self.constant(cap), x, x, self.constant(cap))
         rounder = self.constant(1.5 * 2.0**mantissa)
-        rounded = builder.fadd(x, rounder)
-        rest = builder.fsub(x, builder.fsub(rounded, rounder))
-        taylor = [self.constant(math.log(2) ** k / math.factorial(k)) for k in range(terms + 1)]
-        # Summing neighbouring terms in pairs halves the chain of dependent operations.
-        pairs = [self.fma(taylor[k + 1], rest, taylor[k]) for k in range(0, terms, 2)]
-        series, square = pairs.pop(), builder.fmul(rest, rest)
-        while pairs:
-            series = self.fma(series, square, pairs.pop())
+        rounded = builder.fsub(rounder, x)
+        rest = builder.fsub(builder.fsub(rounder, rounded), x)
+        *coefficients, series = map(self.constant, _exp2_coefficients(degree))
+        for coefficient in reversed(coefficients):
+            series = self.fma(series, rest, coefficient)
         integers = self.of(ir.IntType(bits))
         shift = integers([mantissa] * self.vector.lanes)
         exponent = builder.shl(builder.bitcast(rounded, integers), shift)
         return builder.bitcast(builder.add(builder.bitcast(series, integers), exponent), self.type)
+
+
+def _exp2_coefficients(degree: int) -> list[float]:
+    """Return a polynomial for 2^x from -1/2 to 1/2, constant term first. It is exact at 0.
+
+    Chebyshev economisation gets a Taylor series' precision with one or two terms fewer.
+    """
+    taylor = Polynomial([math.log(2) ** k / math.factorial(k) for k in range(1, degree + 4)])
+    short = taylor.convert([-0.5, 0.5], Chebyshev).truncate(degree).convert(kind=Polynomial)
+    return [1.0, *map(float, short.coef)]
 
 
 def _lanewise(emit: Callable[..., Any], *operands: Any, reduces: bool = False) -> Any:
@@ -135,6 +170,24 @@ def lanes(_: Any, array: Any) -> Any:
     return types.intp(array), lambda *_: cgutils.intp_t(Vector(array.dtype).lanes)
 
 
+@intrinsic(prefer_literal=True)
+def places(_: Any, first: Any, step: Any, last: Any, count: Any) -> Any:
+    """`count` indices, `step` apart, of which none passes `last`: that one is repeated instead.
+
+    `count` is a constant power of two.
+    """
+    result = types.UniTuple(types.intp, count.literal_value)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        indices, step, last = [values[0]], values[1], values[2]
+        while len(indices) < result.count:
+            index = builder.add(indices[-1], step)
+            indices.append(builder.select(builder.icmp_signed("<", index, last), index, last))
+        return context.make_tuple(builder, result, indices)
+
+    return result(types.intp, types.intp, types.intp, count), generate
+
+
 @intrinsic
 def full(_: Any, like: Any, value: Any) -> Any:
     """A vector of the array `like`'s precision, with `value` in every lane."""
@@ -146,6 +199,13 @@ def full(_: Any, like: Any, value: Any) -> Any:
 
 
 @intrinsic
+def zeros(_: Any, like: Any, index: Any) -> Any:
+    """Zeros in the shape of ``load(like, index)``."""
+    vector, _ = _shape(like.dtype, index)
+    return vector(like, index), lambda context, *_: context.get_value_type(vector)(None)
+
+
+@intrinsic
 def lane_numbers(_: Any, like: Any) -> Any:
     vector = Vector(like.dtype)
     return vector(like), lambda context, *_: context.get_value_type(vector)(
@@ -153,44 +213,60 @@ def lane_numbers(_: Any, like: Any) -> Any:
     )
 
 
-def _load(array: Any, vector: Vector) -> Any:
+def _shape(dtype: Any, index: Any) -> tuple[Vector, Any]:
+    """Return the types of the vector at an index or a tuple of them, and of that argument."""
+    if isinstance(index, types.UniTuple):
+        return Vector(dtype, index.count), index
+    return Vector(dtype), types.intp
+
+
+def _load(array: Any, vector: Vector, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         emitter = _Emitter(context, builder, vector)
-        loaded = builder.load(emitter.address(values[0], array, values[1]), align=4)
-        return builder.fpext(loaded, emitter.type) if array.dtype != vector.dtype else loaded
+        loaded = emitter.load(emitter.addresses(values[0], array, values[1]))
+        is_wider = vector.dtype.bitwidth > array.dtype.bitwidth
+        return (builder.fpext if is_wider else builder.fptrunc)(loaded, emitter.type)
 
-    return vector(array, types.intp), generate
+    return vector(array, index), generate
 
 
 @intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
-    return _load(array, Vector(array.dtype))
+    return _load(array, *_shape(array.dtype, index))
 
 
 @intrinsic
 def load_as_double(_: Any, array: Any, index: Any) -> Any:
-    return _load(array, Vector(types.float64))
+    return _load(array, *_shape(types.float64, index))
+
+
+@intrinsic
+def load_as_single(_: Any, array: Any, index: Any) -> Any:
+    return _load(array, *_shape(types.float32, index))
 
 
 @intrinsic
 def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        address = _Emitter(context, builder, vector).address(values[0], array, values[1])
-        builder.store(values[2], address, align=4)
+    vector, index = _shape(array.dtype, index)
 
-    return types.void(array, types.intp, Vector(array.dtype)), generate
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        emitter = _Emitter(context, builder, vector)
+        emitter.store(emitter.addresses(values[0], array, values[1]), values[2])
+
+    return types.void(array, index, vector), generate
 
 
 @intrinsic
 def add_to(_: Any, totals: Any, index: Any, vector: Any) -> Any:
-    """Add a vector of either precision to float64 `totals`."""
+    """Add a vector of either precision to float64 `totals`. A repeated index counts once."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        address = _Emitter(context, builder, vector).address(values[0], totals, values[1])
-        old = builder.load(address, align=8)
-        builder.store(builder.fadd(old, builder.fpext(values[2], old.type)), address, align=8)
+        emitter = _Emitter(context, builder, vector)
+        addresses = emitter.addresses(values[0], totals, values[1])
+        old = emitter.load(addresses)
+        emitter.store(addresses, builder.fadd(old, builder.fpext(values[2], old.type)))
 
-    return types.void(totals, types.intp, vector), generate
+    return types.void(totals, _shape(vector.dtype, index)[1], vector), generate
 
 
 @intrinsic
@@ -198,9 +274,7 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
     """Start reading the vector at `index`, which may lie past the array's end."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        address = _Emitter(context, builder, Vector(array.dtype)).address(
-            values[0], array, values[1]
-        )
+        address = builder.gep(first_element(context, builder, array, values[0]), [values[1]])
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         read, keep_close, data = _INT32(0), _INT32(3), _INT32(1)
@@ -321,6 +395,6 @@ def total(_: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def exp2(_: Any, x: Any) -> Any:
-    """2^x for x up to about 0, to within a unit or two in the last place."""
-    return _lanewise(_Emitter.exp2, x)
+def half_to_the(_: Any, x: Any) -> Any:
+    """2^-x for x from about 0 up, to within a unit or two in the last place. NaN counts as huge."""
+    return _lanewise(_Emitter.half_to_the, x)

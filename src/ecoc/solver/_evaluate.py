@@ -14,8 +14,8 @@ import numpy as np
 
 from ecoc._native import simd
 from ecoc._native.arrays import PADDING, aligned, padded_length
-from ecoc._native.compiling import compiled_indirect, compiled_loop, compiled_step
-from ecoc._native.simd import add_l1, add_l2, fma, full, lanes, load, store
+from ecoc._native.compiling import compiled_indirect, compiled_inline, compiled_loop, compiled_step
+from ecoc._native.simd import add_l1, add_l2, fma, full, lanes, load, places, store, zeros
 from ecoc._native.spans import row_stride
 from ecoc._native.structs import FunctionPointer, Struct, call
 from ecoc._typing import Array
@@ -25,12 +25,16 @@ from ecoc.solver._samples import KernelParameters, Preprocessing, Samples
 _DOT_PRODUCT, _EUCLIDEAN, _MANHATTAN = map(
     int, (Measure.DOT_PRODUCT, Measure.EUCLIDEAN_DISTANCE, Measure.MANHATTAN_DISTANCE)
 )
-_EXP, _POWER, _TANH = map(int, (Transform.EXP, Transform.POWER, Transform.TANH))
+_IDENTITY, _EXP, _POWER = map(int, (Transform.IDENTITY, Transform.EXP, Transform.POWER))
 
-#: Queries that meet one vector of targets at a time: their sums fill twelve AVX2 registers.
-_ABREAST = 6
+#: So many queries meet so many vectors of targets at a time, with all their sums in registers.
+_ABREAST, _MEASURED = 6, 2 if simd.REGISTERS >= 16 else 1
+#: Vectors that are transformed at a time.
+_TRANSFORMED = 4 if simd.REGISTERS >= 16 else 2
 #: Panels of this many values stay in the CPU's cache for all the queries.
-_CACHED_VALUES = 2**15
+_CACHED_VALUES, _FEW_FEATURES = 2**15, 64
+#: So many measures are still in the fastest cache when they are transformed.
+_FRESH_VALUES = 2**11
 #: A squared distance under this share of the two squared norms has lost too much for a root.
 _CANCELLED = 1 / 64
 #: Rows to add at a time from main memory, where the CPU follows only so many streams.
@@ -204,22 +208,21 @@ def _evaluate_dense(
     out: Array,
     offsets: Array,
 ) -> None:
-    step = padded(_CACHED_VALUES // (len(targets.panels) // len(targets.ids) + 1) + 1)
+    n_features = row_stride(queries.dense) if len(targets.panels) else 0
+    step = (_CACHED_VALUES // (n_features + _FEW_FEATURES) | 4 * PADDING - 1) + 1
+    height = _ABREAST * (1 + _FRESH_VALUES // _ABREAST // min(step, stop - start + 1))
     for left in range(start, stop, step):
         right, values = min(left + step, stop), out[left - start :]
-        for first in range(0, len(ids), _ABREAST):
-            some, places = ids[first : first + _ABREAST], offsets[first:]
-            _measure_dense(targets, queries, some, left, right, values, places)
-            for i in range(len(some)):
-                _transform(
-                    targets.kernel,
-                    queries.norms[some[i]],
-                    targets.norms[left:right],
-                    values[places[i] :],
-                )
+        for top in range(0, len(ids), height):
+            bottom = min(top + height, len(ids))
+            for first in range(top, bottom, _ABREAST):
+                some = ids[first : first + _ABREAST]
+                _measure_dense(targets, queries, some, left, right, values, offsets[first:])
+            norms = targets.norms[left:right]
+            _transform(targets.kernel, queries, ids[top:bottom], norms, values, offsets[top:])
 
 
-@compiled_step
+@compiled_inline
 def _measure_dense(
     targets: Targets,
     queries: Samples,
@@ -230,67 +233,75 @@ def _measure_dense(
     offsets: Array,
 ) -> None:
     """Measure up to six queries against the targets. With fewer, the last is repeated."""
-    kernel, panels, dense = targets.kernel, targets.panels, queries.dense
-    width, n_features, last = lanes(out), len(panels) // len(targets.ids), len(ids) - 1
+    kernel, dense, width, last = targets.kernel, queries.dense, lanes(out), len(ids) - 1
+    n_features = row_stride(dense) if len(targets.panels) else 0
+    panels = targets.panels[start * n_features :]
     j, k, m, n, p = min(1, last), min(2, last), min(3, last), min(4, last), min(5, last)
     xi, xj, xk = dense[ids[0]], dense[ids[j]], dense[ids[k]]
     xm, xn, xp = dense[ids[m]], dense[ids[n]], dense[ids[p]]
-    i, j, k, m, n, p = offsets[0], offsets[j], offsets[k], offsets[m], offsets[n], offsets[p]
-    measure = _DOT_PRODUCT if kernel.uses_norms else kernel.measure
-    for at in range(0, stop - start, width):
-        panel = (start + at) * n_features
-        si = sj = sk = sm = sn = sp = full(out, 0)
+    oi, oj, ok = out[offsets[0] :], out[offsets[j] :], out[offsets[k] :]
+    om, on, op = out[offsets[m] :], out[offsets[n] :], out[offsets[p] :]
+    measure, final = _DOT_PRODUCT if kernel.uses_norms else kernel.measure, stop - start - width
+    for first in range(0, stop - start, _MEASURED * width):
+        at = places(first, width, final, _MEASURED)
+        panel = places(first * n_features, width * n_features, final * n_features, _MEASURED)
+        si = sj = sk = sm = sn = sp = zeros(out, at)
         if len(queries.indptr):  # The sparse part's measure is there already.
-            si, sj, sk = load(out, i + at), load(out, j + at), load(out, k + at)
-            sm, sn, sp = load(out, m + at), load(out, n + at), load(out, p + at)
+            si, sj, sk = load(oi, at), load(oj, at), load(ok, at)
+            sm, sn, sp = load(om, at), load(on, at), load(op, at)
         if measure == _DOT_PRODUCT:
             for f in range(n_features):
-                y = load(panels, panel + f * width)
+                y = load(panels[f * width :], panel)
                 si, sj, sk = fma(y, xi[f], si), fma(y, xj[f], sj), fma(y, xk[f], sk)
                 sm, sn, sp = fma(y, xm[f], sm), fma(y, xn[f], sn), fma(y, xp[f], sp)
         elif measure == _MANHATTAN:
             for f in range(n_features):
-                y = load(panels, panel + f * width)
+                y = load(panels[f * width :], panel)
                 si, sj, sk = add_l1(y, xi[f], si), add_l1(y, xj[f], sj), add_l1(y, xk[f], sk)
                 sm, sn, sp = add_l1(y, xm[f], sm), add_l1(y, xn[f], sn), add_l1(y, xp[f], sp)
         else:
             for f in range(n_features):
-                y = load(panels, panel + f * width)
+                y = load(panels[f * width :], panel)
                 si, sj, sk = add_l2(y, xi[f], si), add_l2(y, xj[f], sj), add_l2(y, xk[f], sk)
                 sm, sn, sp = add_l2(y, xm[f], sm), add_l2(y, xn[f], sn), add_l2(y, xp[f], sp)
-        store(out, i + at, si)
-        store(out, j + at, sj)
-        store(out, k + at, sk)
-        store(out, m + at, sm)
-        store(out, n + at, sn)
-        store(out, p + at, sp)
+        store(oi, at, si)
+        store(oj, at, sj)
+        store(ok, at, sk)
+        store(om, at, sm)
+        store(on, at, sn)
+        store(op, at, sp)
 
 
-@compiled_step
-def _transform(kernel: KernelParameters, norm: float, norms: Array, out: Array) -> None:
-    """Turn one query's measures into kernel values. The features have absorbed gamma."""
+@compiled_inline
+def _transform(
+    kernel: KernelParameters, queries: Samples, ids: Array, norms: Array, out: Array, offsets: Array
+) -> None:
+    """Turn measures into kernel values. The features have absorbed gamma."""
     width, coef0 = lanes(out), kernel.coef0
     if kernel.transform == _EXP:
         uses_norms, is_squared = kernel.uses_norms, kernel.measure == _EUCLIDEAN
-        for at in range(0, len(norms), width):
-            value = load(out, at)
-            if uses_norms:
-                # Rounding may leave a distance below zero. Overflow leaves NaN, which exp2 floors.
-                value = simd.maximum(0, fma(value, -2, load(norms, at) + norm))
-            store(out, at, simd.exp2((simd.sqrt(value) if is_squared else value) * -1))
-    elif kernel.transform == _POWER:
-        for at in range(0, len(norms), width):
-            base, value = load(out, at) + coef0, full(out, 1)
-            for _ in range(kernel.degree):
-                value = value * base
-            store(out, at, value)
-    elif kernel.transform == _TANH:
-        for at in range(0, len(norms), width):
-            value = load(out, at) + coef0
-            sign = simd.where_greater(value, 0, 1, -1)
-            small = simd.exp2(value * sign * -_TWO_LOG2_E)
-            # Adding 0 * value keeps an overflow visible, as NaN.
-            store(out, at, fma(value, 0, sign * fma(small, -1, 1) / (small + 1)))
+        for first in range(0, len(norms), _TRANSFORMED * width):
+            some = places(first, width, len(norms) - width, _TRANSFORMED)
+            for i in range(len(ids)):
+                row = out[offsets[i] :]
+                m = load(row, some)
+                if uses_norms:
+                    # Rounding may leave a distance below zero. Overflow leaves NaN, which stays.
+                    m = simd.maximum(0, fma(m, -2, load(norms, some) + queries.norms[ids[i]]))
+                store(row, some, simd.half_to_the(simd.sqrt(m) if is_squared else m))
+    elif kernel.transform != _IDENTITY:
+        for i in range(len(ids)):
+            for at in range(offsets[i], offsets[i] + len(norms), width):
+                base, value = load(out, at) + coef0, full(out, 1)
+                if kernel.transform == _POWER:
+                    for _ in range(kernel.degree):
+                        value = value * base
+                else:
+                    sign = simd.where_greater(base, 0, 1, -1)
+                    small = simd.half_to_the(base * sign * _TWO_LOG2_E)
+                    # Adding 0 * base keeps an overflow visible, as NaN.
+                    value = fma(base, 0, sign * fma(small, -1, 1) / (small + 1))
+                store(out, at, value)
 
 
 @compiled_indirect

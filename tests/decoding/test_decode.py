@@ -50,13 +50,18 @@ def shuffled(code, n_classes):
 
 @given(
     code=st.sampled_from(["ovo", "sparse", "ova", "dense"]),
-    n_classes=st.integers(2, 12),
-    size=st.sampled_from([0, 0.01, 1, 1e3, 1e300]),
+    n_classes=st.integers(2, 12) | st.just(25),
+    size=st.sampled_from([0, 1e-5, 0.01, 1, 1e3, 1e32, 1e300]),
     whole=st.booleans(),
+    n_samples=st.sampled_from([5, 50]),
+    order=st.sampled_from("CF"),
 )
-def test_a_clear_winner_has_strictly_the_least_loss(code, n_classes, size, whole):
+def test_a_clear_winner_has_strictly_the_least_loss(code, n_classes, size, whole, n_samples, order):
     book, rng = shuffled(code, n_classes), np.random.default_rng(0)
-    scores, scales = rng.normal(size=(50, book.shape[1])), rng.integers(1, 4, book.shape[1]) * 1.0
+    scores = np.asarray(rng.normal(size=(n_samples, book.shape[1])), order=order)
+    if n_classes > 12:  # Elimination needs a class that wins most of its pairs.
+        scores += 3 * rng.choice(book, n_samples)
+    scales = rng.integers(1, 4, book.shape[1]) * 1.0
     scores = size * (scores.round() if whole else scores)
     losses = (np.logaddexp(0, -book * (scales * scores)[:, None]) * np.abs(book)).sum(axis=2)
     winners = get_decoder("likelihood").bind(book).clear_winners(scores, scales)

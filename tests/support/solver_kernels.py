@@ -20,11 +20,15 @@ def training_kernel(kernel, X, dtype=np.float32, n_threads=1):
 
 def prediction_kernel(kernel, X, vectors, dtype=np.float32):
     n = vectors.shape[0]
-    return Expansion(
+    expansion = Expansion(
         kernel=kernel,
         vectors=vectors,
         support=np.arange(n),
         coef=sparse.csc_array(np.eye(n)),
         intercept=np.zeros(n),
         use_float32=dtype is np.float32,
-    ).evaluate(X)
+    )
+    values = expansion.kernel_values(X)
+    assert values.dtype == dtype
+    assert np.array_equal(values, expansion.evaluate(X))
+    return values

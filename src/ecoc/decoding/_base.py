@@ -74,5 +74,5 @@ class Decoder(ABC):
 
 def bounded(scores: Array) -> Array:
     """Return a copy of the scores that is safe to compute with."""
-    clipped: Array = scores.clip(-LARGEST_SCORE, LARGEST_SCORE)
+    clipped: Array = scores.clip(-LARGEST_SCORE, LARGEST_SCORE, order="C")
     return clipped

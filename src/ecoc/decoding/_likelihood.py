@@ -5,17 +5,18 @@ from functools import cached_property
 
 import numpy as np
 
-from ecoc._native.compiling import compiled_loop
+from ecoc._native.compiling import compiled_loop, plain
 from ecoc._typing import Array
 from ecoc.decoding._base import Decoder
 from ecoc.decoding._binary_losses import exp_of_minus_size, logistic_losses
 from ecoc.decoding._shapes import pair_index
-from ecoc.decoding._sums import product
-from ecoc.decoding._winners import winners_by_agreement, winners_by_bounds, winners_by_elimination
+from ecoc.decoding._sums import CodewordSums
+from ecoc.decoding._winners import winners_by_elimination, winners_in_float32
 
-# With more entries than this in an average column, BLAS beats a walk over the entries: one that
-# finds the losses, and one that only bounds them.
-_MOST_ENTRIES_TO_WALK, _MOST_ENTRIES_TO_BOUND = 16, 48
+#: With more entries than this in an average column, BLAS finds the losses faster than a walk.
+_MOST_ENTRIES_TO_WALK = 16
+#: From so many codewords, elimination saves more than reading all of one-vs-one's scores costs.
+_LEAST_CODEWORDS_TO_ELIMINATE = 24
 #: This many factors of at most 2 cannot overflow.
 _LONGEST_PRODUCT = 1000
 
@@ -31,43 +32,37 @@ class Likelihood(Decoder):
             scores *= self.scale
         if not self._is_sparse:
             return self._sums(*logistic_losses(scores))
-        log_odds, losses = self._checked(scores), np.empty((len(scores), len(self.code_book)))
+        log_odds, losses = (
+            plain(self._checked(scores)),
+            np.empty((len(scores), len(self.code_book))),
+        )
         _sparse_losses(log_odds, exp_of_minus_size(log_odds), *self._sums.csr, losses)
         return losses
 
     def clear_winners(self, scores: Array, scales: Array) -> Array:
         """Return the codeword of least loss for the log-odds ``scores * scales``, per sample.
 
-        No loss is computed, so a sample gets -1 if its best two codewords are close.
+        No loss is computed exactly, so a sample gets -1 if its best two codewords are close.
         """
-        scores, winners = self._checked(scores), np.full(len(scores), -1)
-        if self._is_binary:
-            with np.errstate(all="ignore"):  # Scores that overflow leave no winner clear.
-                log_odds = scores * scales
-                agreements = log_odds if self._is_one_vs_all else product(log_odds, self._sums.plus)
-            winners_by_agreement(np.ascontiguousarray(agreements), log_odds, winners)
-        elif self._pairs is not None:
-            winners_by_elimination(
-                scores, scales, *self._pairs, np.empty(len(self.code_book)), winners
-            )
-        elif self._sums.counts.sum() <= _MOST_ENTRIES_TO_BOUND * len(scales):
-            hinges = np.empty(2 * len(scales))
-            winners_by_bounds(scores, scales, *self._sums.entries, hinges, winners)
-        return winners
+        scores, n_codewords = self._checked(scores), len(self.code_book)
+        by_sample = scores.flags.c_contiguous
+        if by_sample and n_codewords >= _LEAST_CODEWORDS_TO_ELIMINATE and self._pairs is not None:
+            winners, margins = np.full(len(scores), -1), np.empty(n_codewords)
+            winners_by_elimination(plain(scores), scales, *self._pairs, margins, winners)
+            return winners
+        return winners_in_float32(scores, scales, *self._telling_entries)
 
     def _checked(self, scores: Array) -> Array:
         n_columns = self.code_book.shape[1]
         if scores.shape[1] != n_columns:  # The compiled loops check no index.
             raise ValueError(f"scores has {scores.shape[1]} columns; the code has {n_columns}.")
-        return np.require(scores, np.float64, ["C", "W"])
+        return np.asarray(scores, np.float64)
 
     @cached_property
-    def _is_binary(self) -> bool:
-        return bool(self.code_book.all())
-
-    @cached_property
-    def _is_one_vs_all(self) -> bool:
-        return np.array_equal(self.code_book > 0, np.eye(len(self.code_book), dtype=bool))
+    def _telling_entries(self) -> tuple[Array, Array, bool]:
+        is_binary = bool(self.code_book.all())
+        sums = CodewordSums(self.code_book > 0) if is_binary else self._sums
+        return *sums.entries, is_binary
 
     @cached_property
     def _pairs(self) -> tuple[Array, Array] | None:

@@ -1,55 +1,118 @@
-"""Finding the codeword of least likelihood loss without a logarithm, where it is clear.
+"""Finding the codeword of least likelihood loss from rough losses, where it is clear.
 
-With u = entry * log-odds, an entry costs log(1 + exp(-u)), which lies between the hinge term
-max(-u, 0) and that plus log(1 + exp(-|u|)), the remainder.
+With u = entry * log-odds, an entry costs log(1 + exp(-u)). That is the hinge term max(-u, 0) plus
+the remainder log(1 + exp(-|u|)).
 """
+
+from dataclasses import dataclass
+from math import e, log2
+from typing import Any
 
 import numpy as np
 
-from ecoc._native.compiling import compiled_loop, compiled_sums
+from ecoc._native.arrays import PADDING, aligned
+from ecoc._native.compiling import compiled_inline, compiled_loop, compiled_sums
+from ecoc._native.simd import (
+    fma,
+    full,
+    half_to_the,
+    load,
+    load_as_single,
+    maximum,
+    store,
+    where_greater,
+)
+from ecoc._native.structs import Struct
 from ecoc._typing import Array
 from ecoc.decoding._base import LARGEST_SCORE
 
 #: Losses within this share of each other may be tied, so both must be computed.
 _NEAR_TIE = 1e-9
+#: Twice float32's relative rounding error, and how many such errors one entry's loss may have.
+_EPSILON, _ROUNDINGS = 2.0**-23, 32
+_LOG2_E = log2(e)
+
+
+def winners_in_float32(
+    scores: Array, scales: Array, starts: Array, sides: Array, is_binary: bool
+) -> Array:
+    """Return the codeword that leads by more than rounding could explain, or -1.
+
+    `starts` and `sides` are `CodewordSums.entries`. If `is_binary`, the code has no zeros. A loss
+    is then a constant less the log-odds of the codeword's +1s, and only those entries are given.
+    """
+    n_samples, n_columns = scores.shape
+    by_column = scores.T
+    if n_samples < PADDING or scores.strides[0] != scores.itemsize:
+        by_column = np.zeros((n_columns, max(n_samples, PADDING)))
+        by_column[:, :n_samples] = scores.T
+    winners = np.empty(by_column.shape[1], np.intp)
+    costs = aligned(2 * n_columns * PADDING, np.float32)
+    _find_winners(_Contest(by_column, scales, starts, sides, is_binary, costs, winners))
+    return winners[:n_samples]
+
+
+@dataclass(eq=False)
+class _Contest(Struct):
+    by_column: Array
+    scales: Array
+    starts: Array
+    sides: Array
+    is_binary: bool
+    #: Room for a SIMD vector per side, with a sample in each lane.
+    costs: Array
+    winners: Array
 
 
 @compiled_loop
-def winners_by_bounds(
-    scores: Array, scales: Array, starts: Array, sides: Array, hinges: Array, winners: Array
-) -> None:
-    """A codeword wins if its upper bound lies under the lower bounds of all others.
-
-    `starts` and `sides` are `CodewordSums.entries`; `hinges` has room for a value per side.
-    """
-    n_columns = len(scales)
-    on_minus = hinges[n_columns:]
-    for sample in range(len(scores)):
+def _find_winners(job: _Contest) -> None:
+    costs, starts, n_columns = job.costs, job.starts, len(job.scales)
+    for next_sample in range(0, len(job.winners), PADDING):
+        first = min(next_sample, len(job.winners) - PADDING)  # The last vectors may overlap.
+        size = leader = full(costs, 0)
         for column in range(n_columns):
-            log_odds = scores[sample, column] * scales[column]
-            hinges[column], on_minus[column] = max(-log_odds, 0.0), max(log_odds, 0.0)
-        leader, least, second = 0, np.inf, np.inf
+            u = load_as_single(job.by_column[column], first) * job.scales[column]
+            on_plus = u * -1
+            magnitude = maximum(u, on_plus)
+            size = size + magnitude
+            if not job.is_binary:
+                remainder = _log_one_plus(half_to_the(magnitude * _LOG2_E))
+                on_plus = maximum(on_plus, 0) + remainder
+                store(costs, (n_columns + column) * PADDING, maximum(u, 0) + remainder)
+            store(costs, column * PADDING, on_plus)
+        least = second = full(costs, np.inf)
+        longest = 0
         for codeword in range(len(starts) - 1):
-            bound = 0.0
-            for entry in range(starts[codeword], starts[codeword + 1]):
-                bound += hinges[sides[entry]]
-            leader = codeword if bound < least else leader
-            least, second = min(least, bound), min(second, max(least, bound))
-        for entry in range(starts[leader], starts[leader + 1]):
-            column = sides[entry] - n_columns * (sides[entry] >= n_columns)
-            least += _over_remainder(hinges[column] + on_minus[column])
-        if least * (1 + _NEAR_TIE) < min(second, LARGEST_SCORE):
-            winners[sample] = leader
+            loss, sides = full(costs, 0), job.sides[starts[codeword] : starts[codeword + 1]]
+            for entry in range(len(sides)):
+                loss = loss + load(costs, sides[entry] * PADDING)
+            leader, longest = where_greater(least, loss, codeword, leader), max(longest, len(sides))
+            second = where_greater(least, loss, least, where_greater(second, loss, loss, second))
+            least = where_greater(least, loss, loss, least)
+        doubt = ((size if job.is_binary else second) + 1) * ((longest + _ROUNDINGS) * _EPSILON)
+        leader = where_greater(second - least, doubt, leader, -1)
+        store(costs, 0, where_greater(LARGEST_SCORE, size, leader, -1))
+        for lane in range(PADDING):
+            job.winners[first + lane] = costs[lane]
+
+
+@compiled_inline
+def _log_one_plus(x: Any) -> Any:
+    """For x from 0 to 1, to float32's precision: the series of 2 artanh(x / (x + 2))."""
+    z = x / (x + 2)
+    square = z * z
+    series = fma(fma(fma(square, 2 / 11, 2 / 9), square, 2 / 7), square, 2 / 5)
+    return fma(fma(series, square, 2 / 3), square, 2) * z
 
 
 @compiled_loop
 def winners_by_elimination(
     scores: Array, scales: Array, columns: Array, signs: Array, margins: Array, winners: Array
 ) -> None:
-    """The same for one-vs-one, given its `pair_index`, in time that grows with the classes alone.
+    """For one-vs-one, given its `pair_index`, in time that grows with the classes alone.
 
-    Elimination as in a DAG-SVM (Platt, Cristianini and Shawe-Taylor, 2000) finds a leader. Most
-    rivals lose more against it alone than it does in all.
+    Elimination as in a DAG-SVM (Platt, Cristianini and Shawe-Taylor, 2000) finds a leader. It wins
+    if its loss is under each rival's hinge terms, and for most rivals one such term is enough.
     """
     for sample in range(len(scores)):
         own, leader = scores[sample], 0
@@ -84,24 +147,3 @@ def _upper_bound(margins: Array) -> float:
 def _over_remainder(size: float) -> float:
     """Return a little more than log(1 + exp(-size))."""
     return min(0.7, 1 / (1 + min(size, 1e3) / 32) ** 32)
-
-
-@compiled_loop
-def winners_by_agreement(agreements: Array, log_odds: Array, winners: Array) -> None:
-    """In a code without zeros, a loss is a constant less the log-odds of the codeword's +1s."""
-    for sample in range(len(log_odds)):
-        own, leader, first, second = agreements[sample], 0, -np.inf, -np.inf
-        for codeword in range(len(own)):
-            leader = codeword if own[codeword] > first else leader
-            first, second = max(first, own[codeword]), max(second, min(first, own[codeword]))
-        greatest_loss = _sum_of_sizes(log_odds[sample]) + log_odds.shape[1]
-        if greatest_loss < LARGEST_SCORE and first - second > _NEAR_TIE * greatest_loss:
-            winners[sample] = leader
-
-
-@compiled_sums
-def _sum_of_sizes(values: Array) -> float:
-    total = 0.0
-    for index in range(len(values)):
-        total += abs(values[index])
-    return total

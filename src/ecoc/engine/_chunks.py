@@ -6,12 +6,14 @@ import numpy as np
 
 from ecoc._threads import map_on_threads, quiet_blas, single_threaded_blas, thread_count
 from ecoc._typing import Array, Jobs, Matrix
-from ecoc.learners import ColumnModel, LinearColumns, take_rows
+from ecoc.learners import ColumnModel, KernelColumns, LinearColumns, take_rows
 
 # Scores held at once (64 MB), and scores or losses that one thread decodes at a time.
 _CHUNK_CELLS = 2**23
 _TILE_CELLS = 2**17
 _LEAST_SAMPLES = 16
+#: From so many kernel columns on, a thread scores and decodes at least so many samples together.
+_MANY_COLUMNS, _LEAST_KERNEL_SAMPLES = 256, 64
 
 
 def map_chunks(
@@ -27,8 +29,11 @@ def map_chunks(
         max(*code_book.shape, 0 if columns is None else columns.n_columns),
     )
     step, tile = (max(_LEAST_SAMPLES, cells // width) for cells in (_CHUNK_CELLS, _TILE_CELLS))
-    # A product with weights is so quick that it pays to decode its scores while they are cached.
+    # Where a score costs little, it pays to decode the scores while they are in the CPU's cache.
     by_tile = isinstance(columns, LinearColumns)
+    if isinstance(columns, KernelColumns) and width >= _MANY_COLUMNS and isinstance(X, np.ndarray):
+        by_tile, tile = True, _LEAST_KERNEL_SAMPLES * max(1, tile // _LEAST_KERNEL_SAMPLES)
+        step = max(step, n_samples)
 
     def decode_tile(part: Matrix) -> Array:
         return decode(columns.scores(part, 1) if columns and by_tile else part)

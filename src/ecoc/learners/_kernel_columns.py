@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
-from ecoc._threads import thread_count
 from ecoc._typing import Array, Jobs, Matrix
 from ecoc.learners._base import ColumnModel
 from ecoc.solver import Expansion
@@ -18,9 +17,7 @@ class KernelColumns(ColumnModel):
             raise ValueError("The coefficients and intercepts do not match the columns.")
 
     def scores(self, X: Matrix, n_jobs: Jobs = "auto") -> Array:
-        # Counting the cores imports joblib, which takes longer than a short prediction.
-        is_long = self.expansion.is_worth_threads(X)
-        return self.expansion.evaluate(X, thread_count(n_jobs) if is_long else 1)
+        return self.expansion.evaluate(X, n_jobs)
 
     def take(self, columns: Array) -> Self:
         # Unused vectors stay: they fix the origin and the order of sums, and so the last digit.

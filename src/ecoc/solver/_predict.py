@@ -1,38 +1,50 @@
 """Sums of kernel values over support vectors: every column's score from one pass."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse
 
-from ecoc._native.arrays import PADDING, aligned, padded_length
-from ecoc._native.compiling import compiled_loop
-from ecoc._native.simd import scalar_fma
+from ecoc._native.arrays import aligned, aligned_rows, padded_length
+from ecoc._native.atomics import atomic_add
+from ecoc._native.compiling import compiled_loop, compiled_step
+from ecoc._native.simd import (
+    REGISTERS,
+    add_to,
+    fma,
+    full,
+    lanes,
+    load,
+    places,
+    scalar_fma,
+    store,
+    zeros,
+)
 from ecoc._native.spans import span
 from ecoc._native.structs import Struct
-from ecoc._threads import map_on_threads
-from ecoc._typing import Array, Matrix, as_dense, is_sparse
-from ecoc.solver._evaluate import (
-    Targets,
-    add_rows,
-    empty_targets,
-    kernel_block,
-    pack,
-    packed_targets,
-    padded,
-)
+from ecoc._threads import map_on_threads, thread_count
+from ecoc._typing import Array, Jobs, Matrix, as_dense, is_sparse
+from ecoc.solver._evaluate import Targets, empty_targets, kernel_block, pack, packed_targets, padded
 from ecoc.solver._kernels import Kernel, Measure
 from ecoc.solver._samples import Preprocessing, Samples
 
-#: The kernel between a chunk of support vectors and a tile of samples stays in the fastest cache.
-#: Sparse tiles are longer, since each vector looks up its features once for a tile.
-_CHUNK, _TILE, _SPARSE_TILE = 48, 128, 768
-#: Multiplications that are worth starting threads for, and that one thread takes at a time.
-_LEAST_WORK, _MOST_WORK = 4e7, 4e8
-_MOST_SAMPLES = 2048
-#: Storing and decoding a score takes as long as this many multiplications.
-_OUTPUT_COST = 300
+#: An output's terms within a run of this many support vectors are summed in the kernel's
+#: precision, and the runs in float64. That alone fixes a score's digits.
+_RUN = 48
+#: Samples that are scored together. A sparse support vector looks up its features once for a tile.
+_TILE, _SPARSE_TILE = 128, 768
+#: A chunk of support vectors has about this many terms for each output, if its kernel values for
+#: a tile are no more than this many, which stay in the CPU's cache.
+_CHUNK_TERMS, _CHUNK_VALUES = 16, 2**17
+#: SIMD vectors of samples that share a pass over an output's terms.
+_SUMMED = 8 if REGISTERS >= 16 else 4
+#: Multiplications that are worth one more thread, and that one thread does between checks for
+#: Ctrl-C; and the features that are converted at a time.
+_LEAST_WORK, _MOST_WORK, _MOST_CELLS = 8e6, 1e9, 2**19
+#: Storing a score takes as long as this many multiplications.
+_OUTPUT_COST = 30
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -65,187 +77,200 @@ class Expansion:
             raise ValueError("A precomputed kernel has no support vectors, only their indices.")
         return self.vectors
 
-    def evaluate(self, X: Matrix, n_threads: int = 1) -> Array:
-        """Return float64 values of shape (samples, outputs), the same in any batch of samples."""
-        n_samples, n_features = X.shape
-        if self.vectors is not None and n_features != self.vectors.shape[1]:
-            raise ValueError(f"X has {n_features} features; expected {self.vectors.shape[1]}.")
-        scores = np.empty((n_samples, len(self.intercept)))
-        tile = self._evaluator(self.use_float32).tile if self._is_compiled else _TILE
-        spans = _parts(n_samples, self._cost(X), tile, n_threads)
+    def evaluate(self, X: Matrix, n_jobs: Jobs = 1) -> Array:
+        """Return float64 values of shape (samples, outputs), the same in any batch of samples.
 
-        def fill(part: slice) -> None:
-            self._fill(X if len(spans) == 1 else X[part], scores[part])
-
-        map_on_threads(fill, spans, n_threads)
-        return scores
-
-    def is_worth_threads(self, X: Matrix) -> bool:
-        return bool(X.shape[0] * self._cost(X) >= _LEAST_WORK)
-
-    def _cost(self, X: Matrix) -> float:
-        """Return one sample's multiplications. It also builds the evaluator, for all threads."""
-        cost = self.coef.nnz + _OUTPUT_COST * len(self.intercept) + 4 * X.size / max(X.shape[0], 1)
+        An output's values lie together in memory, as the decoders' SIMD loops read them.
+        """
+        self._check_features(X)
+        n_samples = X.shape[0]
+        if n_samples == 1:
+            out = np.empty((len(self.intercept), 1))
+            self._fill(X, out, 1)
+            return out.T
+        out = aligned_rows(len(self.intercept), padded_length(n_samples), np.float64)
+        cost, tile = self.coef.nnz + _OUTPUT_COST * len(self.intercept) + 1.0, _TILE
         if self._is_compiled:
-            cost += self._evaluator(self.use_float32).form.cost * len(self.support)
-        return float(cost)
+            evaluator = self._evaluator
+            cost, tile = cost + evaluator.form.cost * len(self.support), evaluator.tile
+        # Counting the cores imports joblib, which takes longer than a short prediction.
+        n_threads = int(n_samples * cost / _LEAST_WORK)
+        n_threads = min(n_threads, thread_count(n_jobs)) if n_threads > 1 else 1
+        most = min(_MOST_WORK / cost, _MOST_CELLS * n_samples / (X.size + 1))
+        step = tile * max(1, int(most) // tile)
+        if n_samples <= step * n_threads and self._is_compiled:
+            self._fill(X, out, n_threads)
+        else:
+            parts = [slice(first, first + step) for first in range(0, n_samples, step)]
+            map_on_threads(lambda part: self._fill(X[part], out[:, part], 1), parts, n_threads)
+        return out[:, :n_samples].T
 
-    def _fill(self, X: Matrix, out: Array) -> None:
+    def kernel_values(self, X: Matrix) -> Array:
+        """Return ``kernel(X, vectors)`` for a built-in kernel, in float32 if `use_float32`."""
+        self._check_features(X)
+        form, vectors = self._evaluator.form, self._evaluator.packed_vectors
+        ids, width = np.arange(X.shape[0]), len(vectors.ids)
+        values = aligned(len(ids) * width, form.dtype)
+        _fill_kernel(vectors, form.apply(X), ids, values, ids * width)
+        return values.reshape(-1, width)[:, : len(self.support)]
+
+    def _check_features(self, X: Matrix) -> None:
+        if self.vectors is not None and X.shape[1] != self.vectors.shape[1]:
+            raise ValueError(f"X has {X.shape[1]} features; expected {self.vectors.shape[1]}.")
+
+    def _fill(self, X: Matrix, room: Array, n_threads: int) -> None:
+        """Write each output's values into a row of `room`, whose padding may be overwritten."""
+        out = room[:, : X.shape[0]].T
         if self._is_compiled:
-            self._evaluator(self.use_float32).fill(X, out)
+            self._evaluator.fill(X, room, n_threads)
         elif len(self.support):
             K = X[:, self.support] if self.vectors is None else self.kernel.call(X, self.vectors)
-            products = K @ self.coef
-            out[:] = as_dense(products)
+            out[:] = as_dense(K @ self.coef) + self.intercept
         else:
-            out[:] = 0
-        if not (self.kernel.type.is_distance or np.isfinite(out).all()):
-            if self._is_compiled:
-                overflowed = np.flatnonzero(~np.isfinite(out).all(axis=1))
-                out[overflowed] = self._evaluator(False).fill(X[overflowed], out[overflowed])
-            if not np.isfinite(out).all():
-                raise ValueError(
-                    "The kernel overflows on some samples, which lie far outside the training "
-                    "data. Check their values, or scale the features (StandardScaler)."
-                )
-        out += self.intercept
+            out[:] = self.intercept
+        if self.kernel.type.is_distance or np.isfinite(out).all():
+            return
+        if not (self._is_compiled and self.use_float32):
+            raise ValueError(
+                "The kernel overflows on some samples, which lie far outside the training "
+                "data. Check their values, or scale the features (StandardScaler)."
+            )
+        overflowed = np.flatnonzero(~np.isfinite(out).all(axis=1))
+        out[overflowed] = self._in_float64.evaluate(X[overflowed])
 
     @property
     def _is_compiled(self) -> bool:
         return self.kernel.type.measure != Measure.PRECOMPUTED and len(self.support) > 0
 
-    def _evaluator(self, use_float32: bool) -> "_Evaluator":
-        made: dict[bool, _Evaluator] = vars(self).setdefault("_evaluators", {})
-        if use_float32 not in made:
-            made[use_float32] = _Evaluator(self, np.float32 if use_float32 else np.float64)
-        return made[use_float32]
+    @cached_property
+    def _evaluator(self) -> "_Evaluator":
+        return _Evaluator(self, np.float32 if self.use_float32 else np.float64)
+
+    @cached_property
+    def _in_float64(self) -> "Expansion":
+        return replace(self, use_float32=False)
 
     def __getstate__(self) -> dict[str, object]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
 
-def _parts(n_samples: int, cost: float, tile: int, n_threads: int) -> list[slice]:
-    """Share samples out evenly, in parts small enough to bound memory and let Ctrl-C through."""
-    most = tile * max(1, int(min(_MOST_WORK / cost, _MOST_SAMPLES)) // tile)
-    n_threads = n_threads if n_samples * cost >= _LEAST_WORK else 1
-    n_parts = max(1, -(-n_samples // (most * n_threads))) * n_threads
-    step = padded_length(-(-n_samples // n_parts))
-    return [slice(first, first + step) for first in range(0, n_samples, step)]
-
-
 @dataclass(eq=False)
 class _Terms(Struct):
-    """Coefficients by chunk of support vectors; a run holds one output's within one chunk."""
-
     #: The support vectors, and their numbers from 0 up.
     vectors: Samples
     ids: Array
-    #: Chunk c has the runs ``chunk_runs[c]`` to ``chunk_runs[c + 1]``.
-    chunk_runs: Array
-    run_outputs: Array
-    run_starts: Array
-    #: Per coefficient: where its vector's kernel values lie, and its value.
-    offsets: Array
+    #: The coefficients, as CSC with sorted indices.
     weights: Array
-    #: Per vector of a chunk: where its kernel values lie.
-    chunk_offsets: Array
-
-
-def _terms_of(vectors: Samples, coef: sparse.csc_array, stride: int) -> _Terms:
-    """Arrange the coefficients for kernel values that lie `stride` apart from vector to vector."""
-    coef = coef.tocsc()
-    outputs = np.arange(coef.shape[1]).repeat(coef.indptr[1:] - coef.indptr[:-1])
-    chunks, n_chunks = coef.indices // _CHUNK, -(-coef.shape[0] // _CHUNK)
-    order = chunks.astype(np.min_scalar_type(n_chunks)).argsort(kind="stable")
-    chunk_offsets = np.arange(_CHUNK) * stride
-    offsets = chunk_offsets.take(coef.indices - chunks * _CHUNK).take(order)
-    chunks, outputs = chunks.take(order), outputs.take(order)
-    is_edge = np.ones(len(order) + 1, dtype=bool)
-    is_edge[1:-1] = (chunks[1:] != chunks[:-1]) | (outputs[1:] != outputs[:-1])
-    (edges,) = is_edge.nonzero()
-    chunk_runs = chunks.take(edges[:-1]).searchsorted(np.arange(n_chunks + 1))
-    weights, ids = coef.data.take(order).astype(np.float64, copy=False), np.arange(coef.shape[0])
-    return _Terms(
-        vectors, ids, chunk_runs, outputs.take(edges[:-1]), edges, offsets, weights, chunk_offsets
-    )
+    indices: Array
+    indptr: Array
+    intercept: Array
 
 
 class _Evaluator:
-    """Evaluates an expansion, less its intercept, in one precision. Threads may share one."""
+    """Evaluates an expansion in one precision. Threads may share one."""
 
     def __init__(self, expansion: Expansion, dtype: DTypeLike) -> None:
         self.form = Preprocessing(expansion.kernel, expansion.support_vectors, dtype)
         self.tile = _SPARSE_TILE if self.form.is_sparse else _TILE
-        self._stride = self.tile + PADDING
-        self.terms = _terms_of(self.form.samples, expansion.coef, self._stride)
-        self._for_one: tuple[_Terms, Targets] | None = None
+        coef = expansion.coef.tocsc()
+        coef = coef if coef.has_sorted_indices else coef.sorted_indices()
+        n_vectors, n_outputs = coef.shape
+        self.terms = _Terms(
+            self.form.samples,
+            np.arange(n_vectors),
+            coef.data.astype(dtype),
+            coef.indices.astype(np.uint32),
+            coef.indptr.astype(np.int64),
+            expansion.intercept.astype(np.float64),
+        )
+        wanted = _CHUNK_TERMS * n_vectors * n_outputs // (coef.nnz + 1)
+        self._chunk = _RUN * (1 + min(wanted, n_vectors, _CHUNK_VALUES // self.tile) // _RUN)
 
-    def fill(self, X: Matrix, out: Array) -> Array:
-        samples = self.form.apply(X)
-        if len(out) == 1:
-            self._for_one = terms, targets = self._for_one or self._arrange_for_one_sample()
-            _score_one(terms, targets, samples, np.empty(len(targets.ids), self.form.dtype), out[0])
-        else:
-            width = padded_length(min(len(out), self.tile))
-            targets = empty_targets(self.form, samples, np.arange(len(out)), width)
-            values, totals = (
-                aligned(_CHUNK * self._stride, self.form.dtype),
-                np.empty((out.shape[1], width)),
-            )
-            _score(_Scoring(self.terms, targets, values, totals, out))
-        return out
+    def fill(self, X: Matrix, out: Array, n_threads: int) -> None:
+        samples, dtype = self.form.apply(X), self.form.dtype
+        if out.shape[1] == 1:
+            vectors = self.packed_vectors
+            _score_one(self.terms, vectors, samples, np.empty(len(vectors.ids), dtype), out[:, 0])
+            return
+        ids, next_sample = np.arange(X.shape[0]), np.zeros(1, np.int64)
+        n_tiles = -(-len(ids) // (self.tile * n_threads)) * n_threads
+        width = padded_length(-(-len(ids) // max(n_tiles, 1)))
 
-    def _arrange_for_one_sample(self) -> tuple[_Terms, Targets]:
-        """Put the support vectors across the SIMD lanes, of which one sample would fill one."""
-        offsets = (self.terms.offsets // self._stride).astype(np.uint8)
-        weights = self.terms.weights.astype(self.form.dtype)
-        terms = replace(self.terms, offsets=offsets, weights=weights)
-        return terms, packed_targets(self.form, terms.ids)
+        def score_tiles(_: int) -> None:
+            targets = empty_targets(self.form, samples, ids, width)
+            values, cursors = aligned(self._chunk * width, dtype), np.empty(len(out), np.int64)
+            offsets = np.arange(0, len(values), width)
+            _score(_Scoring(self.terms, targets, values, offsets, cursors, next_sample, out))
+
+        map_on_threads(score_tiles, range(n_threads), n_threads)
+
+    @cached_property
+    def packed_vectors(self) -> Targets:
+        """The support vectors across the SIMD lanes, of which one sample would fill one."""
+        return packed_targets(self.form, self.terms.ids)
 
 
 @dataclass(eq=False)
 class _Scoring(Struct):
     terms: _Terms
-    #: Room for a tile of the samples, its kernel values and its sums.
+    #: One thread's room for a tile of the samples, and for its kernel with a chunk of support
+    #: vectors; where each vector's values lie; and per output, its first term not yet added.
     targets: Targets
     values: Array
-    totals: Array
+    offsets: Array
+    cursors: Array
+    #: Shared by the threads: the first sample that none has taken, and a row for each output.
+    next_sample: Array
     out: Array
 
 
 @compiled_loop
 def _score(job: _Scoring) -> None:
-    """Score a tile of samples (the targets) against a chunk of support vectors at a time."""
-    terms, targets, totals, zero = job.terms, job.targets, job.totals, np.intp(0)
-    for first in range(0, len(job.out), len(targets.ids)):
-        count = min(len(targets.ids), len(job.out) - first)
-        width = padded(count)
+    """Score tiles of samples (the targets), each against a chunk of support vectors at a time."""
+    terms, targets, values, zero = job.terms, job.targets, job.values, np.intp(0)
+    n_samples, tile, chunk = len(targets.samples.norms), len(targets.ids), len(job.offsets)
+    while True:
+        first = atomic_add(job.next_sample, 0, tile)
+        if first >= n_samples:
+            return
+        width = padded(min(tile, n_samples - first))
         for target in range(width):
-            targets.ids[target] = first + min(target, count - 1)
+            targets.ids[target] = min(first + target, n_samples - 1)
         pack(targets, width)
-        for cell in range(len(totals.flat)):
-            totals.flat[cell] = 0
-        for chunk in range(len(terms.chunk_runs) - 1):
-            if terms.chunk_runs[chunk] == terms.chunk_runs[chunk + 1]:
-                continue
-            vectors = terms.ids[chunk * _CHUNK : (chunk + 1) * _CHUNK]
-            kernel_block(
-                targets, terms.vectors, vectors, zero, width, job.values, terms.chunk_offsets
-            )
-            for run in range(terms.chunk_runs[chunk], terms.chunk_runs[chunk + 1]):
-                start, stop = terms.run_starts[run], terms.run_starts[run + 1]
-                sums = totals[terms.run_outputs[run]]
-                add_rows(
-                    targets,
-                    job.values,
-                    terms.offsets[start:],
-                    terms.weights[start:stop],
-                    sums,
-                    width,
-                )
-        for sample in range(count):
-            for output in range(len(totals)):
-                job.out[first + sample, output] = totals[output, sample]
+        for top in range(0, len(terms.ids), chunk):
+            vectors = terms.ids[top : top + chunk]
+            kernel_block(targets, terms.vectors, vectors, zero, width, values, job.offsets)
+            for output in range(len(job.out)):
+                _add_terms(job, output, top, job.out[output][first : first + width])
+
+
+@compiled_step
+def _add_terms(job: _Scoring, output: int, top: int, totals: Array) -> None:
+    """Add an output's terms in the chunk of support vectors that starts at `top`."""
+    terms, values, width, tile = job.terms, job.values, lanes(job.values), len(job.targets.ids)
+    if top == 0:
+        job.cursors[output] = terms.indptr[output]
+        for sample in range(0, len(totals), lanes(totals)):
+            store(totals, sample, full(totals, terms.intercept[output]))
+    indices, end, bottom = terms.indices, terms.indptr[output + 1], top + len(job.offsets)
+    term = start = job.cursors[output]
+    for first in range(0, len(totals), _SUMMED * width):
+        at, term = places(first, width, len(totals) - width, _SUMMED), start
+        while term < end and indices[term] < bottom:
+            sums, run_end = zeros(values, at), (indices[term] // _RUN + 1) * _RUN
+            while term < end and indices[term] < run_end:
+                own = values[(indices[term] - top) * tile :]
+                sums, term = fma(load(own, at), terms.weights[term], sums), term + 1
+            add_to(totals, at, sums)
+    job.cursors[output] = term
+
+
+@compiled_loop
+def _fill_kernel(
+    vectors: Targets, samples: Samples, ids: Array, out: Array, offsets: Array
+) -> None:
+    width = len(vectors.ids)
+    kernel_block(vectors, samples, span(ids), np.intp(0), width, span(out), span(offsets))
 
 
 @compiled_loop
@@ -253,15 +278,14 @@ def _score_one(
     terms: _Terms, vectors: Targets, sample: Samples, room: Array, scores: Array
 ) -> None:
     """Score one sample by the very same sums as `_score`, so that it gets the same digits."""
-    values, out, zeros = span(room), span(scores), terms.ids[:1]
-    kernel_block(vectors, sample, zeros, np.intp(0), len(values), values, zeros)
+    values, out, first, indices = span(room), span(scores), terms.ids[:1], terms.indices
+    kernel_block(vectors, sample, first, np.intp(0), len(values), values, first)
     for output in range(len(out)):
-        out[output] = 0
-    for chunk in range(len(terms.chunk_runs) - 1):
-        own = values[chunk * _CHUNK :]
-        for run in range(terms.chunk_runs[chunk], terms.chunk_runs[chunk + 1]):
-            first = terms.run_starts[run]
-            total = own[terms.offsets[first]] * terms.weights[first]
-            for term in range(first + 1, terms.run_starts[run + 1]):
-                total = scalar_fma(own[terms.offsets[term]], terms.weights[term], total)
-            out[terms.run_outputs[run]] += total
+        total, term, end = terms.intercept[output], terms.indptr[output], terms.indptr[output + 1]
+        while term < end:
+            run_end = (indices[term] // _RUN + 1) * _RUN
+            part, term = values[indices[term]] * terms.weights[term], term + 1
+            while term < end and indices[term] < run_end:
+                part, term = scalar_fma(values[indices[term]], terms.weights[term], part), term + 1
+            total += part
+        out[output] = total

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import ecoc
+import ecoc.metric
 
 PROGRAM = """
 import numpy as np
@@ -48,7 +49,8 @@ def test_mypy_finds_a_users_mistakes_and_nothing_else(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "package", [ecoc, ecoc.engine, ecoc.estimators, ecoc.learners, ecoc.report, ecoc.tabular]
+    "package",
+    [ecoc, ecoc.engine, ecoc.estimators, ecoc.learners, ecoc.metric, ecoc.report, ecoc.tabular],
 )
 def test_editors_see_every_name_that_a_package_imports_lazily(package):
     tree = ast.parse(Path(package.__file__).read_text())

@@ -190,15 +190,19 @@ def as_number(text: str) -> str:
         return text
 
 
-def to_text(column: pd.Series, blanks: Collection[str] = BLANKS) -> pd.Series:
-    """Return a column as strings, NaN where null or blank."""
+def distinct_texts(column: pd.Series, blanks: Collection[str] = BLANKS) -> tuple[Array, pd.Series]:
+    """Return each cell's place among the distinct cells, and those as strings or NaN."""
     codes, values = _distinct(column)
     joined = "".join(values) if pd.api.types.infer_dtype(values) == "string" else "\0"
     is_plain = joined.isascii() and "\0" not in joined
     texts = map(str.strip if is_plain else as_text, values)
     distinct = pd.Series([*(np.nan if text in blanks else text for text in texts), np.nan])
-    if distinct.dtype == float:
-        distinct = distinct.astype(object)
+    return codes, distinct.astype(object) if distinct.dtype == float else distinct
+
+
+def to_text(column: pd.Series, blanks: Collection[str] = BLANKS) -> pd.Series:
+    """Return a column as strings, NaN where null or blank."""
+    codes, distinct = distinct_texts(column, blanks)
     cells = distinct.array.take(codes)
     return pd.Series(cells, column.index, distinct.dtype, column.name, copy=False)
 

@@ -81,5 +81,6 @@ def _as_numbers(column: Column, rows: Array) -> Array:
         return column.parsed[0][rows]
     if column.date_form:
         return to_days(column.text.iloc[rows], column.date_form)[0]
-    codes = pd.factorize(column.text.iloc[rows])[0]
+    codes = column.codes[rows]
+    codes = pd.factorize(np.where(codes < 0, np.nan, codes))[0]
     return np.where(codes < 0, np.nan, codes)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ecoc._typing import Array
 from ecoc._wording import quoted
-from ecoc.data._cells import may_have_unit, split_unit, to_numbers, to_text
+from ecoc.data._cells import distinct_texts, may_have_unit, split_unit, to_numbers, to_text
 from ecoc.data._dates import CLOCK, date_forms, is_clock
 
 _SAMPLE = 500
@@ -143,23 +143,32 @@ class Column:
     @cached_property
     def is_free_text(self) -> bool:
         """Whether the cells are sentences: several words each, and too varied to be categories."""
-        if self.is_numeric or self.date_form or not self.n_filled:
+        if self.is_numeric:
+            return False
+        is_varied = 2 * self.n_distinct > self.n_filled >= 8
+        if not (is_varied or self.n_distinct > 100) or self.date_form:
             return False
         n_words = np.mean([len(_WORD.findall(str(cell)[:200])) for cell in self._sample])
         if n_words < 2.5 or (n_words < 5 and self.name.lower().endswith("name")):
             return False
-        is_varied = 2 * self.n_distinct > self.n_filled >= 8
-        return bool(is_varied or (n_words >= 5 and self.n_distinct > 100))
+        return bool(is_varied or n_words >= 5)
 
     @cached_property
     def codes(self) -> Array:
         """Each cell's place among the distinct values, which rise if numbers; -1 if missing."""
+        if not self.is_numeric:
+            return self._text_codes[0]
         return np.asarray(pd.factorize(self._values, sort=isinstance(self._values, np.ndarray))[0])
 
     @cached_property
+    def _text_codes(self) -> tuple[Array, pd.Index]:
+        """``pd.factorize(self.text)``, without spelling out every cell."""
+        places, distinct = distinct_texts(self.cells)
+        codes, values = pd.factorize(distinct)
+        return codes[places], values
+
+    @cached_property
     def _values(self) -> pd.Series | Array:
-        if not self.is_numeric:
-            return self.text
         is_exact = self.cells.dtype.kind == "f" or abs(self.numbers).max(initial=0) < 2**53
         return self.parsed[0] if is_exact else self.cells  # Long integers collide as floats.
 
@@ -176,7 +185,10 @@ class Column:
     @cached_property
     def counts(self) -> pd.Series:
         """How often each value occurs, missing ones aside."""
-        return pd.Series(self._values).value_counts(sort=False)
+        if self.is_numeric:
+            return pd.Series(self._values).value_counts(sort=False)
+        codes, values = self._text_codes
+        return pd.Series(np.bincount(codes + 1, minlength=1)[1:], values)
 
     @property
     def n_distinct(self) -> int:
@@ -186,9 +198,9 @@ class Column:
     @property
     def n_labels(self) -> int:
         """How many classes the column would give, in which 1.1 and 1.10 differ."""
-        return self.text.nunique()
+        return len(self._text_codes[1])
 
     @cached_property
     def n_filled(self) -> int:
         """How many cells have a value."""
-        return len(self.numbers) if self.is_numeric else int(self.text.count())
+        return len(self.numbers) if self.is_numeric else int(self.counts.sum())

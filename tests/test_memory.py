@@ -1,3 +1,7 @@
+import sys
+from collections import deque
+
+import numpy as np
 import pytest
 
 from ecoc import _memory
@@ -50,3 +54,25 @@ def test_all_live_caches_share_one_budget(monkeypatch):
 
     del owners
     assert _memory.grant(Owner(), 100 * GB, n_threads=8) == whole
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there are buffers kept")
+def test_a_buffer_serves_again_once_no_view_of_it_is_left_and_only_its_start_stays(monkeypatch):
+    monkeypatch.setattr(_memory, "_spares", deque(maxlen=1))
+    monkeypatch.setattr(_memory, "_address_space_left", list)
+    size = 2 * _memory._MOST_SPARE_BYTES
+    view = _memory.buffer(size, np.uint8).reshape(2, -1)
+    view[:], address = 1, view.ctypes.data
+    other = _memory.buffer(size, np.uint8)
+    assert not np.shares_memory(other, view)
+    del view
+    again = _memory.buffer(size, np.uint8)
+    assert again.ctypes.data == address
+    assert np.count_nonzero(again) == _memory._MOST_SPARE_BYTES
+
+
+def test_no_buffer_is_kept_under_a_limit_on_the_address_space(monkeypatch):
+    monkeypatch.setattr(_memory, "_spares", deque(maxlen=1))
+    monkeypatch.setattr(_memory, "_address_space_left", lambda: [GB])
+    assert _memory.buffer(2**21, np.float32).ctypes.data % 64 == 0
+    assert not _memory._spares

@@ -1,12 +1,21 @@
-"""How much memory this process may use, and one budget for all the kernel caches within it."""
+"""How much memory this process may use, one budget for all kernel caches, and their buffers."""
 
+import ctypes
+import mmap
 import os
 import sys
 import weakref
+from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import DTypeLike
+
 from ecoc._threads import core_count
+from ecoc._typing import Array
 
 #: The share of the memory limit that all kernel caches may take together.
 _CACHES_SHARE = 0.4
@@ -14,8 +23,15 @@ _CACHES_SHARE = 0.4
 _LEAST_GRANT = 64 * 2**20
 #: Assumed where the system does not tell.
 _USUAL_MEMORY = 8 * 2**30
+_ROOT = Path("/")
+#: Buffers start on a huge page. Those under two such pages are left to the allocator.
+_HUGE_PAGE = 2**21
+#: The system clears each new page, which takes a quarter of a short fit. So a few spare buffers
+#: wait for the next fit, each with at most this many bytes still in memory.
+_MOST_SPARES, _MOST_SPARE_BYTES = 4, 2**25
 
 _grants: dict[int, int] = {}
+_spares: deque[Array] = deque(maxlen=_MOST_SPARES)
 
 
 def grant(owner: object, n_bytes: int, n_threads: int) -> int:
@@ -35,14 +51,51 @@ def grant(owner: object, n_bytes: int, n_threads: int) -> int:
     return granted
 
 
+def buffer(size: int, dtype: DTypeLike) -> Array:
+    """Return an uninitialised, aligned array. Its memory may serve again once it is dropped."""
+    n_bytes = size * np.dtype(dtype).itemsize
+    alignment = _HUGE_PAGE if n_bytes >= 2 * _HUGE_PAGE else mmap.PAGESIZE
+    memory = _take_spare(n_bytes) if alignment == _HUGE_PAGE else None
+    if memory is None:
+        memory = np.empty(n_bytes + alignment, np.uint8)
+        memory = memory[-memory.ctypes.data % alignment :]
+    values = np.frombuffer(memory.data, dtype, size)  # Every view of it keeps this array alive.
+    # Under a limit on the address space, even the untouched part of a spare would count.
+    if alignment == _HUGE_PAGE and sys.platform == "linux" and not _address_space_left():
+        weakref.finalize(values, _keep_spare, memory)
+    return values
+
+
+def _take_spare(n_bytes: int) -> Array | None:
+    with suppress(IndexError):  # Another thread took the last.
+        for _ in range(len(_spares)):
+            if len(memory := _spares.popleft()) >= n_bytes:
+                return memory
+            _spares.append(memory)
+    return None
+
+
+def _keep_spare(memory: Array) -> None:
+    rest = memory[_MOST_SPARE_BYTES : len(memory) // mmap.PAGESIZE * mmap.PAGESIZE]
+    if not len(rest) or _madvise()(rest.ctypes.data, len(rest), mmap.MADV_DONTNEED) == 0:
+        _spares.append(memory)
+
+
+@cache
+def _madvise() -> Callable[[int, int, int], int]:
+    kind = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int)
+    return kind(("madvise", ctypes.CDLL(None)))
+
+
 def memory_limit() -> int:
     """Return the bytes allowed by the machine, the container and the process's own limits."""
     if sys.platform == "win32":
         return _USUAL_MEMORY
     physical = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    return min(physical, *_control_group_limits(Path("/")), *_address_space_left(), sys.maxsize)
+    return min(physical, *_control_group_limits(_ROOT), *_address_space_left(), sys.maxsize)
 
 
+@cache
 def _control_group_limits(root: Path) -> list[int]:
     """Read the limits of this process's Linux control group and of those above it."""
     limits = []
@@ -62,13 +115,12 @@ def _address_space_left() -> list[int]:
     """What ``ulimit -v`` and ``ulimit -d`` still allow: libraries and threads count against it."""
     import resource  # Windows has none.
 
-    pages = _text(Path("/proc/self/statm")).split() or ["0"] * 6
-    used = {resource.RLIMIT_AS: pages[0], resource.RLIMIT_DATA: pages[5]}
-    return [
-        max(0, limit - int(used[kind]) * resource.getpagesize())
-        for kind in used
-        if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY
-    ]
+    left = []
+    for kind, field in (resource.RLIMIT_AS, 0), (resource.RLIMIT_DATA, 5):
+        if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
+            pages = _text(Path("/proc/self/statm")).split() or ["0"] * 6
+            left.append(max(0, limit - int(pages[field]) * mmap.PAGESIZE))
+    return left
 
 
 def _text(path: Path) -> str:

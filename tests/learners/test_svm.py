@@ -161,6 +161,20 @@ def test_any_fit_is_feasible_and_optimal(n_rows, n_features, C, gamma, cache_siz
     assert kkt_violation(gram(X, X, gamma=svm.gamma), 2 * y - 1, coefs, C * weights) <= 1.5e-3
 
 
+@pytest.mark.parametrize(("n_rows", "n_features"), [(90, 2), (900, 3), (700, 150), (2500, 8)])
+@pytest.mark.parametrize("Cs", [[0.01, 1, 1, 30], [10, 0.1], [0.5, 3000]])
+def test_every_fit_of_a_path_is_feasible_and_optimal(n_rows, n_features, Cs):
+    X, y = overlapping(n_rows, n_features, n_classes=3)
+    book, weights = np.array([[1, 1], [-1, 0], [1, -1]]), np.linspace(0.5, 2, n_rows)
+    path = SVM(gamma=1 / n_features).prepare(X, y, weights, 2).fit_path(book, y, Cs)
+    K = gram(X, X, gamma=1 / n_features)
+    for C, model in zip(Cs, path, strict=True):
+        coefs = np.zeros((n_rows, 2))
+        coefs[model.expansion.support] = model.expansion.coef.toarray()
+        for own, signs in zip(coefs.T, book[y].T, strict=True):
+            assert kkt_violation(K, signs, own, C * weights) <= 1.5e-3
+
+
 def test_a_path_of_warm_starts_and_held_out_rows_equals_separate_fits():
     X, y = overlapping(600, n_classes=3)
     book, rows = design_code("ovo", n_classes=3), np.where(np.arange(600) % 5, y, -1)

@@ -72,9 +72,10 @@ def test_gamma_scale_is_about_one_over_the_mean_distance(name, metric, density):
 @pytest.mark.parametrize("density", [0.1, 1.0])
 def test_an_svm_agrees_with_svc_on_the_same_kernel(name, density):
     X = samples(700, 40, density)
-    y, K = X @ np.linspace(-1, 1, 40) > 0, gram(X, X[:600], name, 0.01)
+    # With coef0 = 0 the sigmoid kernel's dual is not convex, and has several local optima.
+    y, K = X @ np.linspace(-1, 1, 40) > 0, gram(X, X[:600], name, 0.01, coef0=-1)
     theirs = SVC(C=3, kernel="precomputed", tol=1e-6).fit(K[:600], y[:600]).decision_function(K)
-    ours = SVM(C=3, kernel=name, gamma=0.01).fit(X[:600], y[:600])
+    ours = SVM(C=3, kernel=name, gamma=0.01, coef0=-1).fit(X[:600], y[:600])
     assert ours.decision_function(X) == pytest.approx(theirs, abs=2e-2)
 
 

@@ -25,14 +25,13 @@ from ecoc.solver._cache import (
     unpin,
 )
 from ecoc.solver._decomposition import new_worker
+from ecoc.solver._gram import fill_new_rows, plan_new_rows
 from ecoc.solver._samples import Preprocessing
 from ecoc.solver._working_set import (
     INSIDE,
     OUTSIDE,
     admit,
-    compute_new_rows,
     find_violators,
-    mirror_new_rows,
     pick_violators,
 )
 
@@ -130,9 +129,8 @@ def next_set(worker, cache):
     find_violators(working, dual, cache.block_starts)
     pick_violators(working)
     admit(working, dual)
-    working.n_missing = working.n_joining
-    compute_new_rows(working, cache, worker.fetcher)
-    mirror_new_rows(working, worker.fetcher.offsets)
+    for part in range(plan_new_rows(worker.gram, cache)):
+        fill_new_rows(worker.gram, part, cache, worker.fetcher)
     return working.up_max, working.low_min, working.n_joining, working.size
 
 
@@ -163,7 +161,7 @@ def test_the_working_set_holds_the_worst_pair_no_sample_twice_and_their_kernel(v
         if size < room:
             assert set(before[in_up[before] + in_low[before] == 0]) <= set(chosen)
         assert np.allclose(
-            working.gram[:size, :size], gram(X[chosen], X[chosen], gamma=0.1), atol=1e-6
+            worker.gram.values[:size, :size], gram(X[chosen], X[chosen], gamma=0.1), atol=1e-6
         )
 
 

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import tracemalloc
+from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -16,7 +17,7 @@ from scipy import sparse
 from support.kernels import overlapping
 from threadpoolctl import threadpool_info
 
-from ecoc import SVM, ECOCClassifier, design_code
+from ecoc import SVM, ECOCClassifier, _memory, design_code
 from ecoc._threads import thread_count
 from ecoc.solver import _solve
 
@@ -67,7 +68,8 @@ def test_threads_that_share_one_problem_give_exactly_the_same_model(kernel, form
     assert np.array_equal(alone.decision_function(X), shared.decision_function(X))
 
 
-def test_memory_stays_within_the_cache_size():
+def test_memory_stays_within_the_cache_size(monkeypatch):
+    monkeypatch.setattr(_memory, "_spares", deque(maxlen=0))  # They would go uncounted.
     X, y = overlapping(8000, 4, n_classes=4)
     clf = ECOCClassifier(SVM(cache_size=20), code="ova", n_jobs=2).fit(X[:99], y[:99])
     tracemalloc.start()

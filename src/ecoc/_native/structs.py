@@ -71,8 +71,9 @@ class Struct:
         self._numba_type_: _StructType = _struct_type(owner, tuple(kinds))
         kind = self._numba_type_
         for word, pointer in pointers:
-            words[word] = _address_of(pointer, kind)
-        self._memory = bytearray(struct.pack(kind.format, *words))
+            words[word] = _entry_point(pointer, kind)
+        # The padding keeps two threads' structs off the same cache line.
+        self._memory = bytearray(struct.pack(kind.format + "64x", *words))
         self.address: int = ctypes.addressof(ctypes.c_char.from_buffer(self._memory))
 
     def __reduce__(self) -> Any:
@@ -111,7 +112,7 @@ def _struct_type(owner: Any, kinds: tuple[Any, ...]) -> _StructType:
 _addresses: dict[tuple[Any, ...], int] = {}
 
 
-def _address_of(pointer: FunctionPointer, owner: _StructType) -> int:
+def _entry_point(pointer: FunctionPointer, owner: _StructType) -> int:
     """Return where the function's machine code lies, once it is compiled or loaded."""
     # `typeof` is slow, and only structs and arrays can differ in type from one call to the next.
     key = pointer.function, owner.name, *map(_quick_type, pointer.examples)
@@ -182,6 +183,13 @@ def _set_field(context: Any, builder: Any, signature: Any, values: Any, name: st
         raise TypeError(f"Compiled code may assign only to a struct's numbers, not to {name}.")
     value = context.cast(builder, values[1], given, member)
     builder.store(value, _field(context, builder, kind, values[0], name))
+
+
+@intrinsic
+def address_of(_: Any, instance: Any) -> Any:
+    return types.int64(instance), lambda _, builder, __, values: builder.ptrtoint(
+        values[0], cgutils.intp_t
+    )
 
 
 @intrinsic

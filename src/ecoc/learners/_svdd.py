@@ -100,7 +100,7 @@ class SVDD(OnnxConvertible, KernelOptions, OutlierMixin, BaseEstimator):
             raise ValueError("Every sample is negative or has weight zero; leave one for the ball.")
         solver = self._solver(X, np.maximum(groups, 0), given_weights, self.n_jobs)
         diagonal = solver.diagonal()
-        solution = solver.solve(self._dual(solver, diagonal, groups, weights))
+        (solution,) = solver.solve(self._dual(solver, diagonal, groups, weights))
         warn_unless_converged(solution, self.max_iter)
         self._read_ball(solver, diagonal, solution)
 
@@ -120,7 +120,7 @@ class SVDD(OnnxConvertible, KernelOptions, OutlierMixin, BaseEstimator):
             signs=np.array([[1], [-1]], np.int8),
             groups=groups,
             weights=weights,
-            C=cost,
+            Cs=[cost],
             margin=0.0,
             diagonal=diagonal,
             start=_farthest_first(solver, diagonal, cost * mass, total),

@@ -148,40 +148,39 @@ class _SVMTrainer(Trainer):
         start: sparse.csc_array | None,
         progress: Progress | None = None,
     ) -> ColumnModel:
-        return self._model(self._solve(matrix, sample_codewords, self.options.C, start, progress))
+        return self._fit(matrix, sample_codewords, [self.options.C], start, progress)[0]
 
     def fit_path(
         self, matrix: Array, sample_codewords: Array, Cs: Sequence[float]
     ) -> list[ColumnModel]:
-        models, start = [], None
         for C in Cs:
             check_positive(C, "C")
-            solution = self._solve(matrix, sample_codewords, C, start, None)
-            models.append(self._model(solution))
-            start = solution.coefs
-        return models
+        rising = sorted(Cs)
+        models = self._fit(matrix, sample_codewords, rising, None, None)
+        return [models[rising.index(C)] for C in Cs]
 
-    def _solve(
+    def _fit(
         self,
         matrix: Array,
         sample_codewords: Array,
-        C: float,
+        Cs: Sequence[float],
         start: sparse.csc_array | None,
         progress: Progress | None,
-    ) -> DualSolution:
+    ) -> list[ColumnModel]:
         problems = DualProblems(
             signs=matrix,
             groups=sample_codewords,
             weights=self.weights,
-            C=C,
+            Cs=Cs,
             margin=1.0,
             start=start,
             tol=self.options.tol,
             max_iter=self.options._max_iter(len(sample_codewords)),
         )
-        solution = self.solver.solve(problems, progress and partial(progress, "Fitting columns"))
-        warn_unless_converged(solution, self.options.max_iter)
-        return solution
+        solutions = self.solver.solve(problems, progress and partial(progress, "Fitting columns"))
+        for solution in solutions:
+            warn_unless_converged(solution, self.options.max_iter)
+        return [self._model(solution) for solution in solutions]
 
     def _model(self, solution: DualSolution) -> ColumnModel:
         solver, intercept = self.solver, self.solver.intercepts(solution)

@@ -16,17 +16,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ecoc._native.arrays import PADDING, aligned
+from ecoc._memory import buffer
+from ecoc._native.arrays import PADDING
 from ecoc._native.atomics import atomic_add, atomic_read, atomic_write
 from ecoc._native.compiling import compiled_step
 from ecoc._native.spans import row_stride
 from ecoc._native.structs import Struct
 from ecoc._typing import Array
-from ecoc.solver._evaluate import STREAMS, Targets, kernel_block, packed_targets
+from ecoc.solver._evaluate import Targets, kernel_block, packed_targets
 from ecoc.solver._matrix import fill_gram
 from ecoc.solver._samples import Preprocessing
 
 MISSING = -1
+#: Rows to add at a time from main memory, where the CPU follows only so many streams.
+STREAMS = 12
 _UNPINNED = 2**62
 #: A directory word is a stamp (in units of PADDING, plus one) over this many bits of the key.
 _TAG_BITS = 20
@@ -76,8 +79,9 @@ class Cache(Struct):
     #: What computing a value costs, in vectorised multiplications, and whether that is much.
     cost: int
     is_costly: bool
-    #: The ring's `capacity` values, then `scratch_size` for each thread.
+    #: First `scratch_size` values for each thread, and from `ring_start` on the ring's `capacity`.
     values: Array
+    ring_start: int
     capacity: int
     scratch_size: int
     margin: int
@@ -86,7 +90,7 @@ class Cache(Struct):
     #: The stamp of the next entry, and per thread the one that it has pinned.
     head: Array
     pins: Array
-    #: The whole kernel matrix, at the start of `values`; or no rows.
+    #: The whole kernel matrix, in place of the ring; or no rows.
     matrix: Array
 
 
@@ -99,13 +103,15 @@ def new_cache(
     n_words = min(n_keys, max(n_bytes // 256 | 1, (n_keys >> _TAG_BITS) + 1))
     affordable = max(0, n_bytes - 8 * n_words) // form.dtype.itemsize // PADDING * PADDING
     capacity = min(affordable, 2 * n_values)
-    values = aligned(capacity + n_threads * scratch_size, form.dtype)
+    ring_start = n_threads * scratch_size
+    values = buffer(ring_start + capacity, form.dtype)
     return Cache(
         packed_targets(form, order.samples),
         order.starts,
         int(form.cost),
         form.cost >= _COSTLY or form.is_sparse,
         values,
+        ring_start,
         capacity,
         scratch_size,
         capacity // 8 if capacity == affordable else capacity // 2,
@@ -122,7 +128,7 @@ def with_matrix(cache: Cache, form: Preprocessing, n_threads: int) -> Cache:
     size = n_positions * (n_positions | PADDING)
     if size > cache.capacity:
         return cache
-    matrix = cache.values[:size].reshape(n_positions, -1)
+    matrix = cache.values[cache.ring_start :][:size].reshape(n_positions, -1)
     cache.directory[:] = 0  # Its entries are about to be overwritten.
     fill_gram(form, cache.targets, matrix, n_threads)
     return replace(cache, matrix=matrix)
@@ -162,14 +168,19 @@ def unpin(cache: Cache, fetcher: RowFetcher) -> None:
 def find_row(cache: Cache, fetcher: RowFetcher, position: int, block: int) -> int:
     """Return where a sample's kernel row within a block lies in the cache's values, or MISSING."""
     if len(cache.matrix):
-        return position * row_stride(cache.matrix) + cache.block_starts[block]
+        return cache.ring_start + position * row_stride(cache.matrix) + cache.block_starts[block]
     key, n_words = block * len(cache.targets.ids) + position, len(cache.directory)
     tag = 0 if key < n_words else key // n_words
     word = atomic_read(cache.directory, key - tag * n_words)
     stamp = ((word >> _TAG_BITS) - 1) * PADDING
     if stamp < fetcher.oldest or word & ((1 << _TAG_BITS) - 1) != tag:
         return MISSING
-    return stamp if stamp < cache.capacity else stamp % cache.capacity
+    return _offset_of(cache, stamp)
+
+
+@compiled_step
+def _offset_of(cache: Cache, stamp: int) -> int:
+    return cache.ring_start + (stamp if stamp < cache.capacity else stamp % cache.capacity)
 
 
 @compiled_step
@@ -201,14 +212,14 @@ def fetch_rows(cache: Cache, fetcher: RowFetcher, positions: Array, block: int, 
     targets, start, stop = cache.targets, cache.block_starts[block], cache.block_starts[block + 1]
     # Rows that lie an odd number of SIMD vectors apart do not compete for the CPU's cache sets.
     stride, count, n_missing = (stop - start) | PADDING, 0, 0
-    scratch = cache.capacity + fetcher.thread * cache.scratch_size
+    scratch = fetcher.thread * cache.scratch_size
     for row in range(min(len(positions), len(fetcher.offsets) // STREAMS * STREAMS)):
         if (n_missing + STREAMS) * stride > cache.scratch_size and row % STREAMS == 0:
             break
         offset, count = find_row(cache, fetcher, positions[row], block), count + 1
         if offset == MISSING:
             stamp = _reserve(cache, stride) if keep else MISSING
-            offset = scratch + n_missing * stride if stamp == MISSING else stamp % cache.capacity
+            offset = scratch + n_missing * stride if stamp == MISSING else _offset_of(cache, stamp)
             fetcher.ids[n_missing] = targets.ids[positions[row]]
             fetcher.destinations[n_missing], fetcher.stamps[n_missing] = offset, stamp
             fetcher.keys[n_missing] = block * len(targets.ids) + positions[row]

@@ -37,10 +37,7 @@ _CACHED_VALUES, _FEW_FEATURES = 2**15, 64
 _FRESH_VALUES = 2**11
 #: A squared distance under this share of the two squared norms has lost too much for a root.
 _CANCELLED = 1 / 64
-#: Rows to add at a time from main memory, where the CPU follows only so many streams.
-STREAMS = 12
 _TWO_LOG2_E = 2 / log(2)
-_NO_FLOATS = np.empty(0)
 
 
 @dataclass(eq=False)
@@ -61,7 +58,6 @@ class Targets(Struct):
     posting_values: Array
     pack: FunctionPointer
     evaluate: FunctionPointer
-    add_rows: FunctionPointer
     #: How many targets the inverted index holds.
     n_indexed: int = 0
 
@@ -89,7 +85,6 @@ def empty_targets(form: Preprocessing, samples: Samples, ids: Array, capacity: i
         np.empty(n_postings, form.dtype),
         FunctionPointer(pack, (0,)),
         FunctionPointer(evaluate, (samples, ids, 0, 0, norms, ids)),
-        FunctionPointer(_add_rows, (norms, ids, _NO_FLOATS, _NO_FLOATS, 0)),
     )
 
 
@@ -129,44 +124,6 @@ def kernel_block(
 @compiled_step
 def padded(count: int) -> int:
     return (count + PADDING - 1) & -PADDING
-
-
-@compiled_step
-def add_rows(
-    targets: Targets, values: Array, offsets: Array, weights: Array, totals: Array, length: int
-) -> None:
-    """Add the rows of kernel values at ``values[offsets[r]:]``, times `weights`, to `totals`.
-
-    The sum is in the kernel's precision, so give few rows at a time: then little rounding gathers
-    before it is added to the float64 totals. `targets` only holds the compiled loop's address.
-    """
-    call(targets.add_rows, (targets, values, offsets, weights, totals, length))
-
-
-@compiled_indirect
-def _add_rows(
-    _: Targets, values: Array, offsets: Array, weights: Array, totals: Array, length: int
-) -> None:
-    width, column = lanes(values), 0
-    while column + 4 * width <= length:
-        a = b = c = d = full(values, 0)
-        for row in range(len(weights)):
-            at, weight = offsets[row] + column, weights[row]
-            a = fma(load(values, at), weight, a)
-            b = fma(load(values, at + width), weight, b)
-            c = fma(load(values, at + 2 * width), weight, c)
-            d = fma(load(values, at + 3 * width), weight, d)
-        simd.add_to(totals, column, a)
-        simd.add_to(totals, column + width, b)
-        simd.add_to(totals, column + 2 * width, c)
-        simd.add_to(totals, column + 3 * width, d)
-        column += 4 * width
-    while column < length:
-        a = full(values, 0)
-        for row in range(len(weights)):
-            a = fma(load(values, offsets[row] + column), weights[row], a)
-        simd.add_to(totals, column, a)
-        column += width
 
 
 @compiled_indirect

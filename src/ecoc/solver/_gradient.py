@@ -1,26 +1,27 @@
 """Bringing a problem's whole gradient up to date after some coefficients have moved.
 
 This costs most in a large problem, so it is done for one of the cache's blocks of samples at a
-time, and any thread may claim a block. A sample's sum is the same whichever thread makes it.
+time, and any thread may do a block. A sample's sum is the same whichever thread makes it.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from ecoc._native.atomics import atomic_add, atomic_read, atomic_write
 from ecoc._native.compiling import compiled_indirect, compiled_step
-from ecoc._native.simd import add_to, fma, full, lanes, load
+from ecoc._native.simd import add_to, fma, full, lanes, load, places, zeros
 from ecoc._native.structs import FunctionPointer, Struct, call
 from ecoc._typing import Array
-from ecoc.solver._cache import Cache, RowFetcher, fetch_rows, unpin
-from ecoc.solver._evaluate import STREAMS, add_rows
+from ecoc.solver._cache import STREAMS, Cache, RowFetcher, fetch_rows, unpin
+from ecoc.solver._gram import Gram
 from ecoc.solver._problem import Dual
 from ecoc.solver._samples import Preprocessing
-from ecoc.solver._working_set import WorkingSet
 
-# The elements of `GradientUpdate.blocks_left`.
-_UNCLAIMED, _UNFINISHED = range(2)
+# Where an update's values come from: the cache's rows, the Gram matrix of a working set that is
+# the whole problem, or, under a linear kernel, the weighted sum of the samples that moved.
+_CACHE, _GRAM, _SUM = range(3)
+#: Vectors that are summed side by side.
+_ADDED = 4
 
 
 @dataclass(eq=False)
@@ -28,27 +29,27 @@ class GradientUpdate(Struct):
     """The negative gradient of `dual` is to gain ``decreases @ K[positions]``."""
 
     dual: Dual
+    gram: Gram
     #: Per sample that moved: its position, its coefficient's fall, its row in the Gram matrix.
     positions: Array
     decreases: Array
     gram_offsets: Array
-    #: Under a linear kernel, their weighted sum can stand for them: its dense and sparse features.
+    #: The dense and the sparse features of their weighted sum.
     dense_sum: Array
     sparse_sum: Array
     sum_moved: FunctionPointer | int
     add_products: FunctionPointer | int
-    blocks_left: Array
     n_moved: int = 0
-    #: Whether this update uses that sum, and no kernel rows.
-    is_summed: bool = False
+    source: int = _CACHE
     #: Whether kernel rows are worth a place in the cache.
     keep: bool = False
 
 
-def new_update(form: Preprocessing, cache: Cache, dual: Dual, capacity: int) -> GradientUpdate:
-    is_linear = form.kernel.is_linear
+def new_update(form: Preprocessing, cache: Cache, gram: Gram) -> GradientUpdate:
+    is_linear, capacity = form.kernel.is_linear, len(gram.values)
     return GradientUpdate(
-        dual,
+        gram.dual,
+        gram,
         np.empty(capacity, np.int64),
         np.empty(capacity),
         np.empty(capacity, np.int64),
@@ -56,77 +57,59 @@ def new_update(form: Preprocessing, cache: Cache, dual: Dual, capacity: int) -> 
         np.zeros(len(form.origin) if is_linear and form.is_sparse else 0),
         FunctionPointer(_sum_moved, (cache,)) if is_linear else 0,
         FunctionPointer(_add_products, (cache, 0, 0)) if is_linear else 0,
-        np.zeros(2, np.int64),
     )
 
 
 @compiled_step
-def post_update(update: GradientUpdate, cache: Cache, keep: bool) -> None:
-    """Offer the update's blocks to `update_block`."""
+def plan_update(update: GradientUpdate, cache: Cache, has_whole_gram: bool) -> int:
+    """Get ready for `update_block`, and return the number of blocks."""
     n_dense, n_sparse = len(update.dense_sum), len(update.sparse_sum)
-    if n_sparse:  # One pass over the samples is far less work than a few rows, unless cached.
-        update.is_summed = not len(cache.matrix)
-    else:
-        update.is_summed = 0 < n_dense < 2 * update.n_moved
-    if update.is_summed:
+    # One pass over sparse samples is far less work than a few rows, unless those are cached.
+    is_summed = len(cache.matrix) == 0 if n_sparse else 0 < n_dense < 2 * update.n_moved
+    update.source = _GRAM if has_whole_gram else _SUM if is_summed else _CACHE
+    if update.source == _SUM:
         call(update.sum_moved, (update, cache))
-    update.keep = keep
-    atomic_write(update.blocks_left, _UNFINISHED, update.dual.n_blocks)
-    atomic_write(update.blocks_left, _UNCLAIMED, update.dual.n_blocks)
+    # Most samples of a start never move again, so their rows are not kept.
+    update.keep = update.gram.working.size > 0
+    return update.dual.n_blocks
 
 
 @compiled_step
-def is_finished(update: GradientUpdate) -> bool:
-    return atomic_read(update.blocks_left, _UNFINISHED) == 0
-
-
-@compiled_step
-def update_block(update: GradientUpdate, cache: Cache, fetcher: RowFetcher) -> bool:
-    """Claim one block of any thread's update, and do it. Return whether there was one."""
-    if atomic_read(update.blocks_left, _UNCLAIMED) <= 0:
-        return False
-    n_unclaimed = atomic_add(update.blocks_left, _UNCLAIMED, -1)
-    if n_unclaimed <= 0:
-        return False
-    block = update.dual.blocks[update.dual.n_blocks - n_unclaimed]
+def update_block(update: GradientUpdate, index: int, cache: Cache, fetcher: RowFetcher) -> None:
+    """Update the gradient within one of the problem's blocks."""
+    block, first = update.dual.blocks[index], 0
     start, stop = cache.block_starts[block], cache.block_starts[block + 1]
-    if update.is_summed:
+    if update.source == _SUM:
         call(update.add_products, (update, cache, start, stop))
         fetcher.work += 4 * cache.cost * (stop - start)
-    else:
-        totals, first = update.dual.neg_gradient[start:], 0
-        while first < update.n_moved:
+        return
+    while first < update.n_moved:
+        if update.source == _GRAM:
+            values = update.gram.values.flat[update.gram.ends[index] - (stop - start) :]
+            offsets = update.gram_offsets[: update.n_moved]
+        else:
             positions = update.positions[first : update.n_moved]
             count = fetch_rows(cache, fetcher, positions, block, update.keep != 0)
-            weights = update.decreases[first : first + count]
-            for row in range(0, count, STREAMS):
-                few = weights[row : row + STREAMS]
-                add_rows(
-                    cache.targets, cache.values, fetcher.offsets[row:], few, totals, stop - start
-                )
-            first += count
-        unpin(cache, fetcher)
-    atomic_add(update.blocks_left, _UNFINISHED, -1)
-    return True
+            values, offsets = cache.values, fetcher.offsets[:count]
+        _add_rows(values, offsets, update.decreases[first:], update.dual.neg_gradient[start:stop])
+        first += len(offsets)
+    unpin(cache, fetcher)
 
 
 @compiled_step
-def update_from_gram(update: GradientUpdate, working: WorkingSet, starts: Array) -> None:
-    """Do the whole update at once, for a working set that is the whole problem."""
-    dual, weights = update.dual, update.decreases[: update.n_moved]
-    for row in range(0, len(weights), STREAMS):
-        left, offsets, few = 0, update.gram_offsets[row:], weights[row : row + STREAMS]
-        for index in range(dual.n_blocks):
-            totals = dual.neg_gradient[starts[dual.blocks[index]] :]
-            add_rows(
-                working.targets,
-                working.gram.flat[left:],
-                offsets,
-                few,
-                totals,
-                working.ends[index] - left,
-            )
-            left = working.ends[index]
+def _add_rows(values: Array, offsets: Array, weights: Array, totals: Array) -> None:
+    """Add the rows of kernel values at ``values[offsets[r]:]``, times `weights`, to `totals`.
+
+    A few rows at a time are summed in the kernel's precision, so little rounding gathers.
+    """
+    width = lanes(values)
+    for top in range(0, len(offsets), STREAMS):
+        for column in range(0, len(totals), _ADDED * width):
+            at = places(column, width, len(totals) - width, _ADDED)
+            sums = zeros(values, at)
+            for row in range(top, min(top + STREAMS, len(offsets))):
+                sums = fma(load(values[offsets[row] :], at), weights[row], sums)
+            add_to(totals, at, sums)
 
 
 @compiled_indirect

@@ -15,6 +15,7 @@ t - Kb, which is LIBSVM's -y_i * G_i, m is its greatest value in I_up and M its 
 KKT gap is m - M, and a solution is within `tol` when the gap is.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,11 +38,12 @@ class DualProblems:
     #: Per sample: its group, or -1 to leave it out of every problem.
     groups: Array
     weights: Array
-    C: float
+    #: Each problem is solved for each of these rising values of C.
+    Cs: Sequence[float]
     margin: float
     #: Per sample: k(x, x), from `Solver.diagonal`. Only needed where s is not 0.
     diagonal: Array | None = None
-    #: Feasible starting coefficients, of shape (samples, problems); None for zeros.
+    #: Starting coefficients that suit the first C, of shape (samples, problems); None for zeros.
     start: sparse.csc_array | None = None
     tol: float
     max_iter: int

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator
 from functools import partial
-from math import isqrt
+from math import ceil, isqrt
 
 import numpy as np
 from scipy import sparse
@@ -13,7 +13,7 @@ from ecoc._native.arrays import PADDING
 from ecoc._native.ranks import MOST_PLACES
 from ecoc._threads import map_on_threads, quiet_blas
 from ecoc._typing import Array, Matrix, is_sparse
-from ecoc.solver._cache import SampleOrder, lay_out, new_cache, with_matrix
+from ecoc.solver._cache import STREAMS, SampleOrder, lay_out, new_cache, with_matrix
 from ecoc.solver._decomposition import (
     CONVERGED,
     DONE,
@@ -26,7 +26,6 @@ from ecoc.solver._decomposition import (
     new_worker,
     work,
 )
-from ecoc.solver._evaluate import STREAMS
 from ecoc.solver._kernels import Kernel, Measure, squared_norms
 from ecoc.solver._predict import Expansion
 from ecoc.solver._problem import DualProblems, DualSolution
@@ -34,7 +33,7 @@ from ecoc.solver._samples import Preprocessing, centred
 
 #: Float32 is not even tried under this tolerance, or over this error in a kernel value.
 _LEAST_FLOAT32_TOL, _MOST_FLOAT32_ERROR = 1e-5, 1.0
-#: Long blocks are read faster, but threads that share one problem need several each.
+#: Long blocks are read faster, but threads that share their last problem need several each.
 _LONGEST_BLOCK, _LEAST_SHARED_BLOCK, _BLOCKS_PER_THREAD = 8192, 1024, 4
 _LEAST_WORKING_SET = 256
 #: One thread's room for kernel rows that the cache does not keep.
@@ -52,8 +51,8 @@ _SAMPLES_PER_FEATURE = 12
 _LEAST_LINEAR_FEATURES = 512
 #: A batch's problems have about this many samples in all, which bounds the room for results.
 _BATCH_SAMPLES = 2**24
-#: Up to this many samples in all its problems, a batch ends before a thread would have started.
-_MOST_SAMPLES_ALONE = 1000
+#: Up to this many samples in all its problems, a batch ends before another thread could join in.
+_MOST_SAMPLES_ALONE = 2000
 #: How long a thread with nothing to do sleeps, for each thread: waking takes the GIL.
 _PAUSE_SECONDS = 5e-5
 
@@ -81,27 +80,24 @@ class Solver:
 
     def solve(
         self, problems: DualProblems, progress: Callable[[int, int], None] | None = None
-    ) -> DualSolution:
-        """Solve in float32, and go on in float64 wherever rounding came near the tolerance.
+    ) -> list[DualSolution]:
+        """Solve for each C in float32, and go on in float64 wherever rounding came near `tol`.
 
         `progress` is called now and then with the problems finished, and the problems in all.
         """
         # The share of the groups, and so roughly of the samples, in the average problem.
         coverage = np.count_nonzero(problems.signs) / problems.signs.size
         if not self._runners or (coverage < 1 and not self._keeps_classes_apart):
-            self._lay_out(coverage)
+            self._lay_out(problems.signs.shape[1], coverage)
         schedule = _Schedule(problems, self._order, progress)
-        pending, coefs = np.arange(problems.signs.shape[1]), problems.start
         tries_float32 = problems.tol >= _LEAST_FLOAT32_TOL and self._is_float32_apt
         for dtype in (np.float32, np.float64) if tries_float32 else (np.float64,):
-            runner = self._runner(dtype)
-            runner.expect(len(pending), coverage)
-            for batch in schedule.batches(pending, coefs, runner.errors, self._n_threads):
-                runner.run(batch, schedule.report)
-            coefs, (pending,) = schedule.coefs(), (schedule.status == IMPRECISE).nonzero()
-            if not len(pending):
-                break
-        return schedule.solution(coefs, use_float32=dtype is np.float32)
+            if n_pending := schedule.count_pending():
+                runner = self._runner(dtype)
+                runner.expect(n_pending, coverage)
+                for batch in schedule.batches(runner.errors, dtype is np.float32, self._n_threads):
+                    runner.run(batch, schedule.report)
+        return [schedule.solution(step) for step in range(len(problems.Cs))]
 
     def diagonal(self) -> Array:
         """Return k(x, x) for each sample as the solver sees it: a linear kernel is centred."""
@@ -162,13 +158,14 @@ class Solver:
     def _preprocess(self, dtype: type) -> Preprocessing:
         return Preprocessing(self.kernel, self._values, dtype, centre_linear=True)
 
-    def _lay_out(self, coverage: float) -> None:
+    def _lay_out(self, n_problems: int, coverage: float) -> None:
         """Suit the blocks to problems over this share of the samples. The cache starts anew."""
         n_samples, self._keeps_classes_apart = len(self._classes), coverage < 1
         shortest = min(512, int(coverage * n_samples) // 4) if coverage < 1 else n_samples + 1
         longest = _LONGEST_BLOCK
         if self._n_threads > 1:
-            each = n_samples // (_BLOCKS_PER_THREAD * self._n_threads) + 1
+            turns = ceil(n_problems * coverage / self._n_threads)
+            each = turns * n_samples // (_BLOCKS_PER_THREAD * self._n_threads) + 1
             longest = min(longest, max(_LEAST_SHARED_BLOCK, each))
         self._order = lay_out(self._classes, shortest, longest)
         self._runners.clear()
@@ -223,7 +220,7 @@ class _Runner:
         left = n_bytes - cell_bytes * (self._capacity**2 + scratch_size)
         self.n_bytes = max(0, min(useful, left))
         self._cache = new_cache(form, order, self.n_bytes, scratch_size, n_threads)
-        self._workers: list[Worker] = []
+        self._workers: dict[int, Worker] = {}
         self._n_rows_wanted = 0.0
 
     def expect(self, n_problems: int, coverage: float) -> None:
@@ -249,16 +246,20 @@ class _Runner:
     def run(self, batch: Batch, report: Callable[[Batch], None]) -> None:
         """Solve a batch on as many threads as it has room for workers."""
         # After an error or Ctrl-C the workers are in the middle of a problem, and are not kept.
-        workers, self._workers, n_threads = self._workers, [], len(batch.workers)
-        for thread in range(len(workers), n_threads):
-            workers.append(new_worker(self.form, self._cache, thread, self._capacity))
-        batch.workers[:] = [worker.address for worker in workers[:n_threads]]
+        workers, self._workers, n_threads = self._workers, {}, len(batch.workers)
+
+        def worker_of(thread: int) -> Worker:
+            if thread not in workers:
+                workers[thread] = new_worker(self.form, self._cache, thread, self._capacity)
+            return workers[thread]
+
+        worker_of(0)  # It may compile, which only the main thread can break off.
         is_over, caller = threading.Event(), threading.get_ident()
 
         def run_worker(thread: int) -> None:
             try:
                 while not is_over.is_set():
-                    if (state := work(workers[thread], batch, self._cache)) == DONE:
+                    if (state := work(worker_of(thread), batch, self._cache)) == DONE:
                         return
                     if threading.get_ident() == caller:
                         report(batch)
@@ -281,36 +282,49 @@ class _Schedule:
         progress: Callable[[int, int], None] | None,
     ) -> None:
         self._problems, self._order, self._progress = problems, order, progress
-        n_problems = problems.signs.shape[1]
-        counts, values = np.zeros((4, n_problems), np.int64), np.zeros((4, n_problems))
-        self.status, self._n_iter, self._first_coef, self._n_coefs = counts
+        #: The problems are numbered column by column for the first C, then for the next.
+        self._n_columns = problems.signs.shape[1]
+        start = problems.start
+        if start is not None and start.shape != (len(order.positions), self._n_columns):
+            raise ValueError("The starting coefficients do not match the samples and problems.")
+        n_problems = self._n_columns * len(problems.Cs)
+        counts, values = np.zeros((5, n_problems), np.int64), np.zeros((4, n_problems))
+        self._status, self._n_iter, self._first_coef, self._n_coefs, self._in_float32 = counts
         self._bias, self._up_max, self._product, self._error_variance = values
-        self._found: list[tuple[Array, Array]] = []
-        self._n_finished = 0
+        self._coefs, self._coef_samples = np.empty(0), np.empty(0, np.int32)
+        self._is_begun, self._n_finished, self._n_queued = False, 0, 0
 
-    def batches(
-        self, pending: Array, start: sparse.csc_array | None, errors: Array, n_threads: int
-    ) -> Iterator[Batch]:
-        """Yield the `pending` problems, from `start`. Solve each batch before taking the next."""
-        problems, order = self._problems, self._order
+    def count_pending(self) -> int:
+        return int((self._status == IMPRECISE).sum()) if self._is_begun else len(self._status)
+
+    def batches(self, errors: Array, in_float32: bool, n_threads: int) -> Iterator[Batch]:
+        """Yield all problems, or later the imprecise ones. Solve each batch before the next."""
+        problems, order, follows_path = self._problems, self._order, not self._is_begun
+        if follows_path:
+            pending, start = np.arange(self._n_columns), problems.start
+            self._in_float32[:], self._is_begun = in_float32, True
+        else:
+            pending, start = np.flatnonzero(self._status == IMPRECISE), self._matrix(slice(None))
+            self._in_float32[pending] = in_float32
         signs, firsts = np.ascontiguousarray(problems.signs, np.int8), order.starts[:-1]
         groups = problems.groups.take(order.samples).astype(np.int64, copy=False)
         groups[order.is_padding] = -1
         is_out, block_groups = groups < 0, np.empty((len(firsts), 2), np.int64)
         block_groups[:, 0] = np.minimum.reduceat(np.where(is_out, len(signs), groups), firsts)
         block_groups[:, 1] = np.maximum.reduceat(groups, firsts)
-        upper_bounds = np.where(is_out, 0.0, problems.C * problems.weights.take(order.samples))
-        diagonal = (
-            np.zeros(len(order.positions)) if problems.diagonal is None else problems.diagonal
-        )
+        weights = np.where(is_out, 0.0, problems.weights.take(order.samples))
+        diagonal = weights * 0 if problems.diagonal is None else problems.diagonal[order.samples]
         start_indptr, start_positions, start_coefs = self._start(start)
         new_batch = partial(
             Batch,
+            follows_path=follows_path,
+            n_columns=self._n_columns,
             signs=signs,
+            Cs=np.array(problems.Cs, np.float64),
             block_groups=block_groups,
             groups=np.maximum(groups, 0),
-            upper_bounds=upper_bounds.astype(np.float64, copy=False),
-            diagonal=diagonal.take(order.samples),
+            weights=weights.astype(np.float64, copy=False),
+            diagonal=diagonal.astype(np.float64, copy=False),
             errors=errors.take(order.samples),
             margin=float(problems.margin),
             tol=float(problems.tol),
@@ -318,7 +332,7 @@ class _Schedule:
             start_indptr=start_indptr,
             start_positions=start_positions,
             start_coefs=start_coefs,
-            status=self.status,
+            status=self._status,
             n_iter=self._n_iter,
             first_coef=self._first_coef,
             n_coefs=self._n_coefs,
@@ -330,56 +344,63 @@ class _Schedule:
         group_sizes = np.bincount(groups + 1, minlength=len(signs) + 1)[1:]
         sizes = np.einsum("g,gp,gp->p", group_sizes, signs, signs)
         smaller_sides = sizes - np.abs(np.einsum("g,gp->p", group_sizes, signs))
-        pending = pending[(-sizes * smaller_sides)[pending].argsort(kind="stable")]
-        ends = (sizes[pending] + len(signs)).cumsum()
-        self._n_finished, first = len(self.status) - len(pending), 0
+        pending = pending[(-sizes * smaller_sides)[pending % len(sizes)].argsort(kind="stable")]
+        n_steps = len(problems.Cs) if follows_path else 1
+        rooms = sizes[pending % len(sizes)] * n_steps
+        ends = (rooms + len(signs)).cumsum()
+        self._n_finished, self._n_queued, first = 0, len(pending), 0
+        coefs, samples = [self._coefs], [self._coef_samples]
         while first < len(pending):
             last = int(ends.searchsorted(ends[first] + _BATCH_SAMPLES))
-            queue, first = pending[first:last], last
-            room = int(sizes[queue].sum())
-            n_tasks = max(len(queue), room // _LEAST_SHARED_BLOCK)
+            queue, room, first = pending[first:last], int(rooms[first:last].sum()), last
+            n_tasks = max(len(queue), room // n_steps // _LEAST_SHARED_BLOCK)
             n_workers = min(n_threads, n_tasks) if room > _MOST_SAMPLES_ALONE else 1
             batch = new_batch(
                 queue=queue,
                 coefs=np.empty(room),
                 coef_samples=np.empty(room, np.int32),
+                n_earlier_coefs=sum(map(len, coefs)),
                 counters=np.zeros(3, np.int64),
-                workers=np.empty(n_workers, np.int64),
+                workers=np.zeros(n_workers, np.int64),
             )
             yield batch
-            self._first_coef[queue] += sum(len(coefs) for coefs, _ in self._found)
-            count = batch.counters[N_COEFS]
-            self._found.append((batch.coefs[:count].copy(), batch.coef_samples[:count].copy()))
+            coefs.append(batch.coefs[: batch.counters[N_COEFS]].copy())
+            samples.append(batch.coef_samples[: batch.counters[N_COEFS]].copy())
             self._n_finished += len(queue)
+        self._coefs, self._coef_samples = np.concatenate(coefs), np.concatenate(samples)
 
     def _start(self, start: sparse.csc_array | None) -> tuple[Array, Array, Array]:
         if start is None:
-            return np.zeros(len(self.status) + 1, np.int64), np.empty(0, np.int64), np.empty(0)
-        if start.shape != (len(self._order.positions), len(self.status)):
-            raise ValueError("The starting coefficients do not match the samples and problems.")
+            return np.zeros(self._n_columns + 1, np.int64), np.empty(0, np.int64), np.empty(0)
         positions = self._order.positions.take(start.indices)
         return start.indptr.astype(np.int64), positions, start.data.astype(np.float64)
 
     def report(self, batch: Batch) -> None:
         if self._progress:
-            self._progress(self._n_finished + int(batch.counters[N_FINISHED]), len(self.status))
+            n_left = self._n_queued - self._n_finished - int(batch.counters[N_FINISHED])
+            self._progress(max(0, self._n_columns - n_left), self._n_columns)
 
-    def coefs(self) -> sparse.csc_array:
-        coefs, samples = map(np.concatenate, zip(*self._found, strict=True))
-        indptr: Array = np.zeros(len(self.status) + 1, np.int32 if len(coefs) < 2**31 else np.int64)
-        self._n_coefs.cumsum(out=indptr[1:])
-        entries = (self._first_coef - indptr[:-1]).repeat(self._n_coefs) + np.arange(indptr[-1])
-        shape = len(self._order.positions), len(self.status)
-        return sparse.csc_array((coefs.take(entries), samples.take(entries), indptr), shape)
-
-    def solution(self, coefs: sparse.csc_array, use_float32: bool) -> DualSolution:
+    def solution(self, step: int) -> DualSolution:
+        """Return the results for the C with this index."""
+        own = slice(step * self._n_columns, (step + 1) * self._n_columns)
         return DualSolution(
-            coefs=coefs,
-            bias=self._bias.copy(),
-            up_max=self._up_max,
-            product=self._product,
-            error=np.sqrt(self._error_variance),
-            n_iter=self._n_iter.copy(),
-            converged=self.status == CONVERGED,
-            use_float32=use_float32,
+            coefs=self._matrix(own),
+            bias=self._bias[own].copy(),
+            up_max=self._up_max[own],
+            product=self._product[own],
+            error=np.sqrt(self._error_variance[own]),
+            n_iter=self._n_iter[own].copy(),
+            converged=self._status[own] == CONVERGED,
+            use_float32=bool(self._in_float32[own].all()),
         )
+
+    def _matrix(self, problems: slice) -> sparse.csc_array:
+        """Return these problems' coefficients, of shape (samples, problems)."""
+        counts = self._n_coefs[problems]
+        indptr: Array = np.zeros(
+            len(counts) + 1, np.int32 if len(self._coefs) < 2**31 else np.int64
+        )
+        counts.cumsum(out=indptr[1:])
+        entries = (self._first_coef[problems] - indptr[:-1]).repeat(counts) + np.arange(indptr[-1])
+        values = self._coefs.take(entries), self._coef_samples.take(entries), indptr
+        return sparse.csc_array(values, (len(self._order.positions), len(counts)))

@@ -1,4 +1,4 @@
-"""The working set: which samples SMO optimises next, and the Gram matrix among them.
+"""The working set: which samples SMO optimises next.
 
 The worst violators of the KKT conditions join the samples that are free, as in SVMlight (Joachims,
 1999) and ThunderSVM (Wen and others, JMLR 19, 2018). A sample keeps its slot in the set from round
@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ecoc._native.arrays import PADDING, aligned_rows
-from ecoc._native.compiling import compiled_indirect, compiled_step
+from ecoc._native.compiling import compiled_step
 from ecoc._native.simd import (
     full,
     greatest,
@@ -20,36 +20,29 @@ from ecoc._native.simd import (
     load,
     load_as_double,
     maximum,
-    prefetch,
     store,
     total,
     where_greater,
 )
 from ecoc._native.spans import row_stride
-from ecoc._native.structs import FunctionPointer, Struct
+from ecoc._native.structs import Struct
 from ecoc._typing import Array
-from ecoc.solver._cache import MISSING, Cache, RowFetcher, fetch_rows, find_row, pin, unpin
-from ecoc.solver._evaluate import Targets, empty_targets, kernel_block, pack, padded
-from ecoc.solver._matrix import mirror
 from ecoc.solver._problem import Dual, is_free
-from ecoc.solver._samples import Preprocessing
 
 # A position's mark: outside the set, in it, or picked for the coming round.
 OUTSIDE, INSIDE, _PICKED = range(3)
 #: Candidates that the search for violators keeps, for each one that it needs.
 _BUCKETS_PER_PICK = 4
-_LEAST_PICKS = 160
+#: A round picks at least this many violators for each square root of the problem's samples: their
+#: Gram matrix grows with the square of the picks, and each round's other costs with the samples.
+_PICKS_PER_ROOT, _LEAST_PICKS = 1.5, 48
 _MOST_BISECTIONS = 40
-#: The processor cannot guess which row is read next, so it is told this many rows ahead.
-_ROWS_AHEAD = 8
 
 
 @dataclass(eq=False)
 class WorkingSet(Struct):
-    #: Per slot: its sample's position, its kernel values, and its features for `kernel_block`.
+    #: Per slot: its sample's position.
     positions: Array
-    gram: Array
-    targets: Targets
     #: Per position: its mark, and its slot if it has one.
     marks: Array
     slots: Array
@@ -58,13 +51,8 @@ class WorkingSet(Struct):
     #: Four rows. Per bucket: the greatest negative gradient in I_up, its position, and then the
     #: greatest gradient in I_low and its position.
     buckets: Array
-    #: Per block of the problem: how many of the set's samples lie in it or before it.
-    ends: Array
-    gather_new_rows: FunctionPointer | int
     size: int = 0
     n_joining: int = 0
-    #: How many of them, the first, still lack their row of the Gram matrix.
-    n_missing: int = 0
     n_free: int = 0
     #: The next slot to give up once all hold free samples.
     oldest: int = 0
@@ -76,20 +64,13 @@ class WorkingSet(Struct):
     low_min: float = 0.0
 
 
-def new_working_set(
-    form: Preprocessing, cache: Cache, dual: Dual, fetcher: RowFetcher, capacity: int
-) -> WorkingSet:
-    ids = cache.targets.ids
+def new_working_set(n_positions: int, capacity: int) -> WorkingSet:
     return WorkingSet(
         np.empty(capacity, np.int64),
-        aligned_rows(capacity, capacity, form.dtype),
-        empty_targets(form, form.samples, ids, capacity),
-        np.zeros(len(ids), np.uint8),
-        np.empty(len(ids), np.uint16),
+        np.zeros(n_positions, np.uint8),
+        np.empty(n_positions, np.uint16),
         np.empty(capacity, np.int64),
         aligned_rows(4, _BUCKETS_PER_PICK * capacity + PADDING, np.float64),
-        np.empty(len(cache.block_starts), np.int64),
-        FunctionPointer(_gather_new_rows, (dual, cache, fetcher)) if cache.is_costly else 0,
     )
 
 
@@ -104,7 +85,8 @@ def find_violators(working: WorkingSet, dual: Dual, starts: Array) -> None:
     for slot in range(working.size):
         n_free += is_free(dual, working.positions[slot])
     wanted = 2 * n_free if 5 * n_free > 4 * working.size else n_free
-    quota = min(max(capacity // 2, capacity - n_free), max(_LEAST_PICKS, wanted)) // 2
+    wanted = max(wanted, _LEAST_PICKS, int(_PICKS_PER_ROOT * np.sqrt(dual.size)))
+    quota = min(max(capacity // 2, capacity - n_free), wanted) // 2
 
     values, buckets, stride = dual.neg_gradient, working.buckets.flat, row_stride(working.buckets)
     most_buckets = (_BUCKETS_PER_PICK * quota // PADDING + 1) * PADDING
@@ -193,78 +175,6 @@ def admit(working: WorkingSet, dual: Dual) -> None:
         marks[positions[slot]] = INSIDE
 
 
-@compiled_indirect
-def _gather_new_rows(working: WorkingSet, dual: Dual, cache: Cache, fetcher: RowFetcher) -> None:
-    """Copy the newcomers' rows of the Gram matrix from the cache, where it has them."""
-    # The set's samples in the order of memory: each one's place in its block, and its slot.
-    # Two of the fetcher's arrays, idle here, serve as scratch.
-    places, slots, count = fetcher.keys, fetcher.stamps, 0
-    for index in range(dual.n_blocks):
-        start = cache.block_starts[dual.blocks[index]]
-        for position in range(start, cache.block_starts[dual.blocks[index] + 1]):
-            if working.marks[position]:
-                places[count], slots[count] = position - start, working.slots[position]
-                count += 1
-        working.ends[index] = count
-    pin(cache, fetcher)
-    joining, n_missing = working.joining, 0
-    for newcomer in range(working.n_joining):
-        slot, first = joining[newcomer], 0
-        row = working.gram[slot]
-        for index in range(dual.n_blocks):
-            offset = find_row(cache, fetcher, working.positions[slot], dual.blocks[index])
-            if offset == MISSING:
-                joining[newcomer], joining[n_missing] = joining[n_missing], slot
-                n_missing += 1
-                break
-            for k in range(first, working.ends[index]):
-                row[slots[k]] = cache.values[offset + places[k]]
-            first = working.ends[index]
-    unpin(cache, fetcher)
-    working.n_missing = n_missing
-
-
-@compiled_step
-def compute_new_rows(working: WorkingSet, cache: Cache, fetcher: RowFetcher) -> None:
-    """Compute the Gram matrix's rows that the newcomers still lack."""
-    targets, width, count = working.targets, padded(working.size), working.n_missing
-    for slot in range(width):
-        targets.ids[slot] = cache.targets.ids[working.positions[min(slot, working.size - 1)]]
-    pack(targets, width)
-    for row in range(count):
-        fetcher.ids[row] = targets.ids[working.joining[row]]
-        fetcher.offsets[row] = working.joining[row] * row_stride(working.gram)
-    ids, out = fetcher.ids[:count], working.gram.flat
-    kernel_block(targets, targets.samples, ids, np.intp(0), width, out, fetcher.offsets)
-    fetcher.work += count * width * cache.cost
-
-
-@compiled_step
-def mirror_new_rows(working: WorkingSet, stayed: Array) -> None:
-    """Copy the newcomers' rows into their columns, and clear the padding. `stayed` is scratch."""
-    gram, size, joining = working.gram, working.size, working.joining[: working.n_joining]
-    for slot in range(size):
-        stayed[slot] = 1
-        for padding in range(size, padded(size)):
-            gram[slot, padding] = 0
-    for newcomer in range(len(joining)):
-        stayed[joining[newcomer]] = 0
-    n_stayed = 0
-    for slot in range(size):
-        stays, stayed[n_stayed] = stayed[slot], slot
-        n_stayed += stays
-    # A few rows at a time, so that each cache line that is read is used whole.
-    for first in range(0, n_stayed, PADDING):
-        some = stayed[first : min(first + PADDING, n_stayed)]
-        for newcomer in range(len(joining)):
-            ahead = gram[joining[min(newcomer + _ROWS_AHEAD, len(joining) - 1)]]
-            prefetch(ahead, some[0])
-            prefetch(ahead, some[len(some) - 1])
-            column = joining[newcomer]
-            for other in range(len(some)):
-                gram[some[other], column] = gram[column, some[other]]
-
-
 @compiled_step
 def clear(working: WorkingSet) -> None:
     for slot in range(working.size):
@@ -280,26 +190,3 @@ def admit_all(working: WorkingSet, dual: Dual, starts: Array) -> None:
         for position in range(starts[dual.blocks[index]], starts[dual.blocks[index] + 1]):
             working.positions[working.size] = position
             working.size += 1
-        working.ends[index] = working.size
-
-
-@compiled_step
-def fetch_gram(
-    working: WorkingSet, dual: Dual, cache: Cache, fetcher: RowFetcher, keep: bool
-) -> None:
-    """Fill the Gram matrix after `admit_all`, from the blocks on and above its diagonal."""
-    for turn in range(dual.n_blocks):
-        # Threads that start from opposite ends find each other's half in the cache.
-        index = dual.n_blocks - 1 - turn if fetcher.thread & 1 else turn
-        left, right = working.ends[index - 1] if index else 0, working.ends[index]
-        first = 0
-        while first < right:
-            positions = working.positions[first:right]
-            count = fetch_rows(cache, fetcher, positions, dual.blocks[index], keep)
-            for row in range(count):
-                values, offset = working.gram[first + row], fetcher.offsets[row]
-                for column in range(0, right - left, lanes(values)):
-                    store(values, left + column, load(cache.values, offset + column))
-            first += count
-        mirror(working.gram, left, right, np.intp(0), left)
-    unpin(cache, fetcher)

@@ -7,7 +7,7 @@ import re
 import subprocess
 import sys
 from functools import partial
-from itertools import cycle, islice
+from itertools import chain, cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,10 +15,10 @@ import ecoc
 from benchmarks.harness import Case
 
 N_RUNS = 3
+FOLDERS = TemporaryDirectory()
 ECOC = [sys.executable, "-m", "ecoc"]
 SCRIPT = [sys.executable, str(Path(__file__).parents[1] / "sklearn_script.py")]
 OURS = {
-    "start": [*ECOC, "--help"],
     "fit": [*ECOC, "fit", "train.csv", "-o", "model.ecoc"],
     "predict": [*ECOC, "predict", "model.ecoc", "rows.csv", "-o", "out.csv"],
 }
@@ -34,35 +34,37 @@ def execute(command, folder):
     return float(found[1]) if found else None
 
 
-def files(name, n_to_predict=0):
-    """Return a bundled set as CSV, and so many of its rows to predict."""
-    table = ecoc.load_dataset(name)
-    training = table.X.assign(**{"class": table.y}).to_csv(index=False)
-    header, *lines = training.splitlines(keepends=True)
-    rows = header + "".join(islice(cycle(lines), n_to_predict))
-    return {"train.csv": training, "rows.csv": rows}
+def warm_up():
+    """Fit in each checkout's own process, since a release may not open another's models.
+
+    This also fills the cache of compiled code, and keeps fitting out of a prediction's peak memory.
+    """
+    for name in "iris", "vehicle", "wine":
+        (folder := Path(FOLDERS.name, name)).mkdir()
+        table = ecoc.load_dataset(name)
+        table.X.assign(**{"class": table.y}).to_csv(folder / "train.csv", index=False)
+        execute(OURS["fit"], folder)
+        execute(THEIRS["fit"], folder)
 
 
-def timed(phase, commands, texts, clock):
-    """Each contender, and so each release, predicts from a model that it fitted itself."""
-    with TemporaryDirectory() as folder:
-        for name, text in texts.items():
-            Path(folder, name).write_text(text)
-        if phase == "predict":
-            execute(commands["fit"], folder)
-        for _ in range(N_RUNS):  # The best counts, so the first may fill a cache.
-            with clock(phase):
-                accuracy = execute(commands[phase], folder)
+def timed(phase, command, name, n_to_predict, clock):
+    folder = Path(FOLDERS.name, name)
+    header, *lines = (folder / "train.csv").read_text().splitlines(keepends=True)
+    with (folder / "rows.csv").open("w") as file:
+        file.writelines(chain([header], islice(cycle(lines), n_to_predict)))
+    for _ in range(N_RUNS):  # The best counts, as one process's time varies much.
+        with clock(phase):
+            accuracy = execute(command, folder)
     return accuracy
 
 
 def case(title, phase, name, n_to_predict=0):
-    peers = {"scikit-learn script": partial(timed, phase, THEIRS)}
-    return Case(title, partial(files, name, n_to_predict), partial(timed, phase, OURS), peers)
+    ours, theirs = (partial(timed, phase, commands[phase], name) for commands in (OURS, THEIRS))
+    return Case(title, lambda: n_to_predict, ours, {"scikit-learn script": theirs})
 
 
 CASES = [
-    Case("ecoc --help", dict, partial(timed, "start", OURS)),
+    Case("ecoc --help", int, partial(timed, "start", [*ECOC, "--help"], "iris")),
     case("ecoc fit, iris", "fit", "iris"),
     case("ecoc fit, vehicle", "fit", "vehicle"),
     case("ecoc predict, iris", "predict", "iris", 150),

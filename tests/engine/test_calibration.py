@@ -9,7 +9,7 @@ from sklearn.svm import SVC
 from support.samples import blobs
 
 from ecoc import SVM, ECOCClassifier
-from ecoc.engine import _fitting
+from ecoc.engine import Calibration, _fitting, in_float64
 from ecoc.engine._calibration import calibrate_columns, fit_loss_map
 
 X, y = blobs(n_classes=5, per_class=60, spread=1.0)
@@ -94,3 +94,14 @@ def test_held_out_scores_are_bounded(monkeypatch):
     model = ECOCClassifier(code="ovo", calibration_cv=2).fit(X, y)
     assert 500 < np.prod(shapes[0]) <= 1000
     assert not np.isnan(model.column_accuracy_).any()
+
+
+@pytest.mark.parametrize(("C", "stays_float32"), [(0.3, True), (100, False)])
+def test_float32_is_kept_only_where_it_leaves_the_probabilities_alone(C, stays_float32):
+    noisy = np.where(np.arange(len(y)) % 4, y, np.roll(y, 7))
+    model = ECOCClassifier(SVM(C=C), code="ovo", random_state=0).fit(X, noisy)
+    assert model.model_.expansion.use_float32
+    fitted = model.with_calibration(Calibration()).fitted_code_
+    assert fitted.columns.expansion.use_float32 == stays_float32
+    exact = fitted.probabilities(in_float64(fitted.columns).scores(X_NEW))
+    assert_allclose(fitted.predict_proba(X_NEW), exact, atol=5e-5)

@@ -21,6 +21,8 @@ from ecoc.learners import ColumnModel, KernelColumns
 _LEAST_SEARCH_WORK, _LEAST_SEARCH_SAMPLES = 1e9, 64
 #: Enough samples to keep a branch busy that few of them take.
 _SEARCHED_TOGETHER = 8192
+#: A probability moves by up to five times this, and an exported model must agree to 1e-4.
+_MOST_ROUNDING_ERROR = 2e-5
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -38,8 +40,10 @@ class FittedCode(DecodingStage):
             raise ValueError("The fitted columns do not match the code book.")
 
     def with_calibration(self, calibration: Calibration | None) -> Self:
-        """Return a copy that, if calibrated, uses float64: float32 moves probabilities by 1e-3."""
-        columns = self.columns if calibration is None else in_float64(self.columns)
+        """Return a calibrated copy. It uses float64 if float32 could move its probabilities."""
+        columns = self.columns
+        if calibration is not None and self._rounding_error(calibration) > _MOST_ROUNDING_ERROR:
+            columns = in_float64(columns)
         return replace(self, calibration=calibration, columns=columns)
 
     def predict(self, X: Matrix, n_jobs: Jobs = "auto") -> Array:
@@ -76,6 +80,15 @@ class FittedCode(DecodingStage):
         else:
             codewords = self.likeliest_codewords(self.columns.scores(X, n_jobs), classes)
         return Code(self.code_book, self.codeword_classes, codewords, self.feature_masks)
+
+    def _rounding_error(self, calibration: Calibration) -> float:
+        """Estimate what float32 kernel values do to a calibrated loss, if none can exceed 1."""
+        columns = self.columns
+        if not (isinstance(columns, KernelColumns) and columns.expansion.kernel.type.is_distance):
+            return np.inf
+        slopes = self.scales if calibration.slopes is None else calibration.slopes
+        errors = 2.0**-24 * np.sqrt(columns.expansion.coef.power(2).sum(axis=0)) * slopes
+        return float(errors.max() * (calibration.linear + calibration.logarithmic))
 
     def _tree_search(self, X: Matrix) -> TreeSearch | None:
         columns, is_plain = (

@@ -10,8 +10,7 @@ from ecoc._typing import Array
 from ecoc.decoding._base import Decoder
 from ecoc.decoding._binary_losses import exp_of_minus_size, logistic_losses
 from ecoc.decoding._shapes import pair_index
-from ecoc.decoding._sums import CodewordSums
-from ecoc.decoding._winners import winners_by_elimination, winners_in_float32
+from ecoc.decoding._winners import sides_of, winners_by_elimination, winners_in_float32
 
 #: With more entries than this in an average column, BLAS finds the losses faster than a walk.
 _MOST_ENTRIES_TO_WALK = 16
@@ -50,7 +49,7 @@ class Likelihood(Decoder):
             winners, margins = np.full(len(scores), -1), np.empty(n_codewords)
             winners_by_elimination(plain(scores), scales, *self._pairs, margins, winners)
             return winners
-        return winners_in_float32(scores, scales, *self._telling_entries)
+        return winners_in_float32(scores, scales, *self._sides)
 
     def _checked(self, scores: Array) -> Array:
         n_columns = self.code_book.shape[1]
@@ -59,10 +58,8 @@ class Likelihood(Decoder):
         return np.asarray(scores, np.float64)
 
     @cached_property
-    def _telling_entries(self) -> tuple[Array, Array, bool]:
-        is_binary = bool(self.code_book.all())
-        sums = CodewordSums(self.code_book > 0) if is_binary else self._sums
-        return *sums.entries, is_binary
+    def _sides(self) -> tuple[Array, Array, bool]:
+        return sides_of(self.code_book)
 
     @cached_property
     def _pairs(self) -> tuple[Array, Array] | None:

@@ -33,14 +33,23 @@ _EPSILON, _ROUNDINGS = 2.0**-23, 32
 _LOG2_E = log2(e)
 
 
+def sides_of(code_book: Array) -> tuple[Array, Array, bool]:
+    """Return where each codeword's entries start, their sides, and whether the code has no zeros.
+
+    Column j's +1 side is numbered j, and its -1 side ``n_columns + j``. With no zeros, a loss is a
+    constant less the log-odds of the codeword's +1s, so only those entries are listed.
+    """
+    is_binary = bool(np.count_nonzero(code_book) == code_book.size)
+    is_on = code_book > 0 if is_binary else np.concatenate([code_book > 0, code_book < 0], axis=1)
+    (cells,) = is_on.ravel().nonzero()
+    starts = cells.searchsorted(np.arange(0, is_on.size + 1, is_on.shape[1]))
+    return starts, cells % is_on.shape[1], is_binary
+
+
 def winners_in_float32(
     scores: Array, scales: Array, starts: Array, sides: Array, is_binary: bool
 ) -> Array:
-    """Return the codeword that leads by more than rounding could explain, or -1.
-
-    `starts` and `sides` are `CodewordSums.entries`. If `is_binary`, the code has no zeros. A loss
-    is then a constant less the log-odds of the codeword's +1s, and only those entries are given.
-    """
+    """Return the codeword that leads by more than rounding could explain, or -1; see `sides_of`."""
     n_samples, n_columns = scores.shape
     by_column = scores.T
     if n_samples < PADDING or scores.strides[0] != scores.itemsize:

@@ -1,5 +1,7 @@
 """Each part of the solver against the obvious way of doing the same."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -237,3 +239,31 @@ def test_a_gram_matrix_holds_the_kernel_among_the_chosen_samples(n_ids, n_featur
     values = training_kernel(Kernel("rbf", 0.02), X[ids], n_threads=n_threads)
     expected = gram(X[ids], X[ids], "rbf", 0.02, 2, 1.0)
     assert np.abs(values - expected).max() < 2e-6
+
+
+@given(
+    shape=st.tuples(st.integers(1, 900), st.sampled_from([1, 4, 300])),
+    n_rows=st.integers(2, 700),
+    use_float32=st.booleans(),
+)
+def test_a_score_has_the_same_digits_in_any_batch_and_among_any_outputs(shape, n_rows, use_float32):
+    rng, (n_vectors, n_outputs) = np.random.default_rng(0), shape
+    coef = sparse.random(*shape, min(1, 4 / n_outputs), format="csc", random_state=0)
+    backwards = np.concatenate([part[::-1] for part in np.split(np.arange(coef.nnz), coef.indptr)])
+    X, vectors = rng.normal(size=(n_rows, 9)), rng.normal(size=(n_vectors, 9))
+    expansion = Expansion(
+        kernel=Kernel("rbf", 0.1),
+        vectors=vectors,
+        support=np.arange(n_vectors),
+        coef=sparse.csc_array((coef.data[backwards], coef.indices[backwards], coef.indptr), shape),
+        intercept=rng.normal(size=n_outputs),
+        use_float32=use_float32,
+    )
+    scores = expansion.evaluate(X)
+    expected = gram(X, vectors, "rbf", 0.1) @ coef + expansion.intercept
+    np.testing.assert_allclose(scores, expected, rtol=1e-6, atol=1e-5)
+    assert np.array_equal(expansion.evaluate(X, 3), scores)
+    for rows in (slice(1), slice(1, 20)):
+        assert np.array_equal(expansion.evaluate(X[rows]), scores[rows])
+    first = replace(expansion, coef=coef[:, :1], intercept=expansion.intercept[:1])
+    assert np.array_equal(first.evaluate(X), scores[:, :1])

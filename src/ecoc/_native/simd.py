@@ -27,6 +27,8 @@ _INT32 = ir.IntType(32)
 _FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 #: How many vectors the CPU's registers hold. No result may depend on it.
 REGISTERS = 32 if "+avx512f" in _FEATURES else 8
+#: Whether `add_byte_products` works. No portable instructions become the one that makes it quick.
+HAS_BYTE_PRODUCTS = "+avx512vnni" in _FEATURES
 
 
 class Vector(types.Type):
@@ -81,10 +83,12 @@ class _Emitter:
         return [self.builder.bitcast(self.builder.gep(first, [at]), pointer) for at in indices]
 
     def load(self, addresses: list[Any]) -> Any:
-        if len(addresses) == 1:
-            return self.builder.load(addresses[0], align=4)
-        half = len(addresses) // 2
-        low, high = self.load(addresses[:half]), self.load(addresses[half:])
+        return self.joined([self.builder.load(address, align=4) for address in addresses])
+
+    def joined(self, parts: list[Any]) -> Any:
+        if len(parts) == 1:
+            return parts[0]
+        low, high = self.joined(parts[: len(parts) // 2]), self.joined(parts[len(parts) // 2 :])
         return self.shuffle(low, high, range(2 * low.type.count))
 
     def store(self, addresses: list[Any], value: Any) -> None:
@@ -353,6 +357,37 @@ def add_l1(_: Any, a: Any, b: Any, c: Any) -> Any:
     def emit(emitter: _Emitter, a: Any, b: Any, c: Any) -> Any:
         size = emitter.call("fabs", emitter.type, emitter.builder.fsub(a, b))
         return emitter.builder.fadd(size, c)
+
+    return _lanewise(emit, a, b, c)
+
+
+@intrinsic
+def add_byte_products(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """(a - 128) . b + c, where each 32 bits are read as four bytes, and in `c` as an integer."""
+
+    def emit(emitter: _Emitter, *operands: Any) -> Any:
+        if not (HAS_BYTE_PRODUCTS and emitter.vector.dtype == types.float32):
+            return operands[2]
+        builder, words, parts = emitter.builder, ir.VectorType(_INT32, PADDING), []
+        kind = ir.FunctionType(words, [words] * 3)
+        dot = cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.avx512.vpdpbusd.512")
+        for first in range(0, emitter.vector.lanes, PADDING):
+            own = range(first, first + PADDING)
+            a, b, c = (builder.bitcast(emitter.shuffle(x, x, own), words) for x in operands)
+            parts.append(builder.call(dot, [c, b, builder.xor(a, words([0x80808080] * PADDING))]))
+        return builder.bitcast(emitter.joined(parts), emitter.type)
+
+    return _lanewise(emit, a, b, c)
+
+
+@intrinsic
+def integer_distance(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """a + b - 2c as a float, where the bits of each are read as an integer."""
+
+    def emit(emitter: _Emitter, *operands: Any) -> Any:
+        builder, integers = emitter.builder, emitter.of(ir.IntType(emitter.vector.dtype.bitwidth))
+        a, b, c = (builder.bitcast(operand, integers) for operand in operands)
+        return builder.sitofp(builder.sub(builder.add(a, b), builder.add(c, c)), emitter.type)
 
     return _lanewise(emit, a, b, c)
 

@@ -63,6 +63,8 @@ def _jobs() -> list[Callable[[], object]]:
             partial(use, Logistic(), X.astype(dtype), code="ova")
             for X, dtype in product(forms, "df")
         ),
+        *(partial(use, SVM(), (wide > 0).astype(dtype)) for dtype in "df"),
+        partial(use, SVM(), narrow, 30, code="ovo"),
         *(partial(use, SVM(), narrow, code="ovo", decoder=decoder) for decoder in DECODERS),
         *(partial(use, SVM(), narrow, 80, code=code) for code in ("hecoc", "ova", "dense")),
         partial(design_code, "dense", n_classes=8),

@@ -15,7 +15,9 @@ import numpy as np
 from ecoc._native import simd
 from ecoc._native.arrays import PADDING, aligned, padded_length
 from ecoc._native.compiling import compiled_indirect, compiled_inline, compiled_loop, compiled_step
+from ecoc._native.simd import add_byte_products as add_bytes
 from ecoc._native.simd import add_l1, add_l2, fma, full, lanes, load, places, store, zeros
+from ecoc._native.simd import integer_distance as distance
 from ecoc._native.spans import row_stride
 from ecoc._native.structs import FunctionPointer, Struct, call
 from ecoc._typing import Array
@@ -62,7 +64,9 @@ class Targets(Struct):
     n_indexed: int = 0
 
 
-def empty_targets(form: Preprocessing, samples: Samples, ids: Array, capacity: int) -> Targets:
+def empty_targets(
+    form: Preprocessing, samples: Samples, ids: Array | slice, capacity: int
+) -> Targets:
     """Make room for any `capacity` of the samples `ids`, and for repeats that pad them."""
     pack, evaluate = _pack_dense, _evaluate_dense
     n_dense, n_sparse, n_postings = samples.dense.shape[1], 0, 0
@@ -206,7 +210,21 @@ def _measure_dense(
         if len(queries.indptr):  # The sparse part's measure is there already.
             si, sj, sk = load(oi, at), load(oj, at), load(ok, at)
             sm, sn, sp = load(om, at), load(on, at), load(op, at)
-        if measure == _DOT_PRODUCT:
+        if kernel.squared_step:  # The rows are as `Lattice.encode` leaves them.
+            for f in range(n_features - 2):
+                y = load(panels[f * width :], panel)
+                si, sj = add_bytes(y, xi[f], si), add_bytes(y, xj[f], sj)
+                sk, sm = add_bytes(y, xk[f], sk), add_bytes(y, xm[f], sm)
+                sn, sp = add_bytes(y, xn[f], sn), add_bytes(y, xp[f], sp)
+            y, f, unit = (
+                load(panels[(n_features - 1) * width :], panel),
+                n_features - 2,
+                kernel.squared_step,
+            )
+            si, sj = distance(y, xi[f], si) * unit, distance(y, xj[f], sj) * unit
+            sk, sm = distance(y, xk[f], sk) * unit, distance(y, xm[f], sm) * unit
+            sn, sp = distance(y, xn[f], sn) * unit, distance(y, xp[f], sp) * unit
+        elif measure == _DOT_PRODUCT:
             for f in range(n_features):
                 y = load(panels[f * width :], panel)
                 si, sj, sk = fma(y, xi[f], si), fma(y, xj[f], sj), fma(y, xk[f], sk)

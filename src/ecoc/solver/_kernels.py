@@ -7,6 +7,7 @@ table, so a new pair of a measure and a transform needs only its line.
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
+from math import log, sqrt
 from numbers import Integral, Real
 from typing import NamedTuple
 
@@ -112,9 +113,9 @@ class Kernel:
         """The factor on the features that absorbs gamma, and turns exp(-m) into 2 ** -m."""
         if "gamma" not in self.type.parameters:
             return 1.0
-        factor = self.gamma / np.log(2) if self.type.transform == Transform.EXP else self.gamma
+        factor = self.gamma / log(2) if self.type.transform == Transform.EXP else self.gamma
         is_quadratic = self.type.measure in (Measure.DOT_PRODUCT, Measure.SQUARED_DISTANCE)
-        return float(np.sqrt(factor) if is_quadratic else factor)
+        return float(sqrt(factor) if is_quadratic else factor)
 
     def call(self, X: Matrix, Y: Matrix) -> Array:
         """Return the checked values of a kernel that is a user's function."""

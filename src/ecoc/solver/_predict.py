@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse
 
-from ecoc._native.arrays import aligned, aligned_rows, padded_length
+from ecoc._native.arrays import PADDING, aligned, aligned_rows, padded_length
 from ecoc._native.atomics import atomic_add
 from ecoc._native.compiling import compiled_loop, compiled_step
 from ecoc._native.simd import (
@@ -40,9 +40,11 @@ _TILE, _SPARSE_TILE = 128, 768
 _CHUNK_TERMS, _CHUNK_VALUES = 16, 2**17
 #: SIMD vectors of samples that share a pass over an output's terms.
 _SUMMED = 8 if REGISTERS >= 16 else 4
-#: Multiplications that are worth one more thread, and that one thread does between checks for
-#: Ctrl-C; and the features that are converted at a time.
-_LEAST_WORK, _MOST_WORK, _MOST_CELLS = 8e6, 1e9, 2**19
+#: Multiplications that one thread does between checks for Ctrl-C, and features converted at a time.
+_MOST_WORK, _MOST_CELLS = 1e9, 2**19
+#: Setting up a thread takes as long as this many multiplications. For work W, the time
+#: ``n * _THREAD_COST + W / n`` is then least with the square root of their ratio as n.
+_THREAD_COST = 7e6
 #: Storing a score takes as long as this many multiplications.
 _OUTPUT_COST = 30
 
@@ -94,7 +96,7 @@ class Expansion:
             evaluator = self._evaluator
             cost, tile = cost + evaluator.form.cost * len(self.support), evaluator.tile
         # Counting the cores imports joblib, which takes longer than a short prediction.
-        n_threads = int(n_samples * cost / _LEAST_WORK)
+        n_threads = int((n_samples * cost / _THREAD_COST) ** 0.5)
         n_threads = min(n_threads, thread_count(n_jobs)) if n_threads > 1 else 1
         most = min(_MOST_WORK / cost, _MOST_CELLS * n_samples / (X.size + 1))
         step = tile * max(1, int(most) // tile)
@@ -110,9 +112,12 @@ class Expansion:
         self._check_features(X)
         form, vectors = self._evaluator.form, self._evaluator.packed_vectors
         ids, width = np.arange(X.shape[0]), len(vectors.ids)
-        values = aligned(len(ids) * width, form.dtype)
-        _fill_kernel(vectors, form.apply(X), ids, values, ids * width)
-        return values.reshape(-1, width)[:, : len(self.support)]
+        samples, values = form.apply(X), aligned(len(ids) * width, form.dtype)
+        _fill_kernel(vectors, samples, ids, values, ids * width)
+        values = values.reshape(-1, width)[:, : len(self.support)]
+        if len(redone := form.off_lattice(samples)):
+            values[redone] = self._in_float64.kernel_values(X[redone])
+        return values
 
     def _check_features(self, X: Matrix) -> None:
         if self.vectors is not None and X.shape[1] != self.vectors.shape[1]:
@@ -122,7 +127,10 @@ class Expansion:
         """Write each output's values into a row of `room`, whose padding may be overwritten."""
         out = room[:, : X.shape[0]].T
         if self._is_compiled:
-            self._evaluator.fill(X, room, n_threads)
+            samples = self._evaluator.form.apply(X)
+            self._evaluator.fill(samples, room, n_threads)
+            if len(redone := self._evaluator.form.off_lattice(samples)):
+                out[redone] = self._in_float64.evaluate(X[redone], n_threads)
         elif len(self.support):
             K = X[:, self.support] if self.vectors is None else self.kernel.call(X, self.vectors)
             out[:] = as_dense(K @ self.coef) + self.intercept
@@ -186,28 +194,42 @@ class _Evaluator:
         wanted = _CHUNK_TERMS * n_vectors * n_outputs // (coef.nnz + 1)
         self._chunk = _RUN * (1 + min(wanted, n_vectors, _CHUNK_VALUES // self.tile) // _RUN)
 
-    def fill(self, X: Matrix, out: Array, n_threads: int) -> None:
-        samples, dtype = self.form.apply(X), self.form.dtype
+    def fill(self, samples: Samples, out: Array, n_threads: int) -> None:
+        dtype, n_samples = self.form.dtype, len(samples.norms)
         if out.shape[1] == 1:
             vectors = self.packed_vectors
             _score_one(self.terms, vectors, samples, np.empty(len(vectors.ids), dtype), out[:, 0])
             return
-        ids, next_sample = np.arange(X.shape[0]), np.zeros(1, np.int64)
-        n_tiles = -(-len(ids) // (self.tile * n_threads)) * n_threads
-        width = padded_length(-(-len(ids) // max(n_tiles, 1)))
-
-        def score_tiles(_: int) -> None:
-            targets = empty_targets(self.form, samples, ids, width)
-            values, cursors = aligned(self._chunk * width, dtype), np.empty(len(out), np.int64)
-            offsets = np.arange(0, len(values), width)
-            _score(_Scoring(self.terms, targets, values, offsets, cursors, next_sample, out))
-
-        map_on_threads(score_tiles, range(n_threads), n_threads)
+        width, next_sample = _tile_width(n_samples, n_threads, self.tile), np.zeros(1, np.int64)
+        offsets = np.arange(0, self._chunk * width, width)
+        jobs = [
+            _Scoring(
+                self.terms,
+                empty_targets(self.form, samples, slice(None), width),
+                aligned(self._chunk * width, dtype),
+                offsets,
+                np.empty(len(out), np.int64),
+                next_sample,
+                out,
+            )
+            for _ in range(n_threads)
+        ]
+        map_on_threads(_score, jobs, n_threads)
 
     @cached_property
     def packed_vectors(self) -> Targets:
         """The support vectors across the SIMD lanes, of which one sample would fill one."""
         return packed_targets(self.form, self.terms.ids)
+
+
+def _tile_width(n_samples: int, n_threads: int, most: int) -> int:
+    """Return the width with which the busiest thread is done soonest."""
+
+    def duration(width: int) -> int:
+        n_rounds, rest = divmod(n_samples, width * n_threads)
+        return n_rounds * (width + PADDING) + min(rest, width)  # A tile has a cost of its own.
+
+    return min(min(range(most, 0, -most // 4), key=duration), padded_length(n_samples))
 
 
 @dataclass(eq=False)

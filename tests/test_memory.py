@@ -74,5 +74,5 @@ def test_a_buffer_serves_again_once_no_view_of_it_is_left_and_only_its_start_sta
 def test_no_buffer_is_kept_under_a_limit_on_the_address_space(monkeypatch):
     monkeypatch.setattr(_memory, "_spares", deque(maxlen=1))
     monkeypatch.setattr(_memory, "_address_space_left", lambda: [GB])
-    assert _memory.buffer(2**21, np.float32).ctypes.data % 64 == 0
+    assert _memory.buffer(2**24, np.float32).ctypes.data % 64 == 0
     assert not _memory._spares

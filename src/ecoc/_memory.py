@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import DTypeLike
 
+from ecoc._native.arrays import aligned
 from ecoc._threads import core_count
 from ecoc._typing import Array
 
@@ -24,11 +25,11 @@ _LEAST_GRANT = 64 * 2**20
 #: Assumed where the system does not tell.
 _USUAL_MEMORY = 8 * 2**30
 _ROOT = Path("/")
-#: Buffers start on a huge page. Those under two such pages are left to the allocator.
-_HUGE_PAGE = 2**21
-#: The system clears each new page, which takes a quarter of a short fit. So a few spare buffers
-#: wait for the next fit, each with at most this many bytes still in memory.
+#: The system clears each new page, which takes a quarter of a short fit, and the C library only
+#: reuses blocks of up to about this size. So a few larger buffers wait for the next fit, each with
+#: at most this much still in memory.
 _MOST_SPARES, _MOST_SPARE_BYTES = 4, 2**25
+_HUGE_PAGE = 2**21
 
 _grants: dict[int, int] = {}
 _spares: deque[Array] = deque(maxlen=_MOST_SPARES)
@@ -54,15 +55,14 @@ def grant(owner: object, n_bytes: int, n_threads: int) -> int:
 def buffer(size: int, dtype: DTypeLike) -> Array:
     """Return an uninitialised, aligned array. Its memory may serve again once it is dropped."""
     n_bytes = size * np.dtype(dtype).itemsize
-    alignment = _HUGE_PAGE if n_bytes >= 2 * _HUGE_PAGE else mmap.PAGESIZE
-    memory = _take_spare(n_bytes) if alignment == _HUGE_PAGE else None
-    if memory is None:
-        memory = np.empty(n_bytes + alignment, np.uint8)
-        memory = memory[-memory.ctypes.data % alignment :]
-    values = np.frombuffer(memory.data, dtype, size)  # Every view of it keeps this array alive.
     # Under a limit on the address space, even the untouched part of a spare would count.
-    if alignment == _HUGE_PAGE and sys.platform == "linux" and not _address_space_left():
-        weakref.finalize(values, _keep_spare, memory)
+    if n_bytes < _MOST_SPARE_BYTES or sys.platform != "linux" or _address_space_left():
+        return aligned(size, dtype)
+    if (memory := _take_spare(n_bytes)) is None:
+        memory = np.empty(n_bytes + _HUGE_PAGE, np.uint8)
+        memory = memory[-memory.ctypes.data % _HUGE_PAGE :]
+    values = np.frombuffer(memory.data, dtype, size)  # Every view of it keeps this array alive.
+    weakref.finalize(values, _keep_spare, memory)
     return values
 
 
@@ -77,7 +77,7 @@ def _take_spare(n_bytes: int) -> Array | None:
 
 def _keep_spare(memory: Array) -> None:
     rest = memory[_MOST_SPARE_BYTES : len(memory) // mmap.PAGESIZE * mmap.PAGESIZE]
-    if not len(rest) or _madvise()(rest.ctypes.data, len(rest), mmap.MADV_DONTNEED) == 0:
+    if _madvise()(rest.ctypes.data, len(rest), mmap.MADV_DONTNEED) == 0:
         _spares.append(memory)
 
 

@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_info
 
 from ecoc import SVM, ECOCClassifier, _memory, design_code
 from ecoc._threads import thread_count
-from ecoc.solver import _solve
+from ecoc.solver import _schedule
 
 
 def scores(n_features=8, code="ova", n_jobs=2, **options):
@@ -45,7 +45,7 @@ def test_any_cache_and_thread_count_agree_to_tolerance(n_features, cache_size, n
 
 def test_problems_in_many_batches_give_the_same_model(monkeypatch):
     expected = scores(code="ovo")
-    monkeypatch.setattr(_solve, "_BATCH_SAMPLES", 2000)
+    monkeypatch.setattr(_schedule, "_BATCH_SAMPLES", 2000)
     assert np.array_equal(scores(code="ovo"), expected)
 
 

@@ -28,6 +28,8 @@ from numba.extending import (
 from ecoc._native.spans import Span
 from ecoc._typing import Array
 
+_byte_at: Any = ctypes.c_char.from_buffer
+
 
 class FunctionPointer(NamedTuple):
     """A field that points to a `compiled_indirect`, for `call`. It returns nothing."""
@@ -49,14 +51,14 @@ class Struct:
         kinds: list[Any] = []
         pointers = []
         for value in self.__dict__.values():
-            if type(value) is int or type(value) is float:
-                words.append(value)
-                kinds.append(type(value))
-            elif isinstance(value, np.ndarray):
+            if isinstance(value, np.ndarray):
                 words += _first_address(value), len(value)
                 if value.ndim == 2:
                     words.append(value.strides[0] // value.itemsize)
                 kinds.append((value.dtype, value.ndim))
+            elif type(value) is int or type(value) is float:
+                words.append(value)
+                kinds.append(type(value))
             elif isinstance(value, Struct):
                 words.append(value.address)
                 kinds.append(value._numba_type_)
@@ -72,18 +74,19 @@ class Struct:
         kind = self._numba_type_
         for word, pointer in pointers:
             words[word] = _entry_point(pointer, kind)
-        # The padding keeps two threads' structs off the same cache line.
-        self._memory = bytearray(struct.pack(kind.format + "64x", *words))
-        self.address: int = ctypes.addressof(ctypes.c_char.from_buffer(self._memory))
+        self._memory = bytearray(struct.pack(kind.format, *words))
+        self.address: int = ctypes.addressof(_byte_at(self._memory))
 
     def __reduce__(self) -> Any:
         raise TypeError("A struct holds addresses, so it cannot be pickled or copied.")
 
 
 def _first_address(array: Array) -> int:
-    if array.flags.carray and array.size:  # This takes a quarter of the time of `array.ctypes`.
-        return ctypes.addressof(ctypes.c_char.from_buffer(array))  # type: ignore[arg-type]
-    if array.strides[-1] != array.itemsize and array.shape[-1] > 1 and array.size:
+    if not array.size:
+        return 0
+    if array.flags.carray:  # This takes a quarter of the time of `array.ctypes`.
+        return ctypes.addressof(_byte_at(array))
+    if array.strides[-1] != array.itemsize and array.shape[-1] > 1:
         raise ValueError("Compiled code needs an array's rows to be contiguous.")
     return array.ctypes.data
 
@@ -96,6 +99,7 @@ class _StructType(types.Type):
         for field, kind in fields.items():
             self.members[field] = kind, len(self.format)
             self.format += "d" if kind == types.float64 else "q" * (1 + getattr(kind, "ndim", 0))
+        self.format += "64x"  # This keeps two threads' structs off the same cache line.
         super().__init__(name=f"{name}_{zlib.crc32(repr(fields).encode()):08x}")
 
 

@@ -36,7 +36,7 @@ def make_task(
     pairwise = is_pairwise(estimator)
     if pairwise and X.shape != (n_samples, n_samples):
         raise ValueError(f"A precomputed kernel must be a square matrix; X has shape {X.shape}.")
-    labels, classes = np.unique(y, return_inverse=True)
+    labels, classes = _labels_and_classes(y)
     sample_weights = checked_weights(sample_weight, n_samples)
     weights = with_class_weights(sample_weights, class_weight, labels, classes)
     task = Task(
@@ -60,6 +60,14 @@ def make_task(
         raise ValueError(f"y has only one class{among}. A classifier needs at least two.")
     check_code_size(task.n_classes, 1)
     return task
+
+
+def _labels_and_classes(y: Array) -> tuple[Array, Array]:
+    """Return the sorted labels, and each sample's index among them. Counting beats sorting."""
+    if y.dtype.kind != "i" or y.min(initial=0) < 0 or y.max(initial=0) >= len(y):
+        return np.unique(y, return_inverse=True)
+    is_present = np.bincount(y) > 0
+    return is_present.nonzero()[0].astype(y.dtype), (is_present.cumsum() - 1).take(y)
 
 
 def is_pairwise(estimator: Any) -> bool:

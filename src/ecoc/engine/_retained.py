@@ -14,7 +14,7 @@ from ecoc._typing import Array, Jobs, Matrix
 from ecoc.engine._columns import kernel_parts, stack_rows
 from ecoc.engine._fitted_code import FittedCode
 from ecoc.engine._task import Task
-from ecoc.learners import ColumnModel, KernelColumns
+from ecoc.learners import ColumnModel, KernelColumns, take_rows
 
 #: A sample with more feature values than this counts as several towards the bound.
 _MOST_VALUES = 128
@@ -122,7 +122,7 @@ class RetainedSamples:
         )
         return replace(
             self,
-            others=X[kept[len(held_by_columns) :]],
+            others=take_rows(X, kept[len(held_by_columns) :]),
             classes=classes,
             weights=weights,
             counts=counts,

@@ -11,6 +11,8 @@ NUMERIC_ROWS: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float64, np
 
 
 def take_rows(X: Matrix, rows: Array | slice) -> Matrix:
+    if type(X) is np.ndarray and type(rows) is np.ndarray and rows.dtype.kind == "i":
+        return X.take(rows, axis=0) if X.flags.c_contiguous else X[rows]  # It is twice as fast.
     return X.iloc[rows] if hasattr(X, "iloc") else X[rows]
 
 

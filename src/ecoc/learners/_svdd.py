@@ -1,5 +1,6 @@
 """Support vector data description: the least ball in a kernel's space that holds most samples."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -130,7 +131,7 @@ class SVDD(OnnxConvertible, KernelOptions, OutlierMixin, BaseEstimator):
 
     def _read_ball(self, solver: Solver, diagonal: Array, solution: DualSolution) -> None:
         total = solution.coefs.sum()
-        centre = solver.expansion(solution.coefs / total, np.zeros(1), solution.use_float32)
+        centre = solver.expansion(replace(solution, coefs=solution.coefs / total), np.zeros(1))
         self.n_iter_ = int(solution.n_iter[0])
         # A sample's squared distance is 2 * gradient / total + norm.
         mean_diagonal = float(centre.coef.toarray()[:, 0] @ diagonal[centre.support])

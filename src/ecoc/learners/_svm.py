@@ -87,6 +87,8 @@ class SVM(KernelOptions, BinaryLearner):
         self.n_jobs = n_jobs
 
     def resolve(self, X: Matrix, sample_weight: Array | None) -> "SVM":
+        if not isinstance(self.gamma, str):
+            return self
         resolved = copy.copy(self)
         resolved.gamma = self._gamma(X, sample_weight)
         return resolved
@@ -191,13 +193,13 @@ class _SVMTrainer(Trainer):
         }
         if solver.kernel.is_linear and self._prefers_weights(solution.coefs):
             return LinearColumns(coef=solver.weights(solution), intercept=intercept, **common)
-        expansion = solver.expansion(solution.coefs, intercept, solution.use_float32)
+        expansion = solver.expansion(solution, intercept)
         return KernelColumns(expansion=expansion, **common)
 
     def _prefers_weights(self, coefs: sparse.csc_array) -> bool:
         X, n_columns = self.solver.X, coefs.shape[1]
         if self.options._keeps_support_vectors:
             return False
-        n_values = np.count_nonzero(np.bincount(coefs.indices)) * X.size / X.shape[0] + coefs.nnz
+        n_values = coefs.shape[0] * X.size / X.shape[0] + coefs.nnz
         most = max(_FEW_WEIGHTS, _MOST_WEIGHTS_PER_VALUE * n_values)
         return bool(n_columns == 1 or X.shape[1] * n_columns <= most)

@@ -6,8 +6,10 @@ import numpy as np
 
 from ecoc._native.arrays import aligned_rows, padded_length
 from ecoc._native.compiling import compiled_loop, compiled_step
+from ecoc._native.spans import span
 from ecoc._native.structs import Struct
 from ecoc._typing import Array
+from ecoc.solver._evaluate import padded
 from ecoc.solver._smo import Subproblem, new_subproblem, optimise, update_sets
 
 #: As a share of the mean squared distance between two samples.
@@ -37,21 +39,21 @@ class BallSolver:
         self._problem = _BallProblem(gram, new_subproblem(size, np.float32), np.empty(size))
 
     def solve(
-        self, half_distances: Array, samples: Array, bounds: Array | float
+        self, half_distances: Array, bounds: Array | float
     ) -> tuple[Array, float, float, float]:
         """Solve for the ball around some samples, with coefficients under `bounds` that sum to 1.
 
-        `half_distances`, contiguous float32, holds half the squared distances between samples in
-        the kernel's space, which lose far less to rounding than the kernel does. Return the
-        coefficients, the mean half distance between two samples drawn by them, the radius, and
-        the squared distance of the boundary.
+        `half_distances`, contiguous float32 and perhaps with spare columns, holds half the squared
+        distances between them in the kernel's space, which lose far less to rounding than the
+        kernel does. Return the coefficients, the mean half distance between two samples drawn by
+        them, the radius, and the squared distance of the boundary.
         """
-        sub, size = self._problem.sub, padded_length(len(samples))
-        if size > len(sub.bounds):
+        sub, n_samples = self._problem.sub, len(half_distances)
+        if n_samples > len(sub.bounds):
             raise ValueError(f"This solver has room for {len(sub.bounds)} samples.")
-        sub.bounds[: len(samples)] = bounds
-        total, spread, inner, outer = _solve(self._problem, half_distances, samples, size)
-        coefs = sub.coefs[: len(samples)].copy()
+        sub.bounds[:n_samples] = bounds
+        total, spread, inner, outer = _solve(self._problem, half_distances.ravel(), n_samples)
+        coefs = sub.coefs[:n_samples].copy()
         if total < 1 + _BOUND_SLACK:  # The ball is the mean.
             return coefs, spread, 0.0, 0.0
         # Samples under their bound are inside and support vectors outside the boundary.
@@ -61,35 +63,30 @@ class BallSolver:
 
 @compiled_loop
 def _solve(
-    problem: _BallProblem, half_distances: Array, samples: Array, size: int
+    problem: _BallProblem, half_distances: Array, n_samples: int
 ) -> tuple[float, float, float, float]:
-    sub, gram, means = problem.sub, problem.gram, problem.means
+    sub, gram, means, size = problem.sub, problem.gram, problem.means, padded(n_samples)
+    given, stride = span(half_distances), len(half_distances) // n_samples
     sub.size, total = size, 0.0
+    for i in range(n_samples):
+        total += sub.bounds[i]
     for i in range(size):
-        row = gram[i]
-        for j in range(size):
-            row[j] = 0
-        if i < len(samples):
-            total += sub.bounds[i]
-            given = half_distances[samples[i]]
-            for j in range(len(samples)):
-                row[j] = -given[np.uintp(samples[j])]
-        else:
-            sub.bounds[i] = 0
-    for i in range(size):
+        sub.bounds[i] = sub.bounds[i] if i < n_samples else 0
         sub.coefs[i] = sub.bounds[i] / total
         update_sets(sub, i)
-    unit = np.float32(1 / max(_find_means(problem), 1e-30))  # SMO's tau assumes values near 1.
-    for i in range(size):
+    unit = np.float32(1 / max(_find_means(problem, given, n_samples), 1e-30))
+    for i in range(size):  # SMO's tau assumes values near 1.
         sub.diagonal[i], sub.neg_gradient[i] = 0, means[i] * unit
-        row = gram[i]
-        for j in range(size):
-            row[j] *= unit
+        row, own, n_real = gram[i], given[i * stride :], n_samples if i < n_samples else 0
+        for j in range(n_real):
+            row[j] = -unit * own[j]
+        for j in range(n_real, size):
+            row[j] = 0
     optimise(sub, gram, np.float64(_TOL), _ITERATIONS_PER_SAMPLE * size)
 
-    spread, inner, outer = _find_means(problem) / unit, 0.0, np.inf
-    for i in range(len(samples)):
-        distance = 2 * means[i] / unit - spread
+    spread, inner, outer = _find_means(problem, given, n_samples), 0.0, np.inf
+    for i in range(n_samples):
+        distance = 2 * means[i] - spread
         if sub.coefs[i] < sub.bounds[i] - _BOUND_SLACK:
             inner = max(inner, distance)
         if sub.coefs[i] > _BOUND_SLACK:
@@ -100,16 +97,15 @@ def _solve(
 
 
 @compiled_step
-def _find_means(problem: _BallProblem) -> float:
+def _find_means(problem: _BallProblem, half_distances: Array, n_samples: int) -> float:
     """Fill in `means`, and return their own weighted mean."""
     coefs, means, mean = problem.sub.coefs, problem.means, 0.0
-    size = problem.sub.size
-    for j in range(size):
+    for j in range(problem.sub.size):
         means[j] = 0
-    for i in range(size):
-        coef, row = coefs[i], problem.gram[i]
-        for j in range(size):
-            means[j] -= coef * row[j]
-    for i in range(size):
+    for i in range(n_samples):
+        coef, row = coefs[i], half_distances[i * (len(half_distances) // n_samples) :]
+        for j in range(n_samples if coef else 0):
+            means[j] += coef * row[j]
+    for i in range(n_samples):
         mean += coefs[i] * means[i]
     return mean

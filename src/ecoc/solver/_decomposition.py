@@ -66,7 +66,8 @@ class Batch(Struct):
     signs: Array
     Cs: Array
     #: Per block: the least and the greatest group in it.
-    block_groups: Array
+    first_groups: Array
+    last_groups: Array
     #: Per position: its group, its weight, k(x, x), and the rounding error in its kernel row.
     groups: Array
     weights: Array
@@ -88,9 +89,9 @@ class Batch(Struct):
     up_max: Array
     product: Array
     error_variance: Array
-    #: The non-zero coefficients of finished problems, and their samples.
+    #: The non-zero coefficients of finished problems, and their positions.
     coefs: Array
-    coef_samples: Array
+    coef_positions: Array
     #: How many lie before them, from earlier batches.
     n_earlier_coefs: int
     counters: Array
@@ -211,7 +212,7 @@ def _begin_round(worker: Worker, batch: Batch, cache: Cache) -> int:
     batch.status[worker.problem] = _status(worker, batch, working.up_max - working.low_min)
     n_parts, worker.is_filling = 0, batch.status[worker.problem] == RUNNING
     if not worker.is_filling:
-        _write_solution(worker, batch, cache)
+        _write_solution(worker, batch, starts)
         _raise_C_or_finish(worker, batch, starts)
     elif worker.mode == _SUBSET:
         worker.mode = _choose_mode(worker, cache)
@@ -328,11 +329,11 @@ def _begin_next_problem(worker: Worker, batch: Batch, starts: Array) -> None:
     for entry in range(len(start)):
         total += start[entry]
     dual.n_blocks, dual.size, dual.tol = 0, 0, batch.tol
-    for block in range(len(batch.block_groups)):  # Take those in which some group has a sign.
-        group = batch.block_groups[block, 0]
-        while group <= batch.block_groups[block, 1] and not batch.signs[group, column]:
+    for block in range(len(batch.first_groups)):  # Take those in which some group has a sign.
+        group = batch.first_groups[block]
+        while group <= batch.last_groups[block] and not batch.signs[group, column]:
             group += 1
-        if group > batch.block_groups[block, 1]:
+        if group > batch.last_groups[block]:
             continue
         dual.blocks[dual.n_blocks] = block
         dual.n_blocks += 1
@@ -362,9 +363,9 @@ def _take_start_part(worker: Worker, batch: Batch) -> None:
 
 
 @compiled_step
-def _write_solution(worker: Worker, batch: Batch, cache: Cache) -> None:
+def _write_solution(worker: Worker, batch: Batch, starts: Array) -> None:
     """Write out the non-zero coefficients, and the bias: the free samples' negative gradient."""
-    dual, problem, starts = worker.dual, worker.problem, cache.block_starts
+    dual, problem = worker.dual, worker.problem
     count, n_free, free_sum, product = 0, 0, 0.0, 0.0
     low_min, up_max = np.inf, -np.inf
     for index in range(dual.n_blocks):
@@ -384,7 +385,7 @@ def _write_solution(worker: Worker, batch: Batch, cache: Cache) -> None:
         for position in range(starts[dual.blocks[index]], starts[dual.blocks[index] + 1]):
             if dual.coefs[position]:
                 batch.coefs[at] = dual.coefs[position]
-                batch.coef_samples[at] = cache.targets.ids[position]
+                batch.coef_positions[at] = position
                 at += 1
 
 

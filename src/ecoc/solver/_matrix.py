@@ -4,20 +4,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ecoc._dot import dot
+from ecoc._memory import buffer
 from ecoc._native.arrays import PADDING, aligned_rows, padded_length
 from ecoc._native.compiling import compiled_loop, compiled_step
-from ecoc._native.simd import copy_transposed
+from ecoc._native.simd import copy_transposed, fma, full, lanes, load, load_as_double, store, total
+from ecoc._native.spans import span
 from ecoc._native.structs import Struct
 from ecoc._threads import map_on_threads
 from ecoc._typing import Array, Matrix
-from ecoc.solver._evaluate import Targets, empty_targets, kernel_block, pack, padded
+from ecoc.solver._evaluate import Targets, empty_targets, kernel_block, pack, packed_targets, padded
 from ecoc.solver._kernels import Kernel
 from ecoc.solver._samples import Preprocessing
 
 _STRIP_ROWS = 96
 #: So many rows of kernel values stay in the fastest cache until they are summed.
-_TILE_ROWS = 12
+_TILE_ROWS = 48
+#: `SmallBlocks` looks up values of this cost in a whole matrix, among so many samples at most.
+_COSTLY, _MOST_MATRIX_ROWS = 116, 2800
 #: Multiplications that are worth starting threads for, and that one call does at most.
 _LEAST_WORK, _MOST_WORK = 2e7, 2e9
 
@@ -62,9 +65,9 @@ def mirror(matrix: Array, top: int, bottom: int, left: int, right: int) -> None:
 @dataclass(eq=False)
 class _Buffers(Struct):
     targets: Targets
-    ids: Array
     values: Array
     offsets: Array
+    coef: Array
 
 
 class SmallBlocks:
@@ -73,64 +76,72 @@ class SmallBlocks:
     For a set of a hundred samples, a new matrix takes longer to set up than to compute.
     """
 
-    def __init__(self, kernel: Kernel, X: Matrix, capacity: int) -> None:
+    def __init__(self, kernel: Kernel, X: Matrix, capacity: int, n_threads: int = 1) -> None:
         form, size = Preprocessing(kernel, X, np.float32), padded_length(capacity)
         #: Per sample: the typical rounding error in its kernel values.
         self.errors = form.rounding_errors()
-        self._all, values = np.arange(X.shape[0]), aligned_rows(size, size, np.float32)
+        self._all, values = (
+            np.arange(X.shape[0]),
+            aligned_rows(max(size, _TILE_ROWS), size, np.float32),
+        )
+        if form.cost >= _COSTLY and X.shape[0] <= _MOST_MATRIX_ROWS:
+            n_rows = padded_length(X.shape[0])
+            matrix = buffer(n_rows * (n_rows | PADDING), np.float32).reshape(n_rows, -1)
+            fill_gram(form, packed_targets(form, self._all), matrix, n_threads)
+            form = Preprocessing(Kernel("precomputed"), matrix, np.float32)
         targets = empty_targets(form, form.samples, self._all, size)
-        offsets = np.arange(size) * values.shape[1]
-        self._buffers = _Buffers(targets, np.empty(size, np.intp), values, offsets)
+        offsets = np.arange(len(values)) * values.shape[1]
+        self._buffers = _Buffers(targets, values, offsets, np.empty(size))
 
     def half_distances(self, samples: Array) -> Array:
         """Return 1 - K among up to `capacity` distinct samples, with spare columns.
 
         Where k(x, x) is 1, that is half the squared distance in the kernel's space.
         """
-        buffers = self._buffers
-        buffers.ids[: len(samples)] = buffers.targets.ids[: len(samples)] = self._all.take(samples)
-        _fill_half_distances(buffers, len(samples))
-        return buffers.values[: len(samples)]
+        _fill_half_distances(self._buffers, self._all.take(samples))
+        return self._buffers.values[: len(samples)]
 
     def dot(self, rows: Array, columns: Array, coef: Array) -> Array:
         """Return ``K[rows][:, columns] @ coef`` in float64, for any number of distinct samples."""
-        rows, sums, step = self._all.take(rows), np.zeros(len(rows)), len(self._buffers.ids)
-        for first in range(0, len(columns), step):
-            some = self._all.take(columns[first : first + step])
-            self._buffers.targets.ids[: len(some)] = some
-            _add_sums(self._buffers, rows, coef[first : first + len(some)], sums)
+        sums = np.zeros(len(rows))
+        _add_sums(self._buffers, self._all.take(rows), self._all.take(columns), coef, sums)
         return sums
 
 
 @compiled_step
-def _pack_first(targets: Targets, count: int) -> int:
-    """Pack so many targets, with repeats of the last to fill a vector; return the full count."""
-    for target in range(count, padded(count)):
-        targets.ids[target] = targets.ids[count - 1]
-    pack(targets, padded(count))
-    return padded(count)
+def _pack(targets: Targets, samples: Array) -> int:
+    """Pack these samples, with repeats of the last to fill a vector; return the full count."""
+    for target in range(padded(len(samples))):
+        targets.ids[target] = samples[min(target, len(samples) - 1)]
+    pack(targets, padded(len(samples)))
+    return padded(len(samples))
 
 
 @compiled_loop
-def _fill_half_distances(buffers: _Buffers, count: int) -> None:
-    targets, values, zero = buffers.targets, buffers.values, np.intp(0)
-    width, ids = _pack_first(targets, count), buffers.ids[:count]
+def _fill_half_distances(buffers: _Buffers, samples: Array) -> None:
+    targets, values, ids, zero = buffers.targets, buffers.values, span(samples), np.intp(0)
+    width = _pack(targets, ids)
     kernel_block(targets, targets.samples, ids, zero, width, values.flat, buffers.offsets)
-    for i in range(count):
+    for i in range(len(ids)):
         row = values[i]
-        for j in range(width):
-            row[j] = np.float32(1) - row[j]
+        for at in range(0, width, lanes(row)):
+            store(row, at, fma(load(row, at), -1, 1))
         row[i] = 0
 
 
 @compiled_loop
-def _add_sums(buffers: _Buffers, rows: Array, coef: Array, sums: Array) -> None:
-    targets, values, zero = buffers.targets, buffers.values, np.intp(0)
-    width = _pack_first(targets, len(coef))
-    for top in range(0, len(rows), _TILE_ROWS):
-        ids = buffers.ids[: min(_TILE_ROWS, len(rows) - top)]
-        for i in range(len(ids)):
-            ids[i] = rows[top + i]
-        kernel_block(targets, targets.samples, ids, zero, width, values.flat, buffers.offsets)
-        for i in range(len(ids)):
-            sums[top + i] += dot(values[i], coef, len(coef))
+def _add_sums(buffers: _Buffers, rows: Array, columns: Array, coef: Array, sums: Array) -> None:
+    targets, values, weights, zero = buffers.targets, buffers.values, buffers.coef, np.intp(0)
+    for left in range(0, len(columns), len(weights)):
+        some = span(columns)[left:][: len(weights)]
+        width = _pack(targets, some)
+        for column in range(width):
+            weights[column] = span(coef)[left + column] if column < len(some) else 0.0
+        for top in range(0, len(rows), _TILE_ROWS):
+            ids = span(rows)[top:][:_TILE_ROWS]
+            kernel_block(targets, targets.samples, ids, zero, width, values.flat, buffers.offsets)
+            for i in range(len(ids)):
+                terms = full(weights, 0)
+                for at in range(0, width, lanes(weights)):
+                    terms = fma(load_as_double(values[i], at), load(weights, at), terms)
+                span(sums)[top + i] += total(terms)

@@ -51,8 +51,9 @@ class DualProblems:
 
 @dataclass(frozen=True, kw_only=True)
 class DualSolution:
-    """The coefficients, of shape (samples, problems), and then one value for each problem."""
-
+    #: The samples with a coefficient, class by class so that a column meets its own in runs.
+    support: Array
+    #: Of shape (support, problems). The fields below have one value for each problem.
     coefs: sparse.csc_array
     #: The negative gradient that free samples share, else (m + M) / 2: minus LIBSVM's rho.
     bias: Array

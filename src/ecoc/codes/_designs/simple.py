@@ -16,7 +16,8 @@ class OneVsOne(DataFreeDesign):
 
     def _matrix(self, n_classes: int, rng: np.random.Generator) -> Array:
         check_code_size(n_classes, n_classes * (n_classes - 1) // 2, alternative='"hecoc"')
-        return pair_columns(n_classes, *np.triu_indices(n_classes, 1))
+        classes = np.arange(n_classes)
+        return pair_columns(n_classes, *np.less.outer(classes, classes).nonzero())
 
     def extend(self, task: Task, code: Code) -> Code:
         is_new = ~code.matrix.any(axis=1)

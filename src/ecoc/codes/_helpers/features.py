@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ecoc._native.compiling import compiled_loop, plain
+from ecoc._native.spans import span
 from ecoc._typing import Array, Matrix, SparseMatrix, as_dense, is_sparse
 from ecoc.engine import Task
 from ecoc.learners import take_rows
@@ -13,6 +15,7 @@ from ecoc.learners import take_rows
 _MAX_CATEGORIES = 32
 #: A spread below this share of a feature's largest value is rounding noise.
 _CONSTANT = 1e-14
+_TINY = 1e-300
 _LANDMARKS = 256
 
 
@@ -77,18 +80,41 @@ def _encoded(column: Any, shares: Array) -> Array:
 
 def _dense_features(X: Array, shares: Array, standardize: bool) -> Array:
     """Fill in and standardise X, which is overwritten."""
-    largest = np.maximum(X.max(axis=0), -X.min(axis=0))
-    if not np.isfinite(largest).all():
+    if not np.isfinite(X).all():
         known = np.isfinite(X)
         X[~known] = 0
-        largest = np.abs(X).max(axis=0)
         X = np.where(known, X, (shares @ X) * _reciprocal(shares @ known))
     if standardize:
-        X *= _reciprocal(largest)  # Squares must not overflow.
-        X -= X[0].copy()  # Nor may an offset cost the mean its digits.
-        X -= shares @ X
-        X *= _reciprocal(np.sqrt(np.einsum("i,ij,ij->j", shares, X, X)), least=_CONSTANT)
+        X = plain(X)
+        _standardize(X.ravel(), shares, *np.zeros((3, X.shape[1])))
     return X
+
+
+@compiled_loop
+def _standardize(cells: Array, shares: Array, factors: Array, means: Array, squares: Array) -> None:
+    """Work in place on a flattened matrix. The last three arrays hold a zero for each feature."""
+    X, width = span(cells), len(means)
+    factor, mean, square = span(factors), span(means), span(squares)
+    for i in range(len(shares)):
+        for j in range(width):
+            factor[j] = max(factor[j], abs(X[i * width + j]))
+    for j in range(width):  # Squares must not overflow.
+        factor[j] = 1 / factor[j] if factor[j] > _TINY else 0.0
+    for i in range(len(shares) - 1, -1, -1):  # Nor may an offset cost the mean its digits.
+        row, share = X[i * width :], span(shares)[i]
+        for j in range(width):
+            row[j] = row[j] * factor[j] - X[j] * factor[j]
+            mean[j] += share * row[j]
+    for i in range(len(shares)):
+        row, share = X[i * width :], span(shares)[i]
+        for j in range(width):
+            square[j] += share * (row[j] - mean[j]) * (row[j] - mean[j])
+    for j in range(width):
+        factor[j] = 1 / np.sqrt(square[j]) if square[j] > _CONSTANT**2 else 0.0
+    for i in range(len(shares)):
+        row = X[i * width :]
+        for j in range(width):
+            row[j] = (row[j] - mean[j]) * factor[j]
 
 
 def _sparse_features(X: SparseMatrix, shares: Array, standardize: bool) -> SparseMatrix:
@@ -106,5 +132,5 @@ def _sparse_features(X: SparseMatrix, shares: Array, standardize: bool) -> Spars
     return X
 
 
-def _reciprocal(values: Array, least: float = 1e-300) -> Array:
+def _reciprocal(values: Array, least: float = _TINY) -> Array:
     return np.asarray(np.divide(1, values, out=np.zeros(len(values)), where=values > least))

@@ -210,7 +210,7 @@ class HECOC(Design):
             both = both[ranks[both].argsort()[:union_size]]  # Those drawn first are a fair sample.
             both.sort()
             classes = first.classes | second.classes
-            if np.array_equal(both, second.samples):
+            if both.tobytes() == second.samples.tobytes():
                 return replace(second, classes=classes)
             return space.group(classes, both)
 

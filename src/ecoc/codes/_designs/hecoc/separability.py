@@ -54,7 +54,7 @@ class _BetweenCentres(Separability):
         kept = self.is_root[self.owners]
         self.support = np.concatenate([self.support[kept], union.support])
         self.coef = np.concatenate([self.coef[kept], union.coef])
-        self.owners = np.concatenate([self.owners[kept], [node] * len(union.coef)])
+        self.owners = np.concatenate([self.owners[kept], np.full(len(union.coef), node)])
         self.norms[node], self.radii[node] = union.centre_norm, union.radius
 
     def from_earlier(self, node: int) -> Array:

@@ -1,11 +1,12 @@
 """The samples that HECOC designs on, and SVDD balls around groups of them."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from ecoc._typing import Array, Matrix, as_dense, is_sparse
-from ecoc.learners import SVDD, Ball
+from ecoc.learners import SVDD, Ball, take_rows
 from ecoc.solver import BallSolver, Kernel, SmallBlocks
 
 #: Up to this many samples, a ball is solved from all the distances among them.
@@ -38,7 +39,7 @@ class FeatureSpace:
         capacity = min(X.shape[0], _SMALL_BALL)
         self._solver = BallSolver(capacity)
         if not self.pairwise:
-            self._blocks = SmallBlocks(kernel, X, capacity)
+            self._blocks = SmallBlocks(kernel, X, capacity, n_threads)
             self._resolution = _MIN_FLOAT32_DISTANCE * self._blocks.errors
 
     def take(self, samples: Array) -> Matrix:
@@ -55,10 +56,9 @@ class FeatureSpace:
             return Group(self, classes, samples, support, coef, norm, radius, boundary)
         cost = self.C or 1 / (self.nu * (len(samples) if weights is None else weights.sum()))
         bounds = cost if weights is None else cost * weights
-        solution = self._solver.solve(
-            self._half_distances(samples), np.arange(len(samples)), bounds
+        coef, mean_half_distance, radius, boundary = self._solver.solve(
+            self._half_distances(samples), bounds
         )
-        coef, mean_half_distance, radius, boundary = solution
         norm = (float(coef @ self.diagonal[samples]) if self.pairwise else 1.0) - mean_half_distance
         boundary += 1e-13 * float(self.diagonal[samples[0]])
         (used,) = coef.nonzero()
@@ -69,9 +69,13 @@ class FeatureSpace:
         support, coef = group.support, group.coef
         if self.pairwise:
             return np.asarray(self.X[np.ix_(samples, support)] @ coef)
-        if group.radius**2 > self._resolution[support].max():
+        if self._resolves(group.radius**2, support):
             return self._blocks.dot(samples, support, coef)
         return group.as_ball().centre().evaluate(self.X[samples], self.n_threads)[:, 0]
+
+    def _resolves(self, squared_distances: Any, samples: Array) -> Any:
+        """Whether float32 kernel values among these samples can measure such distances."""
+        return squared_distances > np.maximum.reduce(self._resolution.take(samples))
 
     def _half_distances(self, samples: Array) -> Array:
         """Return them among these sorted samples, in float32 and perhaps with spare columns."""
@@ -79,8 +83,8 @@ class FeatureSpace:
             return _to_half_distances(self.take(samples)).astype(np.float32, order="C")
         values = self._blocks.half_distances(samples)
         # Consecutive samples are nearly always of one class, so theirs are the typical distances.
-        too_small = values.diagonal(-1) <= self._resolution[samples].max()
-        if np.count_nonzero(too_small) <= len(too_small) // 4:
+        is_resolved = self._resolves(values.diagonal(-1), samples)
+        if 4 * np.count_nonzero(is_resolved) >= 3 * len(is_resolved):
             return values
         X = self.X[samples]
         if not is_sparse(X):
@@ -145,7 +149,7 @@ class Group:
             kernel=space.kernel,
             width=len(self.samples) if space.pairwise else space.X.shape[1],
             support=self.samples.searchsorted(self.support),
-            vectors=None if space.pairwise else space.X[self.support],
+            vectors=None if space.pairwise else take_rows(space.X, self.support),
             coef=self.coef,
             centre_norm=self.centre_norm,
             radius=self.radius,

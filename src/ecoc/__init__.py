@@ -11,6 +11,7 @@ _HOMES = {
     "DecisionRule": "estimators",
     "ECOCClassifier": "estimators",
     "ECOCClassifierCV": "estimators",
+    "KernelLogistic": "estimators",
     "LearnedMetric": "estimators",
     "LocalClassifier": "estimators",
     "Logistic": "learners",
@@ -50,6 +51,7 @@ if TYPE_CHECKING:
     from ecoc.estimators import DecisionRule as DecisionRule
     from ecoc.estimators import ECOCClassifier as ECOCClassifier
     from ecoc.estimators import ECOCClassifierCV as ECOCClassifierCV
+    from ecoc.estimators import KernelLogistic as KernelLogistic
     from ecoc.estimators import LearnedMetric as LearnedMetric
     from ecoc.estimators import LocalClassifier as LocalClassifier
     from ecoc.evaluation import compare as compare

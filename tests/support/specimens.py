@@ -82,6 +82,9 @@ def specimens():
                 ecoc.ECOCClassifier(ecoc.Logistic()),
             )
         ),
+        "kernel-logistic": fitted(
+            ecoc.LocalClassifier(ecoc.KernelLogistic(n_landmarks=8), region_size=30)
+        ),
         "regions": fitted(
             MetricEnsemble([(None, ecoc.LocalClassifier(ecoc.ECOCClassifier(), region_size=20))])
         ),

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import minimize_scalar
+from scipy.special import softmax
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import log_loss
 from support.commands import run
@@ -104,8 +105,9 @@ def test_the_mixture_weights_are_those_of_least_log_loss(seed):
 @pytest.fixture
 def large_is_small(monkeypatch):
     monkeypatch.setattr("ecoc.tabular._recipe._LARGE_TABLE", 1000)
-    for name, size in ("_SMALL", 300), ("_LARGE", 500), ("_TEST_REACH", 300):
+    for name, size in ("_SMALL", 300), ("_LARGE", 500), ("_LOGISTIC_SIZE", 800):
         monkeypatch.setattr(f"ecoc.tabular._selection._regions.{name}", size)
+    monkeypatch.setattr("ecoc.tabular._selection._neighbourhoods._TEST_REACH", 500)
 
 
 @pytest.mark.usefixtures("large_is_small")
@@ -123,6 +125,44 @@ def test_a_large_table_gets_regions_and_all_else_works(tmp_path):
     assert ecoc.load(tmp_path / "model.ecoc").answers(new).equals(answers)
     assert run("report", tmp_path / "model.ecoc", "-o", tmp_path / "page.html").status == 0
     assert 9 in model.update(new[:300], np.where(new["x0"][:300] > 9, 9, truth[:300])).classes_
+
+
+def overlapping(n, seed):
+    """Also return the true probabilities."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n, 5))
+    truth = softmax(np.column_stack([X[:, 0], np.abs(X[:, 1]), X[:, 2] / 2, 0 * X[:, 0]]), axis=1)
+    y = (rng.random((n, 1)) > truth.cumsum(axis=1)).sum(axis=1)
+    return pd.DataFrame(X).add_prefix("x").assign(kind=rng.choice(["a", "b"], n)), y, truth
+
+
+@pytest.mark.filterwarnings("ignore:Column .x0. has drifted")
+def test_overlapping_classes_get_kernel_logistic_regions_and_all_else_works(tmp_path):
+    (X, y, _), (new, labels, truth) = overlapping(16_000, 0), overlapping(4000, 1)
+    model = ecoc.TableModel(reject=0.05).fit(X, y)
+    assert model.settings_["learner"] == "kernel logistic"
+    assert log_loss(labels, model.predict_proba(new)) < log_loss(labels, truth) + 0.01
+    low, high = model.assessment_.interval
+    assert low < truth.max(axis=1).mean() < high
+    assert set(model.importances_.nlargest(2).index) == {"x0", "x1"}
+    ecoc.save(model, tmp_path / "model.ecoc")
+    assert ecoc.load(tmp_path / "model.ecoc").answers(new).equals(model.answers(new))
+    assert run("report", tmp_path / "model.ecoc", "-o", tmp_path / "page.html").status == 0
+    assert run("inspect", tmp_path / "model.ecoc").status == 0
+    far = new[:200].assign(x0=new["x0"] + 8, kind="c")
+    model.update(pd.concat([far[:100], new[200:400]]), np.append([9] * 100, labels[200:400]))
+    assert (model.predict_proba(far[100:]).argmax(axis=1) == 4).mean() > 0.9
+    assert log_loss(labels, model.predict_proba(new), labels=model.classes_) < (
+        log_loss(labels, truth) + 0.02
+    )
+
+
+@pytest.mark.usefixtures("large_is_small")
+@pytest.mark.parametrize("options", [{"code": "ovo"}, {"learner": "svm:C=1"}, {"metric": "none"}])
+def test_regions_keep_the_svm_that_the_options_ask_for(options):
+    settings = ecoc.TableModel(**options).fit(*overlapping(1200, 0)[:2]).settings_
+    assert "regions" in settings
+    assert "logistic" not in str(settings)
 
 
 def clusters(classes):

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from ecoc._lazy import lazy_names
-from ecoc.engine._calibration import Calibration, calibrate_losses
+from ecoc.engine._calibration import Calibration, calibrate_losses, probabilities_of
 from ecoc.engine._chunks import map_chunks
 from ecoc.engine._code import Code, check_code_size, sides
 from ecoc.engine._columns import (
@@ -64,6 +64,7 @@ __all__ = [
     "make_task",
     "map_chunks",
     "new_draws",
+    "probabilities_of",
     "sides",
     "stack_rows",
     "stratified_folds",

@@ -11,6 +11,7 @@ _HOMES = {
     "ECOCClassifier": "_classifier",
     "ECOCClassifierCV": "_tuning",
     "Grid": "_grid",
+    "KernelLogistic": "_kernel_logistic",
     "LearnedMetric": "_learned_metric",
     "LocalClassifier": "_local",
     "Member": "_members",
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from ecoc.estimators._decision_rule import DecisionRule as DecisionRule
     from ecoc.estimators._ensemble import MetricEnsemble as MetricEnsemble
     from ecoc.estimators._grid import Grid as Grid
+    from ecoc.estimators._kernel_logistic import KernelLogistic as KernelLogistic
     from ecoc.estimators._learned_metric import LearnedMetric as LearnedMetric
     from ecoc.estimators._local import LocalClassifier as LocalClassifier
     from ecoc.estimators._members import Average as Average

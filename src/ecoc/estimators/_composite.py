@@ -1,22 +1,24 @@
-"""What the classifiers that are made of other fitted classifiers share."""
+"""What ensembles, regions and the classifiers inside them share."""
 
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.pipeline import Pipeline
+from sklearn.utils import check_consistent_length
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validate_data
 
 from ecoc._skl2onnx import OnnxConvertible
 from ecoc._typing import Array, Matrix
-from ecoc.engine import Calibration, checked_rows
+from ecoc._validation import checked_weights
+from ecoc.engine import Calibration, checked_labels, checked_rows
 from ecoc.estimators._classifier import ECOCClassifier
 
 ROWS: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
 
 
-class CompositeClassifier(OnnxConvertible, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
+class ProbabilityClassifier(OnnxConvertible, ClassifierMixin, BaseEstimator):
     """Subclasses have `predict_proba`, and set no fitted attribute until nothing can fail."""
 
     classes_: Array
@@ -36,6 +38,34 @@ class CompositeClassifier(OnnxConvertible, ClassifierMixin, MetaEstimatorMixin, 
         if X.shape[1] != self.n_features_in_:
             validate_data(self, X, reset=False, **ROWS)
         return X
+
+
+class Labelled:
+    """Checked samples with their labels, weights and groups, less those of no weight."""
+
+    def __init__(self, X: Matrix, y: Any, sample_weight: Any, groups: Any) -> None:
+        check_consistent_length(X, groups)
+        self.X, self.y = X, checked_labels(y, X.shape[0])
+        self.weights = checked_weights(sample_weight, len(self.y))
+        self.groups = None if groups is None else np.asarray(groups)
+        if self.weights is not None and not self.weights.all():
+            self.X, self.y, self.weights, self.groups = self.take(np.flatnonzero(self.weights))
+
+    def take(self, samples: Array) -> tuple[Matrix, Array, Array | None, Array | None]:
+        weights, groups = (
+            None if one is None else one[samples] for one in (self.weights, self.groups)
+        )
+        return self.X[samples], self.y[samples], weights, groups
+
+    def classes(self) -> tuple[Array, Array]:
+        """Return the sorted labels for a first fit, and each sample's index among them."""
+        labels, classes = np.unique(self.y, return_inverse=True)
+        if len(labels) < 2:
+            raise ValueError("y has only one class. A classifier needs at least two.")
+        return labels, classes
+
+    def weights_of(self, samples: Array) -> Array:
+        return np.ones(len(samples)) if self.weights is None else self.weights[samples]
 
 
 def training_rows(X: Any) -> tuple[Matrix, dict[str, Any]]:

@@ -7,13 +7,14 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.base import MetaEstimatorMixin
 from sklearn.utils import Tags
 
 from ecoc._typing import Array
 from ecoc._validation import checked_weights
 from ecoc.engine import checked_labels
 from ecoc.estimators._composite import (
-    CompositeClassifier,
+    ProbabilityClassifier,
     fitted_clone,
     record_inputs,
     training_rows,
@@ -22,7 +23,7 @@ from ecoc.estimators._learned_metric import LearnedMetric
 from ecoc.estimators._members import Average, Member
 
 
-class MetricEnsemble(CompositeClassifier):
+class MetricEnsemble(MetaEstimatorMixin, ProbabilityClassifier):
     """Learn a metric for each classifier, fit it under that, and average their probabilities.
 
     Parameters

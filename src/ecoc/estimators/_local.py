@@ -9,17 +9,18 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import clone
-from sklearn.utils import Tags, check_consistent_length, check_scalar, get_tags
+from sklearn.base import MetaEstimatorMixin, clone
+from sklearn.utils import Tags, check_scalar, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.parallel import Parallel, delayed
 
 from ecoc._threads import single_threaded_blas, thread_count
 from ecoc._typing import Array, Jobs, Matrix, Progress, Seed
-from ecoc._validation import checked_weights, seed_of
-from ecoc.engine import Calibration, calibrate_losses, checked_labels
+from ecoc._validation import seed_of
+from ecoc.engine import Calibration, calibrate_losses
 from ecoc.estimators._composite import (
-    CompositeClassifier,
+    Labelled,
+    ProbabilityClassifier,
     fitted_clone,
     record_inputs,
     training_rows,
@@ -31,7 +32,7 @@ from ecoc.estimators._regions import Regions, class_losses, members_by_region
 _CALIBRATION_SAMPLES = 2000
 
 
-class LocalClassifier(CompositeClassifier):
+class LocalClassifier(MetaEstimatorMixin, ProbabilityClassifier):
     """Partition the samples by k-means, and fit a clone of a classifier on each region.
 
     A sample is answered by the region with the nearest centre, so scale the features first, best
@@ -98,10 +99,8 @@ class LocalClassifier(CompositeClassifier):
         check_scalar(self.region_size, "region_size", Integral, min_val=2)
         check_scalar(self.overlap, "overlap", Real, min_val=0)
         X, inputs = training_rows(X)
-        data = _Labelled(X, y, sample_weight, groups)
-        labels, classes = np.unique(data.y, return_inverse=True)
-        if len(labels) < 2:
-            raise ValueError("y has only one class. A classifier needs at least two.")
+        data = Labelled(X, y, sample_weight, groups)
+        labels, classes = data.classes()
         seed = seed_of(self.random_state)
         with single_threaded_blas():
             partition = Partition.of(data.X, classes, self.region_size, self.overlap, seed)
@@ -145,7 +144,7 @@ class LocalClassifier(CompositeClassifier):
         """
         if not hasattr(self, "regions_"):
             return self.fit(X, y, sample_weight)
-        data, old = _Labelled(self._rows(X), y, sample_weight, None), self.regions_
+        data, old = Labelled(self._rows(X), y, sample_weight, None), self.regions_
         owners, outside, neighbours, depths = borders(data.X, old.centres)
         within = depths <= old.reaches[neighbours]
         samples = np.concatenate([np.arange(len(owners)), outside[within]])
@@ -204,27 +203,6 @@ class LocalClassifier(CompositeClassifier):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = get_tags(self.estimator).input_tags.sparse
         return tags
-
-
-class _Labelled:
-    """Checked samples with their labels, weights and groups, less those of no weight."""
-
-    def __init__(self, X: Matrix, y: Any, sample_weight: Any, groups: Any) -> None:
-        check_consistent_length(X, groups)
-        self.X, self.y = X, checked_labels(y, X.shape[0])
-        self.weights = checked_weights(sample_weight, len(self.y))
-        self.groups = None if groups is None else np.asarray(groups)
-        if self.weights is not None and not self.weights.all():
-            self.X, self.y, self.weights, self.groups = self.take(np.flatnonzero(self.weights))
-
-    def take(self, samples: Array) -> tuple[Matrix, Array, Array | None, Array | None]:
-        weights, groups = (
-            None if one is None else one[samples] for one in (self.weights, self.groups)
-        )
-        return self.X[samples], self.y[samples], weights, groups
-
-    def weights_of(self, samples: Array) -> Array:
-        return np.ones(len(samples)) if self.weights is None else self.weights[samples]
 
 
 def single_threaded(estimator: Any) -> Any:

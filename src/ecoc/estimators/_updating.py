@@ -95,7 +95,7 @@ class Update:
         n_seen: int,
         class_weight: ClassWeight,
     ) -> "Update":
-        all_labels = _united(labels, batch.labels)
+        all_labels = united_labels(labels, batch.labels)
         old, new = (np.searchsorted(all_labels, own) for own in (labels, batch.labels))
         y = np.concatenate([old[retained.classes], new[batch.y]])
         weights = np.concatenate([retained.weights, batch.weights_of(np.arange(len(batch.y)))])
@@ -230,7 +230,7 @@ def for_labels(class_weight: ClassWeight, labels: Array) -> ClassWeight:
     return {label: class_weight[label] for label in labels.tolist() if label in class_weight}
 
 
-def _united(labels: Array, others: Array) -> Array:
+def united_labels(labels: Array, others: Array) -> Array:
     if isinstance(labels[0], str) != isinstance(others[0], str):
         raise ValueError(
             f"y holds labels such as {others.tolist()[0]!r}, but the known ones are like "

@@ -1,6 +1,7 @@
 """The steps from a table's rows to a classifier, and its answers to rows kept from them."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,9 +18,9 @@ from ecoc.tabular._selection import (
     Encoded,
     Fold,
     ModelSearch,
+    RegionSearch,
     SearchOptions,
     class_tree,
-    fit_regions,
     importances_of,
     is_short,
     members_of,
@@ -37,8 +38,6 @@ _ENOUGH_TEST_ROWS = 1400
 #: From so many rows the search works on a sample, and a distance kernel gets regions.
 #: Text, and many classes, have too few rows a class for either until much later.
 _LARGE_TABLE, _LARGE_THIN_TABLE = 16_000, 50_000
-#: On a large table a second model doubles the time, so it must save this share of the loss.
-_LEAST_GAIN_OF_AVERAGING = 0.08
 #: Regions go on to learn from the held-out rows, unless those are less than this share of all.
 _NEGLIGIBLE_SHARE = 0.02
 
@@ -133,11 +132,9 @@ class Recipe(SearchOptions):
 
     def _by_regions(self, rows: TrainingRows, folds: Folds, progress: Progress | None) -> _Outcome:
         encoder, fold = self._encoded_fold(rows, *folds[0], profile=True)
-        choice, gain = replace(self, is_large=True)._chosen_on(fold.train, progress)
-        averages = gain >= _LEAST_GAIN_OF_AVERAGING
-        choice, members = fit_regions(
-            choice.weightiest(2), fold.train, self, progress, averages=averages
-        )
+        large = replace(self, is_large=True)
+        search = partial(large._chosen_on, fold.train, progress)
+        choice, members = RegionSearch(large, fold.train, progress).fitted(search)
         classifier = choice.assembled(members, fold.train, self)
         trust_margins_within(classifier, fold.train)
         probabilities, test = [_answers(classifier, fold.test)], fold.test
@@ -159,7 +156,7 @@ class Recipe(SearchOptions):
         code = self.widest_code(data) if self._has_plain_code else class_tree(0, self.seed)
         part = searched_part(data, self.code, self.seed)
         if not (folds := self._folds(part.classes, part.groups, _ENOUGH_TEST_ROWS // 2)):
-            return self._untuned(data), 0.0
+            return self._untuned(data), 1.0
         if len(part.labels) < len(data.labels) and isinstance(get_design(code), Custom):
             code = "ova"  # The user's matrix is for all the classes.
         search = ModelSearch(
@@ -190,7 +187,7 @@ class Recipe(SearchOptions):
         is_lacking = len(np.unique(outcome.data.classes)) < len(rows.labels)
         data = outcome.encoded(rows) if is_lacking else outcome.data
         tree = tree_of(outcome.classifier, data, self.seed)
-        settings = outcome.choice.in_words()
+        settings, code = outcome.choice.in_words(), typical_code(outcome.classifier)
         if not self.is_code_open:
             settings = {k: v for k, v in settings.items() if k not in ("code", "neighbours")}
         return ChosenRecipe(
@@ -202,7 +199,7 @@ class Recipe(SearchOptions):
             importances=importances_of(outcome.classifier),
             separability=tree.separability_,
             linkage=tree.linkage_,
-            code=CodeSummary.of(typical_code(outcome.classifier)),
+            code=None if code is None else CodeSummary.of(code),
             choice=outcome.choice,
         )
 

@@ -1,4 +1,4 @@
-"""Learned metrics, averages of classifiers, and a classifier for each region."""
+"""Learned metrics, averages of classifiers, a classifier for each region, and `KernelLogistic`."""
 
 from functools import partial, reduce
 from operator import add
@@ -10,6 +10,7 @@ from ecoc._typing import Array
 from ecoc.estimators import origin_and_tie
 from ecoc.persistence._onnx.arithmetic import arcsinh, in_chunks, product, widen
 from ecoc.persistence._onnx.branching import branched
+from ecoc.persistence._onnx.columns import evaluate
 from ecoc.persistence._onnx.fitted_code import mapped_losses
 from ecoc.persistence._onnx.graph import Tensor
 from ecoc.persistence._onnx.models import Answers, answers, features, probabilities
@@ -50,6 +51,12 @@ def _interpolated(x: Tensor, knots: Array, levels: Array) -> Tensor:
     rises[widths[:, -1] == 0, -1] = 0
     shares = ((x.unsqueeze(2) - knots[:, :-1]) / np.maximum(widths, 1e-300)).clip(0.0, 1.0)
     return (shares * rises).sum(2, keepdims=False) + levels[:, 0]
+
+
+@answers.register("kernel-logistic")
+def _kernel_logistic(classifier: Any, x: Tensor) -> Answers:
+    logits = evaluate(classifier.model_.logits, x)
+    return Answers(logits.argmax(), classifier.classes_.tolist(), logits.softmax())
 
 
 @answers.register("metric-ensemble")

@@ -1,4 +1,4 @@
-"""Records of learned metrics, and of the classifiers that are made of other classifiers."""
+"""Records of learned metrics, ensembles, regions, and the kernel logistic models inside them."""
 
 from collections.abc import Callable
 from typing import Any
@@ -32,6 +32,25 @@ record(
     INPUTS,
     fitted("metric", "metric[features, outputs]", "What it learned."),
     is_a="transformer[features, outputs]",
+)
+record(
+    "kernel-softmax",
+    "ecoc.estimators._softmax:KernelSoftmax",
+    "Class probabilities as the softmax of sums of kernel values.",
+    field("logits", "expansion[features, classes]", "Those sums."),
+    is_a="kernel-softmax[features, classes]",
+)
+record(
+    "kernel-logistic",
+    "ecoc.estimators:KernelLogistic",
+    "`KernelLogistic`.",
+    options("C kernel gamma n_landmarks class_weight random_state"),
+    INPUTS,
+    fitted("classes", "label[classes]", "The sorted labels."),
+    fitted("class_totals", "positive[classes]", "The weight of each class's samples so far."),
+    fitted("fitted_C", "positive", "The inverse penalty in use.", "C_"),
+    fitted("model", "kernel-softmax[features, classes]", "The model."),
+    is_a="model[features, classes]",
 )
 record(
     "member",
@@ -79,6 +98,11 @@ record(
 )
 
 
+@check("kernel-softmax")
+def _check_softmax(model: Any) -> None:
+    require(model.logits.kernel.type.is_distance, "the landmarks and their kernel")
+
+
 @check("member")
 def _check_member(member: Any) -> None:
     require(hasattr(member.classifier, "predict_proba"), "the ensemble and its members")
@@ -101,6 +125,11 @@ def _check_regions(regions: Any) -> None:
 @predictor("learned-metric")
 def _metric_predictor(part: Callable[[str], Any]) -> Any:
     return part("metric")
+
+
+@predictor("kernel-logistic")
+def _softmax_predictor(part: Callable[[str], Any]) -> Any:
+    return part("model")
 
 
 @predictor("metric-ensemble")

@@ -9,7 +9,7 @@ from sklearn.base import clone
 from ecoc._typing import Jobs, Matrix, is_sparse
 from ecoc.codes import HECOC, CodeLike
 from ecoc.decoding import DecoderLike
-from ecoc.estimators import LearnedMetric
+from ecoc.estimators import KernelLogistic, LearnedMetric
 from ecoc.learners import SVM
 from ecoc.metric import METRIC_KERNELS, Metric
 from ecoc.tabular._selection._encoded import Encoded
@@ -45,6 +45,16 @@ class Setting:
     #: Whether the metric leaves out the terms of free text.
     ignores_text: bool = False
 
+    @property
+    def is_logistic(self) -> bool:
+        """Whether the learner is a whole classifier, which needs no code and no calibration."""
+        return isinstance(self.learner, KernelLogistic)
+
+    @property
+    def overlap(self) -> float:
+        """A region's fringe as a share of its size. Larger regions have less border."""
+        return 0.3 if self.is_logistic else 0.5
+
     def metric_for(self, data: Encoded) -> LearnedMetric | None:
         if self.metric is None:
             return None
@@ -60,6 +70,8 @@ class Setting:
     def in_words(self) -> dict[str, object]:
         options = self.learner.get_params()
         words: dict[str, object] = {"metric": self.metric.kind if self.metric else "none"}
+        if self.is_logistic:
+            words = {"learner": "kernel logistic"} | words
         if self.metric is not None and self.metric.scaling != "none":
             words["scaling"] = self.metric.scaling
         if self.ignores_text:
@@ -100,6 +112,11 @@ class SearchOptions:
     @property
     def is_code_open(self) -> bool:
         return self.tune and isinstance(self.code, str) and self.code == "hecoc"
+
+    def is_learner_open(self, data: Encoded) -> bool:
+        """Whether `KernelLogistic` may take the place of the SVMs, in a large table's regions."""
+        is_thin = is_sparse(data.X) or data.is_text or len(data.labels) > _MOST_CLASSES_IN_A_TREE
+        return self.is_code_open and self.metric != "none" and not (self.fixed or is_thin)
 
     def settings(self, data: Encoded) -> list[Setting]:
         """Return the candidates, whose C and gamma are yet to be tuned."""

@@ -1,9 +1,11 @@
 """What validation chose, and the classifier that this stands for."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
+from sklearn.base import clone
 
 from ecoc._typing import Array
 from ecoc.codes import HECOC, CodeLike
@@ -26,41 +28,11 @@ class ChosenModel:
         weights = self.weights[kept] / self.weights[kept].sum()
         return replace(self, settings=[self.settings[place] for place in kept], weights=weights)
 
-    def classifier(
-        self, setting: Setting, data: Encoded, options: SearchOptions, cv: Folds | None = None
-    ) -> Any:
-        """Return the unfitted classifier that follows a setting's metric."""
-        class_weight = None
-        if data.class_weights is not None:
-            class_weight = dict(zip(data.labels.tolist(), data.class_weights.tolist(), strict=True))
-        classifier: Any = ECOCClassifier(
-            setting.learner,
-            code=self.code,
-            decoder=options.decoder,
-            calibration_cv=cv,
-            class_weight=class_weight,
-            n_jobs=options.n_jobs,
-            random_state=options.seed,
-        )
-        if not setting.region_size:
-            return classifier
-        # A sample of rows in every region would amount to the whole table.
-        classifier.set_params(calibration_cv=2, max_retained=0, n_jobs=1)
-        if setting.region_metric is not None:
-            classifier = MetricEnsemble([(setting.region_metric, classifier)])
-        return LocalClassifier(
-            classifier,
-            region_size=setting.region_size,
-            # A region calibrates itself, but on rows that its own metric has seen.
-            calibrate=setting.region_metric is not None,
-            n_jobs=options.n_jobs,
-            random_state=options.seed,
-        )
-
     def estimator(self, data: Encoded, options: SearchOptions, cv: Folds | None = None) -> Any:
         """Return the unfitted whole, for rows in this encoding."""
         pairs = [
-            (one.metric_for(data), self.classifier(one, data, options, cv)) for one in self.settings
+            (one.metric_for(data), classifier_for(one, self.code, data, options, cv))
+            for one in self.settings
         ]
         is_plain = len(pairs) == 1 and pairs[0][0] is None
         return pairs[0][1] if is_plain else MetricEnsemble(pairs, weights=self.weights.tolist())
@@ -75,15 +47,52 @@ class ChosenModel:
         """Return the weightiest setting by name, and each other one as a phrase."""
         ranked = self.weightiest(len(self.settings))
         words = ranked.settings[0].in_words()
-        if isinstance(self.code, str):
-            words = {"code": self.code} | words
-        elif isinstance(self.code, HECOC) and self.code.n_neighbors:
-            words = {"neighbours": self.code.n_neighbors} | words
+        code = "ova" if ranked.settings[0].is_logistic else self.code
+        if isinstance(code, str):
+            words = {"code": code} | words
+        elif isinstance(code, HECOC) and code.n_neighbors:
+            words = {"neighbours": code.n_neighbors} | words
         others = [
             f"{weight:.0%} of ({', '.join(map(_phrase, setting.in_words().items()))})"
             for setting, weight in zip(ranked.settings[1:], ranked.weights[1:], strict=True)
         ]
         return words | {"averaged with": " and ".join(others)} if others else words
+
+
+def classifier_for(
+    setting: Setting, code: CodeLike, data: Encoded, options: SearchOptions, cv: Folds | None = None
+) -> Any:
+    """Return the unfitted classifier that follows a setting's metric."""
+    class_weight = None
+    if data.class_weights is not None:
+        class_weight = dict(zip(data.labels.tolist(), data.class_weights.tolist(), strict=True))
+    in_regions = partial(
+        LocalClassifier,
+        region_size=setting.region_size,
+        overlap=setting.overlap,
+        # A region calibrates itself, but on rows that its own metric has seen.
+        calibrate=setting.region_metric is not None,
+        n_jobs=options.n_jobs,
+        random_state=options.seed,
+    )
+    if setting.is_logistic:
+        return in_regions(clone(setting.learner).set_params(class_weight=class_weight))
+    classifier: Any = ECOCClassifier(
+        setting.learner,
+        code=code,
+        decoder=options.decoder,
+        calibration_cv=cv,
+        class_weight=class_weight,
+        n_jobs=options.n_jobs,
+        random_state=options.seed,
+    )
+    if not setting.region_size:
+        return classifier
+    # A sample of rows in every region would amount to the whole table.
+    classifier.set_params(calibration_cv=2, max_retained=0, n_jobs=1)
+    if setting.region_metric is not None:
+        classifier = MetricEnsemble([(setting.region_metric, classifier)])
+    return in_regions(classifier)
 
 
 def _phrase(item: tuple[str, object]) -> str:

@@ -1,192 +1,222 @@
-"""Regions for a large table: their size, metric and C are tried on a few neighbourhoods."""
+"""Regions for a large table: their learner, size, metric and C are chosen by trial fits."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
 from sklearn.base import clone
 
-from ecoc._typing import Array, Jobs, Matrix, Progress, as_dense
+from ecoc._typing import Array, Jobs, Progress
 from ecoc.codes import CodeLike
-from ecoc.engine import calibrate_scores, grouped_folds, make_task
-from ecoc.estimators import Member, designed, distances_from
-from ecoc.metric import Metric
+from ecoc.estimators import KernelLogistic, LocalClassifier, Member
 from ecoc.tabular._selection._blending import log_losses
-from ecoc.tabular._selection._candidates import SearchOptions, Setting, mapped
-from ecoc.tabular._selection._choice import ChosenModel
+from ecoc.tabular._selection._candidates import SearchOptions, Setting, class_tree
+from ecoc.tabular._selection._choice import ChosenModel, classifier_for
 from ecoc.tabular._selection._encoded import Encoded
+from ecoc.tabular._selection._neighbourhoods import MappedRows, Neighbourhood
 from ecoc.tabular._selection._side_by_side import map_sharing_cores
 from ecoc.tabular._selection._tiny_classes import hard_margin_weights
 from ecoc.tabular._splits import stratified_sample
 
-#: Small regions have a metric each. Large ones share it, and suit noise.
+#: An SVM's small regions have a metric each, and its large ones share it.
 _SMALL, _LARGE = 1500, 4000
-#: A region with its fringe has so many times its size.
-_WITH_FRINGE = 1.5
+#: Kernel logistic regression costs the same for a row in any region, and does best in large ones.
+_LOGISTIC_SIZE, _LOGISTIC_GAMMA = 6000, 0.6
+#: Tuning SVMs takes longer than all else, so first one is tried with this C. They are tuned if it
+#: brings the logistic model's loss under this share, or if that model's own estimate of C is so
+#: high that the borders must be sharper than its few landmarks can draw.
+_TRIAL_C, _PROMISING, _SHARP_C = 15.0, 0.99, 50.0
+#: Under this share, logistic regression is given up.
+_HOPELESS = 0.9
+#: The logistic model's possible shares beside SVMs, and factors on their losses. At an equal log
+#: loss, SVMs tend to be the more accurate.
+_LOGISTIC_SHARES, _SHARE_HANDICAPS = np.array([0, 0.5, 1]), np.array([1, 1.005, 1.02])
 #: Multiples of the C that was tuned on a sample, which is far sparser than the table.
 _C_FACTORS = (0.25, 1.0, 4.0)
-#: What is slower to fit must lower the loss clearly: own metrics and all rows by these factors,
-#: and C by this power of itself.
-_COSTLY_METRICS, _COSTLY_ROWS, _COSTLY_C = 1.05, 1.02, 0.003
+#: What is slower to fit must lower the loss clearly: own metrics, all rows and a second SVM by
+#: these factors, and C by this power of itself.
+_COSTLY_METRICS, _COSTLY_ROWS, _COSTLY_AVERAGE, _COSTLY_C = 1.05, 1.02, 1.08, 0.003
 #: It is added to each row's loss, so that next to no loss does not make small gains look clear.
 _FLOOR = 0.1
-#: One neighbourhood is tried for so many rows, within these limits.
-_ROWS_PER_TRIAL, _LEAST_TRIALS, _MOST_TRIALS = 25_000, 2, 6
-#: All candidates are tested on a third of so many nearest rows, which the smallest covers.
-_TEST_REACH = _SMALL
 #: Where classes overlap, most rows are support vectors. More rows than this then swell the model
 #: and may teach it nothing.
 _PLENTY_OF_ROWS = 400_000
 
 
 @dataclass(frozen=True, eq=False)
-class _Neighbourhood:
-    #: The training rows come nearest first.
-    train: Array
-    test: Array
+class _Candidate:
+    setting: Setting
+    rows: MappedRows
 
 
-def fit_regions(
-    choice: ChosenModel,
-    data: Encoded,
-    options: SearchOptions,
-    progress: Progress | None,
-    *,
-    averages: bool,
-) -> tuple[ChosenModel, list[Member]]:
-    """Give regions to each setting or, unless it `averages`, to the best. Then fit them."""
+class RegionSearch:
+    def __init__(self, options: SearchOptions, data: Encoded, progress: Progress | None) -> None:
+        self._options, self._data, self._progress = options, data, progress
+        self._by_metric: dict[str, MappedRows] = {}
+        self._fitted: dict[_Candidate, LocalClassifier] = {}
 
-    def learned(setting: Setting, _: Jobs) -> tuple[Setting, Metric | None, _RegionTrials]:
-        if setting.metric is not None:
-            setting = replace(setting, metric=clone(setting.metric).set_params(n_steps=100))
-        metric = setting.learned_on(data)
-        # Support vectors are most of a large model, and the solver works in float32 anyway.
-        own = replace(data, X=mapped(metric, data.X.astype(np.float32, copy=False)))
-        return setting, metric, _RegionTrials(own, choice.code, options, progress)
+    def fitted(
+        self, search: Callable[[], tuple[ChosenModel, float]]
+    ) -> tuple[ChosenModel, list[Member]]:
+        """Choose and fit. Only if SVMs stand a chance are they tuned, by `search` on a sample.
 
-    found = map_sharing_cores(
-        learned, choice.settings, options.n_jobs, "Learning metrics", progress
-    )
-    shares = choice.weights
-    if not averages:
-        # Settings that were level on the sample need not be at the table's own density.
-        near = found[0][2].neighbourhoods() if len(found) > 1 else []
-        found = [min(found, key=lambda one: one[2].loss_around(one[0], near))]
-        shares = np.ones(1)
-    settings, members = [], []
-    for (setting, metric, trials), share in zip(found, shares, strict=True):
-        setting, own = trials.best(setting)
-        local = choice.classifier(setting, own, options)
-        weights = hard_margin_weights(own, setting.learner)
-        local.fit(own.X, own.y, weights, own.groups, progress=progress)
-        settings.append(setting)
-        members.append(Member(metric=metric, classifier=local, weight=float(share)))
-    return replace(choice, settings=settings, weights=shares), members
+        That also returns the factor by which an average of its settings beats the best of them.
+        """
+        logistic, ratio = self._best_logistic()
+        if logistic is not None and ratio > _PROMISING:
+            regions = self._regions(logistic, "ova").regions_.classifiers
+            if np.median([one.C_ for one in regions]) < _SHARP_C:
+                return self._assembled([logistic], np.ones(1), "ova")
+        choice, gain = search()
+        choice = choice.weightiest(2)
+        candidates, shares = self._under_metrics(choice.settings), choice.weights
+        if len(candidates) > 1 and gain < _COSTLY_AVERAGE:
+            # Settings that were level on the sample need not be at the table's own density.
+            near = candidates[0].rows.neighbourhoods
+            shared = [replace(one, setting=self._forms(one)[0]) for one in candidates]
+            best = self._losses(shared, near, choice.code).argmin() if near else 0
+            candidates, shares = [candidates[best]], np.ones(1)
+        tuned = [self._tuned(one, choice.code) for one in candidates]
+        candidates = [candidate for candidate, _ in tuned]
+        if logistic is not None and ratio > _HOPELESS and len(tuned[0][1]):
+            share = self._share_of(logistic, candidates[0], tuned[0][1])
+            candidates, shares = [*candidates, logistic], np.append(shares * (1 - share), share)
+        kept = np.flatnonzero(shares)
+        return self._assembled([candidates[place] for place in kept], shares[kept], choice.code)
 
+    def _best_logistic(self) -> tuple[_Candidate | None, float]:
+        """Also return the share of its loss that is left with an untuned SVM beside or instead."""
+        if not self._options.is_learner_open(self._data):
+            return None, 0.0
+        svms = self._under_metrics(self._options.settings(self._data))
+        if not (near := svms[0].rows.neighbourhoods):
+            return None, 0.0
+        candidates = [replace(one, setting=self._logistic_form(one.setting)) for one in svms]
+        chances = self._chances(candidates, near, "ova")[:, 0]
+        best = self._mean_losses(chances, near).argmin()
+        learner = clone(svms[best].setting.learner).set_params(C=_TRIAL_C, gamma=1.0)
+        svm = replace(svms[best], setting=replace(self._forms(svms[best])[0], learner=learner))
+        others = self._chances([svm], near, class_tree(0, self._options.seed))[0, 0]
+        losses = self._mixed_losses(chances[best], others, near)
+        return candidates[best], float(losses[:-1].min() / losses[-1])
 
-@dataclass(frozen=True, eq=False)
-class _RegionTrials:
-    data: Encoded
-    code: CodeLike
-    options: SearchOptions
-    progress: Progress | None
+    def _logistic_form(self, setting: Setting) -> Setting:
+        kernel, seed = setting.learner.kernel, self._options.seed
+        learner = KernelLogistic(kernel=kernel, gamma=_LOGISTIC_GAMMA, random_state=seed)
+        return replace(setting, learner=learner, region_size=_LOGISTIC_SIZE)
 
-    def loss_around(self, setting: Setting, others: list[_Neighbourhood]) -> float:
-        """Return the loss on the test rows of neighbourhoods that another metric found."""
-        everyone = np.arange(len(self.data.classes))
-        near = [self._around(one.train[0], everyone, one.test) for one in others]
-        return (
-            self._losses(self._forms(setting)[:1], near, [setting.learner.C]).item() if near else 0
-        )
+    def _share_of(self, logistic: _Candidate, svm: _Candidate, svm_chances: Array) -> float:
+        """Return the weight that the logistic model deserves beside a tuned SVM."""
+        near = svm.rows.neighbourhoods
+        losses = self._mixed_losses(self._chances([logistic], near, "ova")[0, 0], svm_chances, near)
+        return float(_LOGISTIC_SHARES[(losses * _SHARE_HANDICAPS).argmin()])
 
-    def best(self, setting: Setting) -> tuple[Setting, Encoded]:
-        """Return the setting with regions, and the rows to fit it on."""
-        data, forms = self.data, self._forms(setting)
-        if data.is_text or not (near := self.neighbourhoods()):
-            return forms[0], data
-        factors = (1.0,) if "C" in self.options.fixed else _C_FACTORS
-        Cs = setting.learner.C * np.array(factors)
-        losses = self._losses(forms, near, Cs.tolist())
+    def _mixed_losses(self, logistic: Array, svm: Array, near: list[Neighbourhood]) -> Array:
+        return self._mean_losses(svm + np.outer(_LOGISTIC_SHARES, logistic - svm), near)
+
+    def _tuned(self, svm: _Candidate, code: CodeLike) -> tuple[_Candidate, Array]:
+        """Give an SVM regions and a C. Also return its chances on its own neighbourhoods."""
+        forms = [replace(svm, setting=form) for form in self._forms(svm)]
+        if self._data.is_text or not (near := svm.rows.neighbourhoods):
+            return forms[0], np.empty(0)
+        factors = (1.0,) if "C" in self._options.fixed else _C_FACTORS
+        Cs = svm.setting.learner.C * np.array(factors)
+        chances = self._chances(forms, near, code, Cs.tolist())
+        losses = self._mean_losses(chances, near)
         handicaps = _COSTLY_METRICS ** np.arange(len(forms))[:, None] * Cs**_COSTLY_C
         best = np.unravel_index((losses * handicaps).argmin(), losses.shape)
-        form, C = forms[best[0]], float(Cs[best[1]])
-        form = replace(form, learner=clone(form.learner).set_params(C=C))
-        if len(data.classes) > 1.5 * _PLENTY_OF_ROWS:
-            kept = stratified_sample(data.classes, _PLENTY_OF_ROWS, self.options.seed)
-            thinned = [self._around(one.train[0], kept, one.test) for one in near]
-            if self._losses([form], thinned, [C]).item() <= _COSTLY_ROWS * losses[best]:
-                return replace(form, n_rows=len(kept)), data.take(kept)
-        return form, data
+        form = forms[best[0]].setting
+        form = replace(form, learner=clone(form.learner).set_params(C=float(Cs[best[1]])))
+        if len(self._data.classes) > 1.5 * _PLENTY_OF_ROWS:
+            thinned = replace(svm, setting=replace(form, n_rows=_PLENTY_OF_ROWS))
+            if self._losses([thinned], near, code).item() <= _COSTLY_ROWS * losses[best]:
+                return thinned, chances[best]
+        return replace(svm, setting=form), chances[best]
 
-    def _forms(self, setting: Setting) -> list[Setting]:
-        shared = replace(setting, region_size=_LARGE * (4 if self.data.is_text else 1))
-        if setting.metric is None or not isinstance(self.data.X, np.ndarray):
+    def _forms(self, svm: _Candidate) -> list[Setting]:
+        setting = svm.setting
+        shared = replace(setting, region_size=_LARGE * (4 if self._data.is_text else 1))
+        if setting.metric is None or not isinstance(svm.rows.data.X, np.ndarray):
             return [shared]
         scaling = "standard" if setting.metric.scaling == "robust" else setting.metric.scaling
         metric = clone(setting.metric).set_params(n_steps=32, scaling=scaling)
-        gamma = {} if "gamma" in self.options.fixed else {"gamma": 1.0}
+        gamma = {} if "gamma" in self._options.fixed else {"gamma": 1.0}
         learner = clone(setting.learner).set_params(**gamma)
         return [shared, replace(setting, learner=learner, region_size=_SMALL, region_metric=metric)]
 
-    def neighbourhoods(self) -> list[_Neighbourhood]:
-        data, seed, found = self.data, self.options.seed, []
-        everyone = np.arange(len(data.classes))
-        wanted = int(np.clip(len(everyone) // _ROWS_PER_TRIAL, _LEAST_TRIALS, _MOST_TRIALS))
-        for anchor in np.random.default_rng(seed).choice(everyone, 4 * wanted):
-            near = self._around(anchor, everyone, everyone[:0]).train
-            core = near[:_TEST_REACH]
-            classes = np.unique(data.classes[core], return_inverse=True)[1]
-            # Where nearly all rows are of one class, every candidate is right.
-            is_mixed = np.bincount(classes).max() < 0.98 * len(core)
-            if is_mixed and (folds := grouped_folds(classes, data.groups[core], seed, 1, 3)):
-                found.append(self._around(anchor, near, core[folds[0][1]]))
-            if len(found) == wanted:
-                break
-        return found
-
-    def _around(self, anchor: int, among: Array, test: Array) -> _Neighbourhood:
-        X, groups = self.data.X, self.data.groups
-        distances = distances_from(X if len(among) == X.shape[0] else X[among], _row(X, anchor))
-        near = np.argpartition(distances, min(2 * _LARGE, len(among) - 1))[: 2 * _LARGE]
-        near = among[near[np.argsort(distances[near], kind="stable")]]
-        return _Neighbourhood(near[~np.isin(groups[near], groups[test])], test)
-
-    def _losses(self, forms: list[Setting], near: list[_Neighbourhood], Cs: list[float]) -> Array:
-        """Return the test rows' total loss, of shape (len(forms), len(Cs))."""
-        found = map_sharing_cores(
-            lambda job, n_jobs: self._path_losses(*job, Cs, n_jobs),
-            list(product(forms, near)),
-            self.options.n_jobs,
-            "Trying regions",
-            self.progress,
+    def _under_metrics(self, settings: list[Setting]) -> list[_Candidate]:
+        """Learn each setting's metric on all the rows, unless that has been done."""
+        settings = [
+            replace(one, metric=one.metric and clone(one.metric).set_params(n_steps=100))
+            for one in settings
+        ]
+        names = [f"{one.metric!r} {one.ignores_text}" for one in settings]
+        new = {n: one for n, one in zip(names, settings, strict=True) if n not in self._by_metric}
+        learned = map_sharing_cores(
+            lambda one, _: MappedRows.of(one, self._data, self._options.seed),
+            list(new.values()),
+            self._options.n_jobs,
+            "Learning metrics",
+            self._progress,
         )
-        return np.asarray(np.reshape(found, (len(forms), len(near), len(Cs))).sum(axis=1))
+        self._by_metric.update(zip(new, learned, strict=True))
+        return [_Candidate(one, self._by_metric[n]) for n, one in zip(names, settings, strict=True)]
 
-    def _path_losses(
-        self, form: Setting, near: _Neighbourhood, Cs: list[float], n_jobs: Jobs
-    ) -> list[float]:
-        train = self.data.take(near.train[: round(form.region_size * _WITH_FRINGE)])
-        test, metric = self.data.take(near.test), None
-        if np.ptp(train.classes) == 0:
-            return [float(test.weights @ log_losses(test.classes == train.classes[0]))] * len(Cs)
-        if form.region_metric is not None:
-            learner = clone(form.region_metric)
-            metric = learner.fit(train.X, train.classes, train.weights, train.groups).metric_
-        X = mapped(metric, train.X)
-        task = make_task(X, train.y, form.learner, sample_weight=train.weights, n_jobs=n_jobs)
-        code, is_known = designed(task, self.code)[1], np.isin(test.classes, train.classes)
-        known = test.take(np.flatnonzero(is_known))
-        classes, X_test = np.searchsorted(task.labels, known.y), mapped(metric, known.X)
-        losses, chances = [], np.zeros(len(is_known))
-        for columns in task.fit_path(code, Cs):
-            # Uncalibrated, the columns would look best at a C too large for noisy rows.
-            scores, stage = columns.scores(X_test, n_jobs), task.decoding_stage(code, columns.scale)
-            calibration = calibrate_scores(stage, classes, scores, known.weights)
-            probabilities = stage.with_calibration(calibration).probabilities(scores)
-            chances[is_known] = probabilities[np.arange(len(classes)), classes]
-            losses.append(float(test.weights @ (log_losses(chances) + _FLOOR)))
-        return losses
+    def _chances(
+        self,
+        candidates: list[_Candidate],
+        near: list[Neighbourhood],
+        code: CodeLike,
+        Cs: list[float] | None = None,
+    ) -> Array:
+        """Return the test rows' chances, of shape (candidates, Cs, rows). No `Cs` is their own."""
 
+        def trial(job: tuple[_Candidate, Neighbourhood], n_jobs: Jobs) -> Array:
+            form, rows = job[0].setting, job[0].rows
+            own = rows.around(job[1], self._sample(form))
+            return rows.chances(form, own, code, Cs or [form.learner.C], n_jobs)
 
-def _row(X: Matrix, place: int) -> Array:
-    return as_dense(X[place]).ravel()
+        jobs = list(product(candidates, near))
+        found = map_sharing_cores(
+            trial, jobs, self._options.n_jobs, "Trying regions", self._progress
+        )
+        return np.stack(np.hsplit(np.hstack(found), len(candidates)))
+
+    def _losses(
+        self,
+        candidates: list[_Candidate],
+        near: list[Neighbourhood],
+        code: CodeLike,
+        Cs: list[float] | None = None,
+    ) -> Array:
+        return self._mean_losses(self._chances(candidates, near, code, Cs), near)
+
+    def _mean_losses(self, chances: Array, near: list[Neighbourhood]) -> Array:
+        weights = self._data.weights[np.concatenate([one.test for one in near])]
+        return np.asarray(log_losses(chances) @ weights / weights.sum() + _FLOOR)
+
+    def _sample(self, form: Setting) -> Array | None:
+        classes, seed = self._data.classes, self._options.seed
+        return stratified_sample(classes, form.n_rows, seed) if form.n_rows else None
+
+    def _regions(self, candidate: _Candidate, code: CodeLike) -> LocalClassifier:
+        if candidate not in self._fitted:
+            setting, data = candidate.setting, candidate.rows.data
+            if (sample := self._sample(setting)) is not None:
+                data = data.take(sample)
+            local = classifier_for(setting, code, data, self._options)
+            weights = hard_margin_weights(data, setting.learner)
+            local.fit(data.X, data.y, weights, data.groups, progress=self._progress)
+            self._fitted[candidate] = local
+        return self._fitted[candidate]
+
+    def _assembled(
+        self, candidates: list[_Candidate], shares: Array, code: CodeLike
+    ) -> tuple[ChosenModel, list[Member]]:
+        members = [
+            Member(metric=one.rows.metric, classifier=self._regions(one, code), weight=float(share))
+            for one, share in zip(candidates, shares, strict=True)
+        ]
+        settings = [one.setting for one in candidates]
+        return ChosenModel(settings=settings, weights=shares, code=code), members

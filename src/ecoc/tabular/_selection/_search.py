@@ -20,7 +20,7 @@ from ecoc.metric import Metric
 from ecoc.solver import scale_gamma
 from ecoc.tabular._selection._blending import log_losses, mixture_weights
 from ecoc.tabular._selection._candidates import SearchOptions, Setting, class_tree, mapped
-from ecoc.tabular._selection._choice import ChosenModel
+from ecoc.tabular._selection._choice import ChosenModel, classifier_for
 from ecoc.tabular._selection._encoded import Encoded, Fold
 from ecoc.tabular._selection._side_by_side import map_sharing_cores
 from ecoc.tabular._selection._tiny_classes import hard_margin_weights, trusting_margins
@@ -113,12 +113,13 @@ class ModelSearch:
         return self._choice(self._blend(slice(None)))
 
     def gain_of_averaging(self) -> float:
-        """Return the share of the best candidate's loss that the average of the choice saves."""
+        """Return the best candidate's loss over that of the average of the choice."""
         blend = self._blend(slice(None))
         averaged = self._averaged(blend, slice(None))
         chances = averaged[np.arange(len(averaged)), self._classes]
         least = min(share.candidate.loss for share in blend)
-        return 1 - float(self._weights @ log_losses(chances)) / least
+        # Where next to no row is missed, no gain is clear.
+        return (least + _LUCK) / (float(self._weights @ log_losses(chances)) + _LUCK)
 
     def probabilities(self, parts: Array) -> Array:
         """Answer each part of the held-out rows by what the other parts speak for."""
@@ -139,7 +140,7 @@ class ModelSearch:
         def member(place: int, n_jobs: Jobs) -> Member:
             setting, (_, _, calibration, weight) = choice.settings[place], blend[place]
             metric = setting.learned_on(data)
-            classifier = choice.classifier(setting, data, self._options)
+            classifier = classifier_for(setting, choice.code, data, self._options)
             weights = hard_margin_weights(data, setting.learner)
             task = classifier.make_task(mapped(metric, data.X), data.y, weights)
             code = Code.of_classes(self._matrix, data.classes)

@@ -7,7 +7,7 @@ import numpy as np
 from ecoc._typing import Array
 from ecoc.codes import HECOC
 from ecoc.engine import class_sample
-from ecoc.estimators import ECOCClassifier, LocalClassifier, Member
+from ecoc.estimators import ECOCClassifier, LocalClassifier, Member, MetricEnsemble
 from ecoc.tabular._selection._candidates import class_tree
 from ecoc.tabular._selection._encoded import Encoded
 
@@ -22,14 +22,13 @@ def members_of(classifier: Any) -> list[Member]:
     return sorted(members, key=lambda member: -member.weight)
 
 
-def typical_code(classifier: Any) -> ECOCClassifier:
+def typical_code(classifier: Any) -> ECOCClassifier | None:
     """Return the weightiest member's or, of its regions, that with the most classes."""
-    while not isinstance(classifier, ECOCClassifier):
-        if isinstance(classifier, LocalClassifier):
-            classifier = max(classifier.regions_.classifiers, key=lambda one: len(one.classes_))
-        else:
-            classifier = members_of(classifier)[0].classifier
-    return classifier
+    if isinstance(classifier, LocalClassifier):
+        return typical_code(max(classifier.regions_.classifiers, key=lambda one: len(one.classes_)))
+    if isinstance(classifier, MetricEnsemble):
+        return typical_code(members_of(classifier)[0].classifier)
+    return classifier if isinstance(classifier, ECOCClassifier) else None
 
 
 def tree_of(classifier: Any, data: Encoded, seed: int) -> HECOC:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ecoc._typing import Array
 from ecoc.engine import Calibration
-from ecoc.estimators import LocalClassifier, MetricEnsemble
+from ecoc.estimators import ECOCClassifier, LocalClassifier, MetricEnsemble
 from ecoc.learners import Learner
 from ecoc.tabular._selection._encoded import Encoded
 
@@ -59,8 +59,9 @@ def trust_margins_within(classifier: Any, data: Encoded) -> None:
         elif isinstance(part, MetricEnsemble):
             for member in part.members_:
                 visit(member.classifier)
-        else:
+        elif isinstance(part, ECOCClassifier):
             code = part.fitted_code_
+            assert code.calibration is not None
             counts = all_counts[np.searchsorted(data.labels, part.row_classes_)]
             calibration = trusting_margins(code.calibration, code.code_book, counts)
             part.fitted_code_ = code.with_calibration(calibration)

@@ -10,6 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from ecoc import SVM, ECOCClassifier, LearnedMetric, LocalClassifier
 from ecoc.estimators import MetricEnsemble
@@ -50,6 +51,21 @@ def test_linear_pieces_follow_a_curve(estimator):
     assert local.score(*waves(1000, 1)) > max(
         0.9, estimator.fit(*waves(2400)).score(*waves(1000, 1))
     )
+
+
+def test_regions_are_fitted_with_one_blas_thread_each():
+    seen = set()
+
+    class Watching(RidgeClassifier):
+        def fit(self, X, y):
+            seen.update(
+                one["num_threads"] for one in threadpool_info() if one["user_api"] == "blas"
+            )
+            return super().fit(X, y)
+
+    with threadpool_limits(2, "blas"):
+        LocalClassifier(Watching(), region_size=100, n_jobs=2).fit(*waves(400))
+    assert seen == {1}
 
 
 def test_an_overconfident_classifier_is_calibrated():

@@ -194,9 +194,10 @@ class LocalClassifier(MetaEstimatorMixin, ProbabilityClassifier):
         calls = (delayed(_on_one_thread)(partial(function, *job)) for job in jobs)
         results, report = [], progress or (lambda *_: None)
         report("Fitting regions", 0, total)
-        for result in run(calls):
-            results.append(result)
-            report("Fitting regions", len(results), total)
+        with single_threaded_blas():  # For this process's threads; each call holds a remote worker.
+            for result in run(calls):
+                results.append(result)
+                report("Fitting regions", len(results), total)
         return results
 
     def __sklearn_tags__(self) -> Tags:

@@ -17,7 +17,7 @@ from scipy import sparse
 from support.kernels import overlapping
 from threadpoolctl import threadpool_info
 
-from ecoc import SVM, ECOCClassifier, _memory, design_code
+from ecoc import SVM, ECOCClassifier, _memory, _threads, design_code
 from ecoc._threads import thread_count
 from ecoc.solver import _schedule
 
@@ -105,10 +105,12 @@ def test_joblib_workers_share_the_cores():
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends a signal to itself")
-def test_ctrl_c_stops_a_fit_and_its_threads():
+def test_ctrl_c_stops_a_fit_and_its_threads(monkeypatch):
     X, y = overlapping(3000, n_classes=4)
     SVM(tol=1e-9).fit(X[:50], y[:50] % 2)  # Compile first.
     endless = SVM(kernel="linear", C=1e7, tol=1e-9, max_iter=10**12)
+    _threads._Helper.end_idle()
+    monkeypatch.setattr(_threads, "_IDLE_SECONDS", 0.001)
     before = set(threading.enumerate())
 
     def interrupt(what, done, total):

@@ -1,12 +1,13 @@
 import os
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from ecoc import _threads
-from ecoc._threads import map_on_threads, quiet_blas
+from ecoc._threads import map_on_threads, quiet_blas, single_threaded_blas
 
 
 def blas_limits():
@@ -93,3 +94,34 @@ def test_only_short_products_are_held_to_one_thread(work, is_held):
         with quiet_blas(work):
             assert blas_limits() == ({1 for _ in before} if is_held else before)
         assert blas_limits() == before
+
+
+def limits_under(guard):
+    with guard():
+        return blas_limits()
+
+
+@pytest.mark.parametrize("guard", [single_threaded_blas, lambda: threadpool_limits(1, "blas")])
+def test_after_one_thread_has_held_blas_another_can(guard):
+    before = blas_limits()
+    assert limits_under(single_threaded_blas) == {1}
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(limits_under, guard).result() == {1}
+        assert limits_under(guard) == {1}
+    assert blas_limits() == before
+
+
+def test_blas_is_restored_though_the_first_thread_in_is_the_first_out():
+    before, inside, left = blas_limits(), threading.Event(), threading.Event()
+
+    def outstay():
+        with single_threaded_blas():
+            inside.set()
+            left.wait(60)
+
+    with ThreadPoolExecutor(1) as pool:
+        with single_threaded_blas():
+            pool.submit(outstay)
+            inside.wait(60)
+        left.set()
+    assert blas_limits() == before

@@ -159,33 +159,25 @@ class _Helper(threading.Thread):
 
 
 class _BlasGuard:
-    """BLAS thread limits are process-wide: the first user sets them and the last restores them."""
+    """BLAS thread limits are process-wide, so one thread at a time sets them, and restores them.
+
+    threadpoolctl ignores every other thread until that one has left its ``with`` block.
+    """
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
-        self.users = 0
-        self.limits: list[int] = []
-
-    def limit(self) -> None:
-        self.limits = [library.num_threads for library in _blas_libraries()]
-        for library in _blas_libraries():
-            library.set_num_threads(1)
-
-    def restore(self) -> None:
-        for library, limit in zip(_blas_libraries(), self.limits, strict=True):
-            library.set_num_threads(limit)
+        self.limiter: AbstractContextManager[object] = nullcontext()
 
     def reset_in_child(self) -> None:
-        if self.users:
-            self.restore()
-        self.lock, self.users = threading.Lock(), 0
+        with self.limiter:  # Leaving it restores the limits.
+            self.lock, self.limiter = threading.Lock(), nullcontext()
 
 
 @cache
-def _blas_libraries() -> list[Any]:
+def _blas_libraries() -> Any:
     from threadpoolctl import ThreadpoolController
 
-    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
+    return ThreadpoolController().select(user_api="blas")
 
 
 _guard = _BlasGuard()
@@ -196,18 +188,20 @@ if hasattr(os, "register_at_fork"):
 
 @contextmanager
 def single_threaded_blas() -> Iterator[None]:
-    """Hold BLAS to one thread, for code that calls it from threads of its own."""
-    with _guard.lock:
-        if _guard.users == 0:
-            _guard.limit()
-        _guard.users += 1
-    try:
+    """Hold BLAS to one thread, for code that calls it from threads of its own.
+
+    Enter it before starting those: the limit ends when the first thread that entered leaves.
+    """
+    if not (lock := _guard.lock).acquire(blocking=False):
         yield
+        return
+    try:
+        _guard.limiter = _blas_libraries().limit(limits=1)
+        with _guard.limiter:
+            yield
     finally:
-        with _guard.lock:
-            _guard.users -= 1
-            if _guard.users == 0:
-                _guard.restore()
+        _guard.limiter = nullcontext()
+        lock.release()
 
 
 def quiet_blas(n_multiplications: int) -> AbstractContextManager[None]:

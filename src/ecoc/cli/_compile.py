@@ -9,9 +9,6 @@ from typing import Any
 
 from ecoc.cli._terminal import progress_bar, say
 
-#: Long predictions take loops of their own.
-_MANY_SAMPLES = 5000
-
 
 def compile() -> None:
     """Compile all of ecoc's loops now, so that no later run waits. Use it to build an image."""
@@ -42,7 +39,7 @@ def _jobs() -> list[Callable[[], object]]:
         y = np.arange(X.shape[0]) % n_classes
         model = ECOCClassifier(learner, n_jobs=1, **options).fit(X, y)
         model.predict(X[:1])
-        model.predict(X[np.arange(_MANY_SAMPLES) % X.shape[0]])
+        model.predict(X)
 
     kinds = [
         ("rbf", narrow),

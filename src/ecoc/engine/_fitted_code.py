@@ -6,21 +6,14 @@ from typing import Self
 
 import numpy as np
 
-from ecoc._threads import map_on_threads, thread_count
 from ecoc._typing import Array, Jobs, Matrix
-from ecoc.decoding import Likelihood
 from ecoc.engine._calibration import Calibration
 from ecoc.engine._chunks import map_chunks
 from ecoc.engine._code import Code
 from ecoc.engine._columns import in_float64
 from ecoc.engine._decoding_stage import DecodingStage
-from ecoc.engine._pruning import TreeSearch
 from ecoc.learners import ColumnModel, KernelColumns
 
-#: Planning a tree search is worth it from so many multiplications, and samples for each column.
-_LEAST_SEARCH_WORK, _LEAST_SEARCH_SAMPLES = 1e9, 64
-#: Enough samples to keep a branch busy that few of them take.
-_SEARCHED_TOGETHER = 8192
 #: A probability moves by up to five times this, and an exported model must agree to 1e-4.
 _MOST_ROUNDING_ERROR = 2e-5
 
@@ -48,16 +41,7 @@ class FittedCode(DecodingStage):
 
     def predict(self, X: Matrix, n_jobs: Jobs = "auto") -> Array:
         """Return each sample's class index."""
-        if (search := self._tree_search(X)) is None:
-            return self.map_scores(self.classify, X, n_jobs)
-        n_threads = thread_count(n_jobs)
-        n_parts = -(-X.shape[0] // (_SEARCHED_TOGETHER * n_threads)) * n_threads
-        winners = np.concatenate(
-            map_on_threads(search.clear_winners, np.array_split(X, n_parts), n_threads)
-        )
-        classes, unclear = self.codeword_classes[winners], winners < 0
-        classes[unclear] = self.map_scores(self.classify, X[unclear], n_jobs)
-        return np.asarray(classes)
+        return self.map_scores(self.classify, X, n_jobs)
 
     def predict_losses(self, X: Matrix, n_jobs: Jobs = "auto") -> Array:
         """Return the decoder's loss for each sample and class."""
@@ -89,16 +73,3 @@ class FittedCode(DecodingStage):
         slopes = self.scales if calibration.slopes is None else calibration.slopes
         errors = 2.0**-24 * np.sqrt(columns.expansion.coef.power(2).sum(axis=0)) * slopes
         return float(errors.max() * (calibration.linear + calibration.logarithmic))
-
-    def _tree_search(self, X: Matrix) -> TreeSearch | None:
-        columns, is_plain = (
-            self.columns,
-            isinstance(self.decoder, Likelihood) and not self._deciding,
-        )
-        if not (is_plain and isinstance(columns, KernelColumns) and isinstance(X, np.ndarray)):
-            return None
-        work = X.size * len(columns.expansion.support)
-        if work < _LEAST_SEARCH_WORK or len(X) < _LEAST_SEARCH_SAMPLES * columns.n_columns:
-            return None
-        scales = self.scales * self.inverse_temperature
-        return TreeSearch.if_quicker(columns.expansion, self.code_book, scales)

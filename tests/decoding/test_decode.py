@@ -50,7 +50,7 @@ def shuffled(code, n_classes):
 
 @given(
     code=st.sampled_from(["ovo", "sparse", "ova", "dense"]),
-    n_classes=st.integers(2, 12) | st.just(25),
+    n_classes=st.integers(2, 11) | st.sampled_from([12, 25]),
     size=st.sampled_from([0, 1e-5, 0.01, 1, 1e3, 1e32, 1e300]),
     whole=st.booleans(),
     n_samples=st.sampled_from([5, 50]),
@@ -59,7 +59,7 @@ def shuffled(code, n_classes):
 def test_a_clear_winner_has_strictly_the_least_loss(code, n_classes, size, whole, n_samples, order):
     book, rng = shuffled(code, n_classes), np.random.default_rng(0)
     scores = np.asarray(rng.normal(size=(n_samples, book.shape[1])), order=order)
-    if n_classes > 12:  # Elimination needs a class that wins most of its pairs.
+    if n_classes >= 12:  # Elimination needs a class that wins most of its pairs.
         scores += 3 * rng.choice(book, n_samples)
     scales = rng.integers(1, 4, book.shape[1]) * 1.0
     scores = size * (scores.round() if whole else scores)

@@ -29,3 +29,10 @@ def aligned_rows(n_rows: int, length: int, dtype: DTypeLike) -> Array:
 
 def padded_length(count: int) -> int:
     return max(1, -(-count // PADDING)) * PADDING
+
+
+def even_parts(count: int, most: int, n_threads: int) -> list[slice]:
+    """Cut a range into parts of about `most` or less, as many for each thread, of whole vectors."""
+    n_parts = max(1, -(-count // (most * n_threads))) * n_threads
+    step = padded_length(-(-count // n_parts))
+    return [slice(first, first + step) for first in range(0, count, step)]

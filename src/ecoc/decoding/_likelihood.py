@@ -15,7 +15,7 @@ from ecoc.decoding._winners import sides_of, winners_by_elimination, winners_in_
 #: With more entries than this in an average column, BLAS finds the losses faster than a walk.
 _MOST_ENTRIES_TO_WALK = 16
 #: From so many codewords, elimination saves more than reading all of one-vs-one's scores costs.
-_LEAST_CODEWORDS_TO_ELIMINATE = 24
+_LEAST_CODEWORDS_TO_ELIMINATE = 12
 #: This many factors of at most 2 cannot overflow.
 _LONGEST_PRODUCT = 1000
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ecoc._native.arrays import PADDING, padded_length
+from ecoc._native.arrays import PADDING, even_parts
 from ecoc._threads import map_on_threads, quiet_blas, single_threaded_blas, thread_count
 from ecoc._typing import Array, Jobs, Matrix
 from ecoc.learners import ColumnModel, KernelColumns, LinearColumns, take_rows
@@ -43,9 +43,7 @@ def map_chunks(
             with quiet_blas(n_samples * code_book.size):
                 return decode(columns.scores(chunk, n_jobs) if columns and by_tile else chunk)
         n_threads = thread_count(n_jobs)
-        n_tiles = -(-chunk.shape[0] // (tile * n_threads)) * n_threads
-        size = padded_length(-(-chunk.shape[0] // n_tiles))
-        tiles = [chunk[at : at + size] for at in range(0, chunk.shape[0], size)]
+        tiles = [chunk[part] for part in even_parts(chunk.shape[0], tile, n_threads)]
         with single_threaded_blas():
             results = map_on_threads(decode_tile, tiles, n_threads)
         if start == 0:

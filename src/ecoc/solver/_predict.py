@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse
 
-from ecoc._native.arrays import PADDING, aligned, aligned_rows, padded_length
+from ecoc._native.arrays import PADDING, aligned, aligned_rows, even_parts, padded_length
 from ecoc._native.atomics import atomic_add
 from ecoc._native.compiling import compiled_loop, compiled_step
 from ecoc._native.simd import (
@@ -42,6 +42,8 @@ _CHUNK_TERMS, _CHUNK_VALUES = 16, 2**17
 _SUMMED = 8 if REGISTERS >= 16 else 4
 #: Multiplications that one thread does between checks for Ctrl-C, and features converted at a time.
 _MOST_WORK, _MOST_CELLS = 1e9, 2**19
+#: Samples for which a user's kernel function is called at a time.
+_MOST_SAMPLES = 2048
 #: Setting up a thread takes as long as this many multiplications. For work W, the time
 #: ``n * _THREAD_COST + W / n`` is then least with the square root of their ratio as n.
 _THREAD_COST = 7e6
@@ -91,19 +93,19 @@ class Expansion:
             self._fill(X, out, 1)
             return out.T
         out = aligned_rows(len(self.intercept), padded_length(n_samples), np.float64)
-        cost, tile = self.coef.nnz + _OUTPUT_COST * len(self.intercept) + 1.0, _TILE
+        cost = self.coef.nnz + _OUTPUT_COST * len(self.intercept) + 1.0
+        most = _MOST_SAMPLES
         if self._is_compiled:
-            evaluator = self._evaluator
-            cost, tile = cost + evaluator.form.cost * len(self.support), evaluator.tile
+            cost += self._evaluator.form.cost * len(self.support)
+            affordable = min(_MOST_WORK / cost, _MOST_CELLS * n_samples / (X.size + 1))
+            most = max(int(affordable), self._evaluator.tile)
         # Counting the cores imports joblib, which takes longer than a short prediction.
         n_threads = int((n_samples * cost / _THREAD_COST) ** 0.5)
         n_threads = min(n_threads, thread_count(n_jobs)) if n_threads > 1 else 1
-        most = min(_MOST_WORK / cost, _MOST_CELLS * n_samples / (X.size + 1))
-        step = tile * max(1, int(most) // tile)
-        if n_samples <= step * n_threads and self._is_compiled:
+        if self._is_compiled and n_samples <= most * n_threads:
             self._fill(X, out, n_threads)
         else:
-            parts = [slice(first, first + step) for first in range(0, n_samples, step)]
+            parts = even_parts(n_samples, most, n_threads)
             map_on_threads(lambda part: self._fill(X[part], out[:, part], 1), parts, n_threads)
         return out[:, :n_samples].T
 

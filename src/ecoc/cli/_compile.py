@@ -29,7 +29,7 @@ def _jobs() -> list[Callable[[], object]]:
     from ecoc import SVM, ECOCClassifier, Logistic, design_code
     from ecoc._typing import Matrix
     from ecoc.decoding import DECODERS
-    from ecoc.learners import Learner
+    from ecoc.learners import KernelColumns, Learner
 
     rng = np.random.default_rng(0)
     wide = rng.normal(size=(320, 300))
@@ -40,6 +40,8 @@ def _jobs() -> list[Callable[[], object]]:
         model = ECOCClassifier(learner, n_jobs=1, **options).fit(X, y)
         model.predict(X[:1])
         model.predict(X)
+        if isinstance(model.model_, KernelColumns) and model.model_.expansion.vectors is not None:
+            model.model_.expansion.kernel_values(X)
 
     kinds = [
         ("rbf", narrow),

@@ -78,12 +78,12 @@ def _find_winners(job: _Contest) -> None:
     costs, starts, n_columns = job.costs, job.starts, len(job.scales)
     for next_sample in range(0, len(job.winners), PADDING):
         first = min(next_sample, len(job.winners) - PADDING)  # The last vectors may overlap.
-        size = leader = full(costs, 0)
+        largest = leader = full(costs, 0)
         for column in range(n_columns):
             u = load_as_single(job.by_column[column], first) * job.scales[column]
             on_plus = u * -1
             magnitude = maximum(u, on_plus)
-            size = size + magnitude
+            largest = maximum(largest, magnitude)
             if not job.is_binary:
                 remainder = _log_one_plus(half_to_the(magnitude * _LOG2_E))
                 on_plus = maximum(on_plus, 0) + remainder
@@ -98,9 +98,10 @@ def _find_winners(job: _Contest) -> None:
             leader, longest = where_greater(least, loss, codeword, leader), max(longest, len(sides))
             second = where_greater(least, loss, least, where_greater(second, loss, loss, second))
             least = where_greater(least, loss, loss, least)
-        doubt = ((size if job.is_binary else second) + 1) * ((longest + _ROUNDINGS) * _EPSILON)
+        size = largest * longest if job.is_binary else second
+        doubt = (size + 1) * ((longest + _ROUNDINGS) * _EPSILON)
         leader = where_greater(second - least, doubt, leader, -1)
-        store(costs, 0, where_greater(LARGEST_SCORE, size, leader, -1))
+        store(costs, 0, where_greater(LARGEST_SCORE, largest, leader, -1))
         for lane in range(PADDING):
             job.winners[first + lane] = costs[lane]
 

@@ -14,6 +14,8 @@ from ecoc.tabular.encoding import Tally
 
 #: Rows to predict in all while shuffling, and the fewest and most for each column.
 _BUDGET, _FEWEST_ROWS, _MOST_ROWS = 30_000, 30, 500
+#: A very long code gets fewer rows, so that no more scores than this are decoded.
+_MOST_SCORES = 2 * 10**8
 _SAMPLE_ROWS = 2000
 #: A metric drops many columns outright. What each says of the class alone puts those in order.
 _TIE_BREAK = 1e-3
@@ -26,9 +28,11 @@ def feature_importances(fitted: FittedRecipe, rows: TrainingRows, seed: int) -> 
     sample = rows.take(np.random.default_rng(seed).permutation(len(rows.classes))[:_SAMPLE_ROWS])
     X = fitted.encoder.transform(sample.X, Tally())
     alone = _shares(_between_class_variances(X, sample.classes) @ sources)
+    n_columns = 1 if fitted.code is None else fitted.code.book.shape[1]
+    budget = min(_BUDGET, _MOST_SCORES // n_columns)
     if fitted.importances is not None:
         used = fitted.importances @ sources
-    elif (n_rows := min(_BUDGET // len(alone), _MOST_ROWS)) >= _FEWEST_ROWS:
+    elif (n_rows := min(budget // len(alone), _MOST_ROWS)) >= _FEWEST_ROWS:
         used = _shuffling_effects(fitted.classifier, X[:n_rows], sources)
     else:
         return alone

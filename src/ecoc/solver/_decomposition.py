@@ -45,7 +45,7 @@ _SUBSET, _WHOLE, _WHOLE_IN_PLACE = range(3)
 #: A problem of up to this many samples is its own working set from the start.
 _SMALL, _SMALL_IF_COSTLY = 256, 512
 #: A larger one becomes so once it has no more than this many samples for each free one.
-_SAMPLES_PER_FREE, _SAMPLES_PER_FREE_IN_PLACE = 3, 5
+_SAMPLES_PER_FREE, _SAMPLES_PER_FREE_IN_PLACE = 2, 5
 #: The multiplications after which `work` returns, and what an iteration costs for each sample.
 _MOST_WORK, _ITERATION_COST = 2 * 10**9, 20
 #: How often a thread with nothing to do looks for something, before it leaves to sleep.

@@ -24,8 +24,9 @@ _LEAST_FLOAT32_TOL, _MOST_FLOAT32_ERROR = 1e-5, 1.0
 #: Long blocks are read faster, but threads that share their last problem need several each.
 _LONGEST_BLOCK, _LEAST_SHARED_BLOCK, _BLOCKS_PER_THREAD = 8192, 1024, 4
 _LEAST_WORKING_SET = 256
-#: One thread's room for kernel rows that the cache does not keep.
-_MOST_SCRATCH_VALUES = 2**20
+#: One thread's room for kernel rows that the cache does not keep. Cheap ones are best added while
+#: still in the CPU's cache, and costly ones computed many at a time.
+_SCRATCH_VALUES_PER_COST, _MOST_SCRATCH_VALUES = 2**12, 2**20
 #: A cache saves little where values are cheap to compute, so left to itself it takes this many
 #: bytes for each multiplication that a value costs, up to a limit.
 _CACHE_BYTES_PER_COST, _MOST_CACHE_BYTES = 2**23, 2**32
@@ -187,7 +188,8 @@ class _Runner:
         self.form, self.errors, self._n_threads = form, errors, n_threads
         n_positions, cell_bytes = len(order.samples), n_threads * form.dtype.itemsize
         longest = int((order.starts[1:] - order.starts[:-1]).max()) + PADDING
-        scratch_size = min(_MOST_SCRATCH_VALUES, (n_positions + STREAMS) * longest)
+        scratch_size = min(_SCRATCH_VALUES_PER_COST * int(form.cost), _MOST_SCRATCH_VALUES)
+        scratch_size = min(n_positions + STREAMS, max(STREAMS, scratch_size // longest)) * longest
         capacity, useful = min(MOST_PLACES, n_positions), n_bytes or 0
         if n_bytes is None:
             useful = min(

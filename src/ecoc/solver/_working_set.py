@@ -33,9 +33,9 @@ from ecoc.solver._problem import Dual, is_free
 OUTSIDE, INSIDE, _PICKED = range(3)
 #: Candidates that the search for violators keeps, for each one that it needs.
 _BUCKETS_PER_PICK = 4
-#: A round picks at least this many violators for each square root of the problem's samples: their
-#: Gram matrix grows with the square of the picks, and each round's other costs with the samples.
-_PICKS_PER_ROOT, _LEAST_PICKS = 1.5, 48
+#: A round picks at least this many violators, times the fourth root of the problem's size: their
+#: Gram matrix grows with the square of the picks, and each round's other costs with that size.
+_LEAST_PICKS = 12
 _MOST_BISECTIONS = 40
 
 
@@ -85,7 +85,7 @@ def find_violators(working: WorkingSet, dual: Dual, starts: Array) -> None:
     for slot in range(working.size):
         n_free += is_free(dual, working.positions[slot])
     wanted = 2 * n_free if 5 * n_free > 4 * working.size else n_free
-    wanted = max(wanted, _LEAST_PICKS, int(_PICKS_PER_ROOT * np.sqrt(dual.size)))
+    wanted = max(wanted, int(_LEAST_PICKS * np.sqrt(np.sqrt(dual.size))))
     quota = min(max(capacity // 2, capacity - n_free), wanted) // 2
 
     values, buckets, stride = dual.neg_gradient, working.buckets.flat, row_stride(working.buckets)

@@ -85,7 +85,7 @@ class Cache(Struct):
     capacity: int
     scratch_size: int
     margin: int
-    #: From an entry's key, which is its block and position, to its stamp. Keys may share a word.
+    #: From an entry's key, which is its position and block, to its stamp. Keys may share a word.
     directory: Array
     #: The stamp of the next entry, and per thread the one that it has pinned.
     head: Array
@@ -169,13 +169,19 @@ def find_row(cache: Cache, fetcher: RowFetcher, position: int, block: int) -> in
     """Return where a sample's kernel row within a block lies in the cache's values, or MISSING."""
     if len(cache.matrix):
         return cache.ring_start + position * row_stride(cache.matrix) + cache.block_starts[block]
-    key, n_words = block * len(cache.targets.ids) + position, len(cache.directory)
+    key, n_words = _key(cache, position, block), len(cache.directory)
     tag = 0 if key < n_words else key // n_words
     word = atomic_read(cache.directory, key - tag * n_words)
     stamp = ((word >> _TAG_BITS) - 1) * PADDING
     if stamp < fetcher.oldest or word & ((1 << _TAG_BITS) - 1) != tag:
         return MISSING
     return _offset_of(cache, stamp)
+
+
+@compiled_step
+def _key(cache: Cache, position: int, block: int) -> int:
+    """A sample's keys are neighbours, since its rows in several blocks are wanted together."""
+    return position * (len(cache.block_starts) - 1) + block
 
 
 @compiled_step
@@ -222,7 +228,7 @@ def fetch_rows(cache: Cache, fetcher: RowFetcher, positions: Array, block: int, 
             offset = scratch + n_missing * stride if stamp == MISSING else _offset_of(cache, stamp)
             fetcher.ids[n_missing] = targets.ids[positions[row]]
             fetcher.destinations[n_missing], fetcher.stamps[n_missing] = offset, stamp
-            fetcher.keys[n_missing] = block * len(targets.ids) + positions[row]
+            fetcher.keys[n_missing] = _key(cache, positions[row], block)
             n_missing += 1
         fetcher.offsets[row] = offset
     ids = fetcher.ids[:n_missing]

@@ -49,7 +49,7 @@ _SAMPLES_PER_FREE, _SAMPLES_PER_FREE_IN_PLACE = 2, 5
 #: The multiplications after which `work` returns, and what an iteration costs for each sample.
 _MOST_WORK, _ITERATION_COST = 2 * 10**9, 20
 #: How often a thread with nothing to do looks for something, before it leaves to sleep.
-_MOST_LOOKS = 200_000
+_MOST_LOOKS = 20_000
 #: How many times the estimated rounding error a KKT gap must be to mean anything.
 _ERROR_MARGIN = 8.0
 

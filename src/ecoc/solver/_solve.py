@@ -108,7 +108,7 @@ class Solver:
         has_moved = self.kernel.is_linear and self._form.origin.any()
         return Expansion(
             kernel=self.kernel,
-            vectors=None if self.kernel.name == "precomputed" else self.X[solution.support],
+            vectors=None if self.kernel.name == "precomputed" else self._vectors(solution),
             support=solution.support,
             coef=solution.coefs,
             intercept=intercept,
@@ -127,13 +127,18 @@ class Solver:
         moved, centred_weights = self._centred_weights(solution)
         if not is_sparse(self.X):
             return centred_weights
-        weights = (solution.coefs.T @ self.X[solution.support]).toarray(order="F").T
+        weights = (solution.coefs.T @ self._vectors(solution)).toarray(order="F").T
         weights[moved] = centred_weights
         return np.asarray(weights)
 
+    def _vectors(self, solution: DualSolution) -> Matrix:
+        X = self.X  # Short rows are taken twice as fast as they are indexed.
+        is_plain = isinstance(X, np.ndarray) and X.flags.c_contiguous
+        return X.take(solution.support, axis=0) if is_plain else X[solution.support]
+
     def _centred_weights(self, solution: DualSolution) -> tuple[Array | slice, Array]:
         """Return the features that were centred, and their weights, to which an offset adds 0."""
-        X, origin = self.X[solution.support], self._form.origin
+        X, origin = self._vectors(solution), self._form.origin
         moved = np.flatnonzero(origin) if is_sparse(X) else slice(None)
         offsets = as_dense(X[:, moved]) - origin[moved]
         return moved, np.ascontiguousarray((solution.coefs.T @ offsets).T)

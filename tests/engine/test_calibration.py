@@ -26,6 +26,19 @@ def test_sigmoids_are_recovered_on_any_scale(unit):
     assert_allclose(found.offsets, offsets, rtol=0.1)
 
 
+@pytest.mark.parametrize("code", ["ova", "hecoc"])
+def test_holding_out_under_one_sample_a_class_rules_no_class_out(code):
+    rng, labels = np.random.default_rng(0), np.arange(2000) % 100
+    samples = rng.normal(size=(100, 12))[labels] + 0.7 * rng.normal(size=(2000, 12))
+    known, new = (samples[:1000], labels[:1000]), (samples[1000:], labels[1000:])
+    folds = [(np.arange(70, 1000), np.arange(70))]
+    model = ECOCClassifier(code=code, calibration_cv=folds).fit(*known)
+    assert model.score(*new) >= ECOCClassifier(code=code).fit(*known).score(*new) - 0.005
+    if code == "ova":
+        chances = model.predict_proba(new[0])[np.arange(1000), new[1]]
+        assert chances[new[1] >= 70].mean() > 0.85 * chances[new[1] < 70].mean()
+
+
 def test_tempering_is_recovered():
     rng = np.random.default_rng(0)
     losses = rng.exponential(4, size=(20_000, 4))

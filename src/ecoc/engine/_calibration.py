@@ -17,6 +17,8 @@ _LEAST_SLOPE = 1e-3
 _NEWTON_STEPS = 30
 #: A step that promises less log-likelihood than this is not worth taking.
 _LEAST_GAIN = 1e-2
+#: The median of at least so many columns counts as so many samples of a column's own.
+_LEAST_POOL, _POOLED_SAMPLES = 20, 1.0
 #: It stands for an infinite loss, which a factor of zero would turn into NaN.
 _LARGEST_LOSS = 1e100
 
@@ -110,6 +112,27 @@ def calibrate_columns(signs: Array, scores: Array, weights: Array) -> Calibratio
     slopes, offsets = _fit_sigmoids(columns, sums, values / spreads[columns], targets, prior)
     slopes /= spreads
     return Calibration(slopes=slopes, offsets=offsets - slopes * means, column_accuracy=accuracy)
+
+
+def pooled_by_shape(sigmoids: Calibration, code_book: Array, counts: Array) -> Calibration:
+    """Draw each sigmoid towards the median of the columns whose sides have as many codewords.
+
+    `counts` holds each codeword's held-out samples. Fitted to none on one side, a sigmoid would
+    rule that side out, and fitted to one or two it would follow their luck.
+    """
+    assert sigmoids.slopes is not None
+    assert sigmoids.offsets is not None
+    plus, minus = code_book > 0, code_book < 0
+    fewest = np.minimum(*(np.einsum("i,ij->j", counts, side) for side in (plus, minus)))
+    own_shares = fewest / (fewest + _POOLED_SAMPLES)
+    shapes = plus.sum(axis=0) * len(code_book) + minus.sum(axis=0)
+    values = np.array([sigmoids.slopes, sigmoids.offsets])
+    found, sizes = np.unique(shapes[fewest > 0], return_counts=True)
+    for shape in found[sizes >= _LEAST_POOL]:
+        alike = shapes == shape
+        typical = np.median(values[:, alike & (fewest > 0)], axis=1, keepdims=True)
+        values[:, alike] = typical + own_shares[alike] * (values[:, alike] - typical)
+    return replace(sigmoids, slopes=values[0], offsets=values[1])
 
 
 def _weighted_sums(columns: Array, n_columns: int, weights: Array) -> Callable[[Array], Array]:

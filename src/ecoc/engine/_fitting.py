@@ -8,7 +8,7 @@ import numpy as np
 from ecoc._threads import single_threaded_blas
 from ecoc._typing import Array, Jobs
 from ecoc.decoding import DecoderLike
-from ecoc.engine._calibration import Calibration, calibrate_columns, fit_loss_map
+from ecoc.engine._calibration import Calibration, calibrate_columns, fit_loss_map, pooled_by_shape
 from ecoc.engine._chunks import map_chunks
 from ecoc.engine._code import Code
 from ecoc.engine._decoding_stage import DecodingStage
@@ -29,6 +29,8 @@ _LOSS_MAP_SAMPLES = 5000
 # Calibration changes answers only if it gains this many standard errors on held-out samples.
 # Smaller gains are mostly noise.
 _CLEAR_GAIN = 3.0
+# The sigmoids have seen those samples. With fewer of a class, they gain on them whatever they do.
+_FEWEST_TO_DECIDE = 4
 
 
 def fit_decoding(
@@ -114,13 +116,16 @@ def calibrate_scores(
 ) -> Calibration:
     """Calibrate on held-out samples' column scores, given the indices of their true codewords.
 
-    Unless it `always_decides`, answers follow the calibration only where that clearly gains.
+    Answers follow the calibration if that clearly gains, or given enough samples if it
+    `always_decides`.
     """
     plain = stage.with_decoder("likelihood").with_calibration(None)
     classes = plain.codeword_classes[codewords]
     # The priors are in units of one sample.
     weights = np.ones(len(classes)) if weights is None else weights / weights.mean()
     sigmoids = calibrate_columns(plain.code_book[codewords], scores, weights)
+    counts = np.bincount(codewords, minlength=len(plain.code_book))
+    sigmoids = pooled_by_shape(sigmoids, plain.code_book, counts)
     decoded = partial(map_chunks, code_book=plain.code_book, n_jobs=n_jobs)
     few = np.random.default_rng(0).permutation(len(classes))[:_LOSS_MAP_SAMPLES]
 
@@ -138,6 +143,8 @@ def calibrate_scores(
 
     choices = [1.0, PAIR_INVERSE_TEMPERATURE] if is_code_of_pairs(plain.code_book) else [1.0]
     _, best = min(map(completed, choices), key=lambda result: result[0])
+    if counts.mean() < _FEWEST_TO_DECIDE:
+        return replace(best, decides=False)
     if always_decides:
         return best
     right_before = decoded(plain.classify, scores) == classes

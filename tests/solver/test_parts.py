@@ -127,7 +127,7 @@ class TestCache:
 @njit
 def next_set(worker, cache):
     working, dual = worker.working, worker.dual
-    dual.n_blocks = 1
+    dual.n_blocks, dual.size = 1, len(cache.targets.ids)
     find_violators(working, dual, cache.block_starts)
     pick_violators(working)
     admit(working, dual)

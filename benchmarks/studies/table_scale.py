@@ -26,6 +26,16 @@ def noisy(n_rows):
     return frame[:n_rows], frame[-10_000:]
 
 
+def overlapping(n_rows):
+    """Five classes drawn from smooth probabilities, so that no border is sharp."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2_010_000, 20))
+    logits = X[:, :5] + np.sin(2 * X[:, 5:10]) + X[:, 10:15] * X[:, :5] / 2
+    frame = pd.DataFrame(X).add_prefix("x")
+    frame["label"] = (logits + rng.gumbel(size=logits.shape)).argmax(axis=1)
+    return frame[:n_rows], frame[-10_000:]
+
+
 def blobs(n_classes, per_class):
     rng = np.random.default_rng(0)
     y = rng.permutation(n_classes * per_class + 2000) % n_classes
@@ -45,6 +55,8 @@ CASES = {
     "500 classes of 20 rows, ovo": (lambda: blobs(500, 20), ["--code", "ovo"]),
     "200,000 noisy rows": (lambda: noisy(200_000), []),
     "2,000,000 noisy rows": (lambda: noisy(2_000_000), []),
+    "200,000 overlapping rows": (lambda: overlapping(200_000), []),
+    "2,000,000 overlapping rows": (lambda: overlapping(2_000_000), []),
 }
 
 #: A child's peak memory starts from its parent's, so the command reports its own.

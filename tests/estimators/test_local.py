@@ -1,3 +1,6 @@
+import _thread
+import time
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -66,6 +69,25 @@ def test_regions_are_fitted_with_one_blas_thread_each():
     with threadpool_limits(2, "blas"):
         LocalClassifier(Watching(), region_size=100, n_jobs=2).fit(*waves(400))
     assert seen == {1}
+
+
+def test_ctrl_c_starts_no_further_region():
+    started = []
+
+    class Interrupting(RidgeClassifier):
+        def fit(self, X, y):
+            started.append(None)
+            if len(started) == 3:
+                _thread.interrupt_main()
+            time.sleep(0.05)
+            return super().fit(X, y)
+
+    local = LocalClassifier(Interrupting(), region_size=20, n_jobs=2)
+    with pytest.raises(KeyboardInterrupt):
+        local.fit(*waves(2000))
+    time.sleep(0.3)
+    assert len(started) < 12
+    assert not hasattr(local, "regions_")
 
 
 def test_an_overconfident_classifier_is_calibrated():

@@ -68,7 +68,7 @@ class Descent:
         for k in range(n_warped):
             self._pieces[:, k] = np.searchsorted(levels[k, 1:-1], Z[:, k]) + k * n_pieces
         self._along = (Z[:, :n_warped] - levels[:, :-1].ravel()[self._pieces]).astype(np.float32)
-        self._Z = (Z - Z.mean(axis=0)).astype(np.float32)
+        self._Z = np.ascontiguousarray(Z - Z.mean(axis=0), np.float32)
         self._log_factors = _Adam(np.zeros(Z.shape[1]))
         self._log_slopes = _Adam(np.zeros(self._rises.shape))
         self._log_ridge = _Adam(np.log([0.15]))

@@ -37,7 +37,8 @@ class TableModel(TablePredictor, ClassifierMixin, BaseEstimator):
     learner : str or classifier, default="svm"
         "svm", "poly-svm", "linear-svm", "logistic" or "structured", perhaps with parameters as
         in "svm:kernel=rbf,C=3", or a classifier. Tuning leaves alone the parameters given, and a
-        classifier's kernel and whatever else differs from its defaults.
+        classifier's kernel and whatever else differs from its defaults. On a large table, plain
+        "svm" may give way to `KernelLogistic`.
     metric : {"auto", "none", "diagonal", "full"}, default="auto"
         The distance to learn for the kernel; "auto" chooses by validation.
     tune : bool, default=True

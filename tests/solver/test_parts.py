@@ -1,6 +1,7 @@
 """Each part of the solver against the obvious way of doing the same."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -8,13 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numba import njit
 from scipy import sparse
-from support.kernels import gram, overlapping
+from support.kernels import gram, kkt_violation, overlapping
 from support.solver_kernels import training_kernel
 
 from ecoc._native.arrays import PADDING
 from ecoc._native.ranks import MOST_PLACES, best_place, higher, rank
-from ecoc._native.simd import half_to_the, lanes, load, store
+from ecoc._native.simd import full, half_to_the, lanes, load, store
 from ecoc._native.spans import span
+from ecoc._native.structs import Struct
 from ecoc.solver import Expansion, Kernel
 from ecoc.solver._cache import (
     MISSING,
@@ -29,6 +31,7 @@ from ecoc.solver._cache import (
 from ecoc.solver._decomposition import new_worker
 from ecoc.solver._gram import fill_new_rows, plan_new_rows
 from ecoc.solver._samples import Preprocessing
+from ecoc.solver._smo import new_subproblem, optimise, update_sets
 from ecoc.solver._working_set import (
     INSIDE,
     OUTSIDE,
@@ -167,12 +170,51 @@ def test_the_working_set_holds_the_worst_pair_no_sample_twice_and_their_kernel(v
         )
 
 
+@dataclass(eq=False)
+class Square(Struct):
+    values: np.ndarray
+
+
+@njit
+def run_smo(sub, square, max_iter):
+    sub.size = len(square.values)
+    for i in range(sub.size):
+        update_sets(sub, i)
+    return optimise(sub, square.values, np.float64(1e-4), max_iter)
+
+
+def smo_among(slots, dtype, max_iter):
+    """Solve for samples in these slots of a working set whose others are padding."""
+    X, K, sub = overlapping(48)[0], np.zeros((48, 48), dtype), new_subproblem(48, dtype)
+    K[:], signs = gram(X, X, gamma=0.2), np.zeros(48)
+    signs[slots] = (-1.0) ** np.arange(len(slots))
+    sub.diagonal[:48], sub.neg_gradient[:48], sub.bounds[:] = K.diagonal(), signs, 5 * signs
+    n_iter = run_smo(sub, Square(K), max_iter)
+    return n_iter, sub.coefs, kkt_violation(K, signs, sub.coefs, np.full(48, 5))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_any_two_lanes_soon_meet(dtype):
+    for slots in permutations(range(17), 2):
+        n_iter, _, violation = smo_among(list(slots), dtype, 1000)
+        assert violation < 1.1e-4
+        assert n_iter <= 40
+
+
+@given(st.sets(st.integers(0, 47), min_size=2), st.sampled_from([np.float32, np.float64]))
+def test_smo_ends_feasible_and_optimal_and_counts_single_steps(slots, dtype):
+    assert smo_among(sorted(slots), dtype, 10**5)[2] < 1.2e-4
+    n_iter, coefs, _ = smo_among(sorted(slots), dtype, 1)
+    assert n_iter == 1
+    assert np.count_nonzero(coefs) <= 2
+
+
 @njit
 def best_ranked(slopes, curvatures):
     best = rank(load(slopes, 0), load(curvatures, 0), 0)
     for at in range(0, len(slopes), lanes(slopes)):
         best = higher(rank(load(slopes, at), load(curvatures, at), at), best)
-    return best_place(best)
+    return best_place(best, full(slopes, 1))
 
 
 @given(

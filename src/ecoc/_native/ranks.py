@@ -47,8 +47,8 @@ def higher(_: Any, a: Any, b: Any) -> Any:
 
 
 @intrinsic
-def best_place(_: Any, ranks: Any) -> Any:
-    """The place of the highest rank; the first, among equals."""
+def best_place(_: Any, ranks: Any, sides: Any) -> Any:
+    """The place of the highest rank in the lanes whose side is positive, or 0 if there is none."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         kind = values[0].type
@@ -56,8 +56,10 @@ def best_place(_: Any, ranks: Any) -> Any:
         reduce = cgutils.get_or_insert_function(
             builder.module, ir.FunctionType(kind.element, [kind]), name
         )
-        highest = builder.call(reduce, values)
+        is_open = builder.fcmp_ordered(">", values[1], values[1].type(None))
+        lowest = kind(-(2 ** (kind.element.width - 1)) | MOST_PLACES - 1)
+        highest = builder.call(reduce, [builder.select(is_open, values[0], lowest)])
         place = builder.and_(builder.not_(highest), kind.element(MOST_PLACES - 1))
         return builder.zext(place, cgutils.intp_t)
 
-    return types.intp(ranks), generate
+    return types.intp(ranks, sides), generate

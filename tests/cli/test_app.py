@@ -1,5 +1,6 @@
 import io
 import logging
+import os
 import queue
 import re
 import subprocess
@@ -39,6 +40,81 @@ def test_version_and_usage():
     assert run("--version").out == f"ecoc {ecoc.__version__}\n"
     assert "FILE" in refusal("fit")
     assert "--top" in refusal("predict", "a", "b", "--top", 0)
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_command_has_help(name):
+    status, out, err = run(name, "--help")
+    assert (status, err) == (0, "")
+    assert f"ecoc {name} [OPTIONS]" in out
+    assert run(name, "-h").out == out
+
+
+def test_without_a_command_the_help_is_shown():
+    assert run() == (2, "", run("--help").out)
+
+
+def parsed(monkeypatch, name, *arguments):
+    with monkeypatch.context() as patch:
+        patch.setattr(f"ecoc.cli._{name}.{name}", command := mock.Mock(__doc__=""))
+        assert run(name, *arguments).status == 0
+    return command.call_args.kwargs
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("predict m", {"model": "m", "file": "-", "output": None, "top": 1, "header": None}),
+        ("predict m --top 2 f --no-header", {"file": "f", "top": 2, "header": False}),
+        ("predict -o - m - --top=3", {"file": "-", "output": "-", "top": 3}),
+        ("predict -oa=b.csv -- -m --top", {"model": "-m", "file": "--top", "output": "a=b.csv"}),
+        ("predict m --sep = -o -a=b --sheet=", {"sep": "=", "output": "-a=b", "sheet": ""}),
+        ("fit f --drop -a --drop=b --drop --help", {"drop": ["-a", "b", "--help"], "tune": True}),
+        ("fit f --target -1 --reject -1e-3", {"target": "-1", "reject": -0.001}),
+        ("fit @f --tune --no-tune --code a --code b", {"file": "@f", "tune": False, "code": "b"}),
+        ("compare a --jobs -1 b --cv 3 c", {"data": ["a", "b", "c"], "jobs": -1, "cv": ["3"]}),
+        ("compare --paper", {"data": [], "paper": True, "calibrate": None, "baselines": True}),
+    ],
+)
+def test_spellings_of_a_command_line(monkeypatch, line, expected):
+    found = parsed(monkeypatch, *line.split())
+    assert {name: found[name] for name in expected} == expected
+
+
+@pytest.mark.parametrize(
+    ("line", "reason"),
+    [
+        ("fti", "No such command: fti. Did you mean fit?"),
+        ("--verison", "Did you mean --version?"),
+        ("fit iris --bal", "No such option: --bal"),
+        ("fit iris --taget=a", "No such option: --taget. Did you mean --target"),
+        ("fit iris --target", "--target needs a value"),
+        ("fit iris --json=yes", "--json"),
+        ("fit iris --seed -1", "from 0 to 4294967295"),
+        ("fit iris --seed 4294967296", "from 0 to 4294967295"),
+        ("fit iris --seed x", "invalid integer value: 'x'"),
+        ("fit iris wine", "wine"),
+        ("update m f", "--output"),
+        ("compare iris --rank-by speed", "macro_f1"),
+        ("\x1b[2J", r"\x1b[2J"),
+        ("fit iris \x1b[2J", r"\x1b[2J"),
+        ("fit iris --\x1b[2J", r"\x1b[2J"),
+    ],
+)
+def test_a_usage_error_says_what_is_wrong(line, reason):
+    assert run(*line.split())[:2] == (2, "")
+    assert reason in refusal(*line.split())
+
+
+@pytest.mark.parametrize("line", ["--help", "inspect iris"])
+def test_a_process_is_quiet_when_its_reader_has_left(line):
+    reader, writer = os.pipe()
+    os.close(reader)
+    buffered = os.environ | {"PYTHONUNBUFFERED": ""}
+    with open(writer, "wb") as pipe:
+        command = [sys.executable, "-m", "ecoc", *line.split()]
+        done = subprocess.run(command, stdout=pipe, stderr=subprocess.PIPE, env=buffered)
+    assert done.stderr == b""
 
 
 def test_any_error_is_one_line(monkeypatch):

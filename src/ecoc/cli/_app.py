@@ -6,17 +6,18 @@ import io
 import os
 import sys
 import warnings
-from collections.abc import Sequence
+from argparse import ArgumentParser
+from collections.abc import Callable, Sequence
 from functools import partial
 from importlib import import_module
-from typing import Annotated
-
-import typer
+from typing import NoReturn
 
 from ecoc import __version__
+from ecoc.cli._parser import Parser
 from ecoc.cli._terminal import compiling_announced, note
 
-#: In the order of ``ecoc --help``. Each is the function of that name in the module of that name.
+#: In the order of ``ecoc --help``. Each is the function of that name in the module of that name,
+#: where `declare` gives a parser the function's parameters, if it has any.
 COMMANDS: list[str] = [
     "demo",
     "inspect",
@@ -41,15 +42,20 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings(), compiling_announced():
             warnings.showwarning = partial(_show_warning_once, set())
-            # Typer itself ends quietly on Ctrl-C (status 130) and on a closed pipe.
-            _build_app()(args=arguments, prog_name="ecoc")
+            _run(sys.argv[1:] if arguments is None else arguments)
     except SystemExit as end:
         return int(end.code or 0)
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        return 1
     except Exception as error:
         if os.environ.get("ECOC_DEBUG"):
             raise
         note("Error: " + " ".join(_explain(error).split()))
         return 1
+    finally:
+        _drop_unwritable_output()
     return 0
 
 
@@ -59,33 +65,43 @@ def _spare_the_collector() -> None:
     atexit.register(gc.freeze)
 
 
-def _build_app() -> typer.Typer:
-    app = typer.Typer(
-        add_completion=False,
-        no_args_is_help=True,
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+def _run(arguments: Sequence[str]) -> None:
+    if not arguments or arguments[0] not in COMMANDS:
+        _run_without_command(arguments)
+    name, *rest = arguments
+    parser = Parser(f"ecoc {name}", _command(name).__doc__)
+    if declare := getattr(import_module(f"ecoc.cli._{name}"), "declare", None):
+        declare(parser)
+    _command(name)(**parser.parse(rest))
+
+
+def _command(name: str) -> Callable[..., None]:
+    return getattr(import_module(f"ecoc.cli._{name}"), name)
+
+
+def _run_without_command(arguments: Sequence[str]) -> NoReturn:
+    parser = Parser("ecoc", "Multiclass classification by error-correcting output codes.")
+    parser.usage = "ecoc [OPTIONS] COMMAND [ARGS...]"
+    parser.flag("--version", "Show the version.", action="version", version=f"ecoc {__version__}")
+    listing = parser.add_subparsers(
+        title="commands", metavar="COMMAND", parser_class=ArgumentParser
     )
-    app.callback()(_overview)
     for name in COMMANDS:
-        app.command(name)(getattr(import_module(f"ecoc.cli._{name}"), name))
-    return app
+        listing.add_parser(name, help=_command(name).__doc__)
+    if not arguments:
+        parser.exit(2, parser.format_help())
+    if arguments[0].startswith("-") and arguments[0] != "-":
+        parser.parse(arguments[:1])
+    parser.refuse("command", arguments[0], COMMANDS)
 
 
-def _show_version(asked: bool) -> None:
-    if asked:
-        print(f"ecoc {__version__}")
-        raise typer.Exit
-
-
-def _overview(
-    version: Annotated[
-        bool,
-        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
-    ] = False,
-) -> None:
-    """Multiclass classification by error-correcting output codes."""
+def _drop_unwritable_output() -> None:
+    """After a closed pipe, Python would try once more as it exits, and complain."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _explain(error: Exception) -> str:

@@ -3,11 +3,10 @@
 from collections import Counter
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Any
 
-import typer
-
-from ecoc.cli._reading import Category, Decimal, Drop, Encoding, Header, Keep, Sep, Text
+from ecoc.cli._parser import Parser
+from ecoc.cli._reading import declare_training_file
 from ecoc.cli._terminal import console, note, progress_bar, say
 
 if TYPE_CHECKING:
@@ -16,101 +15,96 @@ if TYPE_CHECKING:
 Repeated = list[str] | None
 
 
-def _option(metavar: str, help: str) -> Any:
-    return typer.Option(metavar=metavar, help=help, show_default=False)
+def declare(parser: Parser) -> None:
+    parser.argument("[DATA...]", "Files, or bundled sets' names.")
+    parser.repeated(
+        "--codes",
+        "A,B",
+        "Such as dense, hecoc:n_trees=5 or ward=own.py:Ward:method=average, where ward is its "
+        "name in the tables. [default: hecoc,ovo,ova]",
+    )
+    parser.repeated(
+        "--learners",
+        "A,B",
+        "svm, poly-svm, linear-svm, logistic, structured, tree or FILE.py:name; set "
+        "parameters as in svm:C=10:gamma=0.1. [default: svm]",
+    )
+    parser.repeated("--decoders", "A,B", "Such as hamming or FILE.py:name. [default: likelihood]")
+    parser.repeated(
+        "--cv",
+        "FOLDS",
+        "A number, official, a splitter such as ShuffleSplit:n_splits=20, or FILE.py:name. "
+        "[default: 10]",
+    )
+    parser.option("--repeats", "N", "How many times to shuffle.", type=int, default=1)
+    parser.option("--seed", "N", "Seeds the folds and the methods.", type=int, default=0)
+    parser.flag("--tune", "Choose C and gamma inside each training fold.")
+    parser.switch(
+        "--calibrate",
+        "Calibrate inside each training fold, which gives SVMs a log loss. "
+        "[default: if ranking by it]",
+    )
+    parser.option(
+        "--metric",
+        "KIND",
+        "Learn a metric inside each training fold, for all methods: %(choices)s.",
+        choices=["none", "diagonal", "full"],
+        default="none",
+    )
+    parser.option(
+        "--rank-by",
+        "SCORE",
+        "The score that is ranked and tested: %(choices)s.",
+        choices=["accuracy", "balanced_accuracy", "macro_f1", "log_loss"],
+        default="accuracy",
+    )
+    parser.option("--control", "METHOD", "Test this method against each other one, not all pairs.")
+    parser.switch(
+        "--baselines",
+        "Add plain SVC and multinomial logistic regression. [default: baselines]",
+        True,
+    )
+    parser.option(
+        "-o --out",
+        "DIR",
+        "Results go here, and resume from here.",
+        type=Path,
+        default="ecoc-results",
+    )
+    parser.flag("--paper", "Run the HECOC paper's protocol on the bundled sets.")
+    parser.flag("--quick", "With --paper: only the sets under 1,000 rows.")
+    parser.option("--jobs", "N", "Fits to run at once. [default: one per core]", type=int)
+    parser.option("--scheduler", "ADDRESS", "Run the folds on a Dask cluster.")
+    declare_training_file(parser, per_file=True)
+    parser.epilog = (
+        "To give one data set its own folds, column or sheet, put its name first, as in "
+        "--cv vowel=official or --target cars.csv=make."
+    )
 
 
 def compare(
-    data: Annotated[
-        Repeated, typer.Argument(metavar="DATA...", help="Files, or bundled sets' names.")
-    ] = None,
-    codes: Annotated[
-        Repeated,
-        _option(
-            "A,B",
-            "Such as dense, hecoc:n_trees=5 or ward=own.py:Ward:method=average, where ward is its "
-            "name in the tables. [default: hecoc,ovo,ova]",
-        ),
-    ] = None,
-    learners: Annotated[
-        Repeated,
-        _option(
-            "A,B",
-            "svm, poly-svm, linear-svm, logistic, structured, tree or FILE.py:name; set "
-            "parameters as in svm:C=10:gamma=0.1. [default: svm]",
-        ),
-    ] = None,
-    decoders: Annotated[
-        Repeated, _option("A,B", "Such as hamming or FILE.py:name. [default: likelihood]")
-    ] = None,
-    cv: Annotated[
-        Repeated,
-        _option(
-            "FOLDS",
-            "A number, official, a splitter such as ShuffleSplit:n_splits=20, or FILE.py:name. "
-            "[default: 10]",
-        ),
-    ] = None,
-    repeats: Annotated[int, typer.Option(metavar="N", help="How many times to shuffle.")] = 1,
-    seed: Annotated[int, typer.Option(metavar="N", help="Seeds the folds and the methods.")] = 0,
-    tune: Annotated[
-        bool, typer.Option("--tune", help="Choose C and gamma inside each training fold.")
-    ] = False,
-    calibrate: Annotated[
-        bool | None,
-        typer.Option(
-            help="Calibrate inside each training fold, which gives SVMs a log loss. "
-            "[default: if ranking by it]",
-            show_default=False,
-        ),
-    ] = None,
-    metric: Annotated[
-        Literal["none", "diagonal", "full"],
-        typer.Option(help="Learn a metric inside each training fold, for all methods."),
-    ] = "none",
-    rank_by: Annotated[
-        Literal["accuracy", "balanced_accuracy", "macro_f1", "log_loss"],
-        typer.Option(help="The score that is ranked and tested."),
-    ] = "accuracy",
-    control: Annotated[
-        str | None, _option("METHOD", "Test this method against each other one, not all pairs.")
-    ] = None,
-    baselines: Annotated[
-        bool, typer.Option(help="Add plain SVC and multinomial logistic regression.")
-    ] = True,
-    out: Annotated[
-        Path,
-        typer.Option("--out", "-o", metavar="DIR", help="Results go here, and resume from here."),
-    ] = Path("ecoc-results"),
-    paper: Annotated[
-        bool, typer.Option("--paper", help="Run the HECOC paper's protocol on the bundled sets.")
-    ] = False,
-    quick: Annotated[
-        bool, typer.Option("--quick", help="With --paper: only the sets under 1,000 rows.")
-    ] = False,
-    jobs: Annotated[
-        int | None, _option("N", "Fits to run at once. [default: one per core]")
-    ] = None,
-    scheduler: Annotated[str | None, _option("ADDRESS", "Run the folds on a Dask cluster.")] = None,
-    target: Annotated[Repeated, _option("COL", "Column of labels: a name or a number.")] = None,
-    group: Annotated[Repeated, _option("COL", "Hold out rows that share it together.")] = None,
-    weight: Annotated[Repeated, _option("COL", "Column of row weights.")] = None,
-    drop: Drop = None,
-    keep: Keep = None,
-    text: Text = None,
-    category: Category = None,
-    sheet: Annotated[Repeated, _option("NAME", "Sheet of a workbook.")] = None,
-    header: Header = None,
-    sep: Sep = None,
-    encoding: Encoding = None,
-    decimal: Decimal = None,
+    data: list[str],
+    codes: Repeated,
+    learners: Repeated,
+    decoders: Repeated,
+    cv: Repeated,
+    repeats: int,
+    seed: int,
+    tune: bool,
+    calibrate: bool | None,
+    metric: str,
+    rank_by: str,
+    control: str | None,
+    baselines: bool,
+    out: Path,
+    paper: bool,
+    quick: bool,
+    jobs: int | None,
+    scheduler: str | None,
+    **reading: Any,
 ) -> None:
-    """Cross-validate codes, learners and decoders on the same folds.
-
-    To give one data set its own folds, column or sheet, put its name first, as in
-    --cv vowel=official or --target cars.csv=make.
-    """
-    if paper and (data or codes or learners or decoders or tune or cv or group):
+    """Cross-validate codes, learners and decoders on the same folds."""
+    if paper and (data or codes or learners or decoders or tune or cv or reading["group"]):
         raise ValueError("--paper fixes the data, the methods and the folds. Leave those out.")
     if quick and not paper:
         raise ValueError("--quick shortens the paper's protocol. Add --paper.")
@@ -128,14 +122,9 @@ def compare(
 
     cluster = evaluation.on_cluster(scheduler) if scheduler else nullcontext()
     with cluster, progress_bar() as progress:
-        sources = list(dict.fromkeys(data or []))
+        sources = list(dict.fromkeys(data))
         protocols = _one_each("--cv", cv, sources, sources)
-        tables = _read(
-            sources,
-            single={"target": target, "group": group, "weight": weight, "sheet": sheet},
-            several={"drop": drop, "keep": keep, "text": text, "categories": category},
-            form={"header": header, "sep": sep, "encoding": encoding, "decimal": decimal},
-        )
+        tables = _read(sources, reading)
         try:
             if paper:
                 result = evaluation.compare_paper(quick=quick, progress=progress, **options)
@@ -167,24 +156,19 @@ def _methods(**options: Repeated) -> dict[str, list[str]]:
     return {kind: split_specs(given, built_in[kind]) for kind, given in options.items() if given}
 
 
-def _read(
-    sources: list[str],
-    single: dict[str, Repeated],
-    several: dict[str, Repeated],
-    form: dict[str, Any],
-) -> dict[str, "Table"]:
+def _read(sources: list[str], reading: dict[str, Any]) -> dict[str, "Table"]:
     """Read each source with its own options. Beside files, bundled sets take only their own."""
     from ecoc.data import DATASETS, read_table
 
     files = [one for one in sources if one not in DATASETS or Path(one).is_file()] or sources
     chosen: dict[str, dict[str, Any]] = {}
-    for option, given in single.items():
-        chosen[option] = _one_each(f"--{option}", given, sources, files)
-    for option, given in several.items():
-        shared, own = _by_source(given, sources)
+    for option in "target", "group", "weight", "sheet":
+        chosen[option] = _one_each(f"--{option}", reading[option], sources, files)
+    for option in "drop", "keep", "text", "categories":
+        shared, own = _by_source(reading[option], sources)
         chosen[option] = {one: shared * (one in files) + own[one] for one in sources}
     tables = {
-        one: read_table(one, **form, **{option: chosen[option][one] for option in chosen})
+        one: read_table(one, **reading | {option: chosen[option][one] for option in chosen})
         for one in sources
     }
     n_uses = Counter(table.name for table in tables.values())

@@ -1,23 +1,18 @@
 """``ecoc export``"""
 
 from pathlib import Path
-from typing import Annotated
-
-import typer
 
 from ecoc._output import check_output
+from ecoc.cli._parser import Parser
 from ecoc.cli._terminal import say
 
 
-def export(
-    model: Annotated[str, typer.Argument(metavar="MODEL", help="A saved model.")],
-    output: Annotated[
-        str | None,
-        typer.Option(
-            "--output", "-o", metavar="FILE.onnx", help="By default, MODEL with the ending .onnx."
-        ),
-    ] = None,
-) -> None:
+def declare(parser: Parser) -> None:
+    parser.argument("MODEL", "A saved model.")
+    parser.option("-o --output", "FILE.onnx", "By default, MODEL with the ending .onnx.")
+
+
+def export(model: str, output: str | None) -> None:
     """Write a model as ONNX, to be served without ecoc or Python."""
     output = output or f"{Path(model).with_suffix('')}.onnx"
     check_output(output, model)

@@ -3,87 +3,64 @@
 import warnings
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated
-
-import typer
+from typing import Any
 
 from ecoc._output import check_output
-from ecoc.cli._models import Json, save_and_describe
-from ecoc.cli._reading import (
-    Category,
-    Decimal,
-    Drop,
-    Encoding,
-    Group,
-    Header,
-    Keep,
-    Sep,
-    Sheet,
-    Target,
-    Text,
-    Weight,
-)
+from ecoc.cli._models import declare_json, save_and_describe
+from ecoc.cli._parser import Parser, whole_number
+from ecoc.cli._reading import declare_training_file
 from ecoc.cli._terminal import note, progress_bar, say
 
 
+def declare(parser: Parser) -> None:
+    parser.argument("FILE", "A labelled table, or a bundled set's name.")
+    parser.option("-o --output", "MODEL", "Where to save the model.")
+    parser.option("--code", "NAME", "Such as ovo, ova, dense or hecoc:n_trees=5.", default="hecoc")
+    parser.option(
+        "--learner",
+        "NAME",
+        "svm, poly-svm, linear-svm, logistic or structured. Parameters given as in "
+        "svm:kernel=rbf,C=3 are not tuned.",
+        default="svm",
+    )
+    parser.option(
+        "--decoder", "NAME", "Such as vote, hamming or loss-weighted:hinge.", default="likelihood"
+    )
+    parser.option(
+        "--metric", "KIND", "The distance to learn: none, diagonal or full.", default="auto"
+    )
+    parser.switch("--tune", "Choose the other settings by validation. [default: tune]", True)
+    parser.flag("--balanced", "Give every class the same say, however small.")
+    parser.option(
+        "--reject",
+        "SHARE",
+        "Answer 'unknown' for odd rows, and this share of known ones.",
+        type=float,
+    )
+    parser.option(
+        "--seed", "N", "Seeds every random choice.", type=whole_number(0, 2**32 - 1), default=0
+    )
+    parser.option("--held-out", "FILE.csv", "Write each row's held-out answer, suspects first.")
+    declare_json(parser)
+    parser.option("--scheduler", "ADDRESS", "Fit a large table on a Dask cluster.")
+    declare_training_file(parser)
+
+
 def fit(
-    file: Annotated[
-        str, typer.Argument(metavar="FILE", help="A labelled table, or a bundled set's name.")
-    ],
-    output: Annotated[
-        str | None,
-        typer.Option("--output", "-o", metavar="MODEL", help="Where to save the model."),
-    ] = None,
-    code: Annotated[
-        str, typer.Option(metavar="NAME", help="Such as ovo, ova, dense or hecoc:n_trees=5.")
-    ] = "hecoc",
-    learner: Annotated[
-        str,
-        typer.Option(
-            metavar="NAME",
-            help="svm, poly-svm, linear-svm, logistic or structured. Parameters given as in "
-            "svm:kernel=rbf,C=3 are not tuned.",
-        ),
-    ] = "svm",
-    decoder: Annotated[
-        str, typer.Option(metavar="NAME", help="Such as vote, hamming or loss-weighted:hinge.")
-    ] = "likelihood",
-    metric: Annotated[
-        str, typer.Option(metavar="KIND", help="The distance to learn: none, diagonal or full.")
-    ] = "auto",
-    tune: Annotated[bool, typer.Option(help="Choose the other settings by validation.")] = True,
-    balanced: Annotated[
-        bool, typer.Option("--balanced", help="Give every class the same say, however small.")
-    ] = False,
-    reject: Annotated[
-        float | None,
-        typer.Option(
-            metavar="SHARE", help="Answer 'unknown' for odd rows, and this share of known ones."
-        ),
-    ] = None,
-    seed: Annotated[
-        int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="Seeds every random choice.")
-    ] = 0,
-    held_out: Annotated[
-        str | None,
-        typer.Option(metavar="FILE.csv", help="Write each row's held-out answer, suspects first."),
-    ] = None,
-    as_json: Json = False,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Fit a large table on a Dask cluster.")
-    ] = None,
-    target: Target = None,
-    group: Group = None,
-    weight: Weight = None,
-    text: Text = None,
-    category: Category = None,
-    drop: Drop = None,
-    keep: Keep = None,
-    header: Header = None,
-    sep: Sep = None,
-    encoding: Encoding = None,
-    decimal: Decimal = None,
-    sheet: Sheet = None,
+    file: str,
+    output: str | None,
+    code: str,
+    learner: str,
+    decoder: str,
+    metric: str,
+    tune: bool,
+    balanced: bool,
+    reject: float | None,
+    seed: int,
+    held_out: str | None,
+    as_json: bool,
+    scheduler: str | None,
+    **reading: Any,
 ) -> None:
     """Tune a model on a labelled file, measure it on held-out rows, and save it."""
     for path in filter(None, (output, held_out)):
@@ -118,21 +95,7 @@ def fit(
     with cluster, progress_bar() as progress, warnings.catch_warnings():
         warnings.simplefilter("ignore", GroupWarning)  # Both figures are printed.
         progress("Reading", 0, 1)
-        table = ecoc.read_table(
-            file,
-            target,
-            drop=drop,
-            keep=keep,
-            group=group,
-            weight=weight,
-            text=text,
-            categories=category,
-            header=header,
-            sep=sep,
-            encoding=encoding,
-            decimal=decimal,
-            sheet=sheet,
-        )
+        table = ecoc.read_table(file, **reading)
         # A wrong guess is best seen before a long fit.
         for line in table.notes:
             (note if as_json else say)(line)

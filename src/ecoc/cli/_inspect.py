@@ -4,45 +4,19 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-import typer
-
-from ecoc.cli._reading import (
-    Category,
-    Decimal,
-    Drop,
-    Encoding,
-    Group,
-    Header,
-    Keep,
-    Sep,
-    Sheet,
-    Target,
-    Text,
-    Weight,
-)
+from ecoc.cli._parser import Parser
+from ecoc.cli._reading import declare_training_file
 from ecoc.cli._terminal import say
 
 
-def inspect(
-    file: Annotated[
-        str,
-        typer.Argument(metavar="FILE", help="A labelled table, a bundled set's name, or a model."),
-    ],
-    target: Target = None,
-    drop: Drop = None,
-    keep: Keep = None,
-    group: Group = None,
-    weight: Weight = None,
-    text: Text = None,
-    category: Category = None,
-    header: Header = None,
-    sep: Sep = None,
-    encoding: Encoding = None,
-    decimal: Decimal = None,
-    sheet: Sheet = None,
-) -> None:
+def declare(parser: Parser) -> None:
+    parser.argument("FILE", "A labelled table, a bundled set's name, or a model.")
+    declare_training_file(parser)
+
+
+def inspect(file: str, **reading: Any) -> None:
     """Show how a table is read, with every guess, or describe a saved model."""
     if _is_model(file):
         for line in _describe_model(file):
@@ -51,22 +25,7 @@ def inspect(
 
     from ecoc.data import describe_table, read_table
 
-    table = read_table(
-        file,
-        target,
-        drop=drop,
-        keep=keep,
-        group=group,
-        weight=weight,
-        text=text,
-        categories=category,
-        header=header,
-        sep=sep,
-        encoding=encoding,
-        decimal=decimal,
-        sheet=sheet,
-    )
-    for line in describe_table(table):
+    for line in describe_table(read_table(file, **reading)):
         say(line)
 
 

@@ -1,21 +1,26 @@
 """What the commands that make, update and evaluate a table model share."""
 
 import json
-from typing import TYPE_CHECKING, Annotated
-
-import typer
+from typing import TYPE_CHECKING
 
 from ecoc._output import atomic_write
+from ecoc.cli._parser import Parser
 from ecoc.cli._terminal import note, say
 
 if TYPE_CHECKING:
     from ecoc.tabular import TableModel
 
-Model = Annotated[str, typer.Argument(metavar="MODEL", help="A model saved by `ecoc fit`.")]
-Labelled = Annotated[
-    str, typer.Argument(metavar="FILE", help="Rows with the model's columns, and their labels.")
-]
-Json = Annotated[bool, typer.Option("--json", help="Print the figures as JSON, and nothing else.")]
+
+def declare_model(parser: Parser) -> None:
+    parser.argument("MODEL", "A model saved by `ecoc fit`.")
+
+
+def declare_labelled(parser: Parser) -> None:
+    parser.argument("FILE", "Rows with the model's columns, and their labels.")
+
+
+def declare_json(parser: Parser) -> None:
+    parser.flag("--json", "Print the figures as JSON, and nothing else.", dest="as_json")
 
 
 def as_table_model(loaded: object, path: str) -> "TableModel":

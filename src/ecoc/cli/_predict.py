@@ -4,13 +4,12 @@ import io
 import sys
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing, nullcontext
-from typing import TYPE_CHECKING, Annotated
-
-import typer
+from typing import TYPE_CHECKING, Any
 
 from ecoc._output import atomic_write, check_output, printable
-from ecoc.cli._models import Model
-from ecoc.cli._reading import Decimal, Encoding, FirstIndex, Header, Sep, Sheet
+from ecoc.cli._models import declare_model
+from ecoc.cli._parser import Parser, whole_number
+from ecoc.cli._reading import declare_later_file
 from ecoc.cli._terminal import note, progress_bar
 
 if TYPE_CHECKING:
@@ -19,28 +18,19 @@ if TYPE_CHECKING:
 _NOT_CSV = (".xlsx", ".xls", ".ods", ".parquet", ".json", ".tsv", ".gz", ".zip")
 
 
-def predict(
-    model: Model,
-    file: Annotated[
-        str,
-        typer.Argument(
-            metavar="FILE",
-            help="Rows with the model's columns; labels optional. By default, standard input.",
-            show_default=False,
-        ),
-    ] = "-",
-    output: Annotated[
-        str | None,
-        typer.Option("--output", "-o", metavar="OUT.csv", help="By default, standard output."),
-    ] = None,
-    top: Annotated[int, typer.Option(min=1, metavar="N", help="Give the N likeliest classes.")] = 1,
-    header: Header = None,
-    sep: Sep = None,
-    encoding: Encoding = None,
-    decimal: Decimal = None,
-    sheet: Sheet = None,
-    first_index: FirstIndex = None,
-) -> None:
+def declare(parser: Parser) -> None:
+    declare_model(parser)
+    parser.argument(
+        "[FILE]",
+        "Rows with the model's columns; labels optional. By default, standard input.",
+        default="-",
+    )
+    parser.option("-o --output", "OUT.csv", "By default, standard output.")
+    parser.option("--top", "N", "Give the N likeliest classes.", type=whole_number(1), default=1)
+    declare_later_file(parser)
+
+
+def predict(model: str, file: str, output: str | None, top: int, **reading: Any) -> None:
     """Write a prediction and its probability for each row of a file."""
     output = None if output == "-" else output
     if output is not None:
@@ -53,17 +43,7 @@ def predict(
     from ecoc.tabular import Scoring, write_csv
 
     scoring = Scoring(load_predictor(model), top, name=model)
-    chunks = read_chunks(
-        file,
-        scoring.layout,
-        header=header,
-        sep=sep,
-        encoding=encoding,
-        decimal=decimal,
-        sheet=sheet,
-        first_index=first_index,
-    )
-    answers = scoring.answers(chunks)
+    answers = scoring.answers(read_chunks(file, scoring.layout, **reading))
     if output is None and isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     if output is None and sys.stdout.isatty():

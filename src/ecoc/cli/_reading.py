@@ -1,56 +1,34 @@
-"""The options that say how to read a file, shared by every command that takes one."""
+"""The options that say how to read a file. They are named as the readers' keywords are."""
 
-from typing import Annotated, Any
-
-import typer
+from ecoc.cli._parser import Parser
 
 
-def _option(*names: str, help: str, metavar: str | None = None) -> Any:
-    return typer.Option(
-        *names, help=help, metavar=metavar, rich_help_panel="Reading the file", show_default=False
+def declare_training_file(parser: Parser, *, per_file: bool = False) -> None:
+    """The options of `read_table`. With `per_file`, those that differ between files are lists."""
+    single = parser.repeated if per_file else parser.option
+    parser.section("roles of the columns")
+    single("--target", "COL", "Column of labels: a name, or a number from 1.")
+    single("--group", "COL", "Hold out rows that share its value together.")
+    single("--weight", "COL", "Column of row weights.")
+    parser.repeated("--drop", "COL", "Leave a column out. May be repeated.")
+    parser.repeated("--keep", "COL", "Use a column that looks like an identifier or the label.")
+    parser.repeated("--text", "COL", "Read a column as free text.")
+    parser.repeated(
+        "--category", "COL", "Read a column as categories, such as postcodes.", dest="categories"
     )
+    _declare_format(parser, per_file)
 
 
-Target = Annotated[
-    str | None,
-    _option("--target", metavar="COL", help="Column of labels: a name, or a number from 1."),
-]
-Drop = Annotated[
-    list[str] | None, _option("--drop", metavar="COL", help="Leave a column out. May be repeated.")
-]
-Keep = Annotated[
-    list[str] | None,
-    _option(
-        "--keep", metavar="COL", help="Use a column that looks like an identifier or the label."
-    ),
-]
-Group = Annotated[
-    str | None,
-    _option("--group", metavar="COL", help="Hold out rows that share its value together."),
-]
-Weight = Annotated[str | None, _option("--weight", metavar="COL", help="Column of row weights.")]
-Text = Annotated[
-    list[str] | None, _option("--text", metavar="COL", help="Read a column as free text.")
-]
-Category = Annotated[
-    list[str] | None,
-    _option("--category", metavar="COL", help="Read a column as categories, such as postcodes."),
-]
-Header = Annotated[
-    bool | None, _option("--header/--no-header", help="Whether the first row names the columns.")
-]
-Sep = Annotated[
-    str | None, _option("--sep", metavar="CHAR", help="Separator: one character, tab or space.")
-]
-Encoding = Annotated[
-    str | None,
-    _option("--encoding", metavar="NAME", help="Needed unless UTF-8, UTF-16 or Windows-1252."),
-]
-Decimal = Annotated[
-    str | None, _option("--decimal", metavar="MARK", help="Decimal mark: a point or a comma.")
-]
-FirstIndex = Annotated[
-    int | None,
-    _option("--first-index", metavar="0|1", help="Index of the first feature in a LIBSVM file."),
-]
-Sheet = Annotated[str | None, _option("--sheet", metavar="NAME", help="Sheet of a workbook.")]
+def declare_later_file(parser: Parser) -> None:
+    """The options of `read_like` and `read_chunks`, to which a model gives the columns' roles."""
+    _declare_format(parser, per_file=False)
+    parser.option("--first-index", "0|1", "Index of the first feature in a LIBSVM file.", type=int)
+
+
+def _declare_format(parser: Parser, per_file: bool) -> None:
+    parser.section("reading the file")
+    parser.switch("--header", "Whether the first row names the columns.")
+    parser.option("--sep", "CHAR", "Separator: one character, tab or space.")
+    parser.option("--encoding", "NAME", "Needed unless UTF-8, UTF-16 or Windows-1252.")
+    parser.option("--decimal", "MARK", "Decimal mark: a point or a comma.")
+    (parser.repeated if per_file else parser.option)("--sheet", "NAME", "Sheet of a workbook.")

@@ -3,7 +3,7 @@ from numba.core import event
 from scipy import sparse
 from support.kernels import overlapping
 
-from ecoc import SVDD, SVM, ECOCClassifier, Logistic
+from ecoc import SVDD, SVM, ECOCClassifier, KernelLogistic, Logistic, TableModel
 from ecoc.cli import main
 
 
@@ -17,4 +17,8 @@ def test_after_it_other_data_and_options_compile_nothing(capsys):
             SVDD(kernel="laplacian").fit(samples).predict(samples)
             for learner in (SVM(kernel="exponential", tol=1e-7), SVM(kernel="linear"), Logistic()):
                 ECOCClassifier(learner, calibration_cv=2).fit(samples, y).predict_proba(samples)
+            KernelLogistic().fit(samples, y).predict_proba(samples)
+        model = TableModel().fit(X[:, :6], y)
+        model.answers(X[:1, :6])
+        model.answers(X[:, :6])
     assert [started.data["dispatcher"].__name__ for _, started in compiles.buffer] == []

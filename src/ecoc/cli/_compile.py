@@ -26,7 +26,7 @@ def _jobs() -> list[Callable[[], object]]:
     import numpy as np
     from scipy import sparse
 
-    from ecoc import SVM, ECOCClassifier, Logistic, design_code
+    from ecoc import SVM, ECOCClassifier, KernelLogistic, LearnedMetric, Logistic, design_code
     from ecoc._typing import Matrix
     from ecoc.decoding import DECODERS
     from ecoc.learners import KernelColumns, Learner
@@ -42,6 +42,11 @@ def _jobs() -> list[Callable[[], object]]:
         model.predict(X)
         if isinstance(model.model_, KernelColumns) and model.model_.expansion.vectors is not None:
             model.model_.expansion.kernel_values(X)
+
+    def use_metric(kernel: str, X: Matrix) -> None:
+        y = np.arange(X.shape[0]) % 3
+        LearnedMetric(kernel=kernel, n_steps=2).fit(X, y).transform(X)
+        KernelLogistic(C=1, kernel=kernel, n_landmarks=64).fit(X, y).predict_proba(X)
 
     kinds = [
         ("rbf", narrow),
@@ -66,5 +71,9 @@ def _jobs() -> list[Callable[[], object]]:
         partial(use, SVM(), narrow, 30, code="ovo"),
         *(partial(use, SVM(), narrow, code="ovo", decoder=decoder) for decoder in DECODERS),
         *(partial(use, SVM(), narrow, 80, code=code) for code in ("hecoc", "ova", "dense")),
+        *(
+            partial(use_metric, kernel, X.astype(dtype))
+            for kernel, X, dtype in product(("laplacian", "exponential"), (narrow, thin), "df")
+        ),
         partial(design_code, "dense", n_classes=8),
     ]

@@ -266,6 +266,7 @@ def _optimise_working_set(worker: Worker, batch: Batch, cache: Cache) -> None:
     goal = max(0.9 * batch.tol, reduction * (working.up_max - working.low_min))
 
     _gather(worker, gram)
+    worker.subproblem.n_earlier = batch.n_iter[problem]
     cost = _ITERATION_COST * worker.subproblem.size
     max_iter = min(_MOST_WORK // cost, batch.max_iter - batch.n_iter[problem])
     n_iter = optimise(worker.subproblem, gram, goal, max_iter)

@@ -40,6 +40,8 @@ _RELAXATION, _MOST_EXACT_SAMPLES = 1.3, 64
 #: Signs in no order: a vector of them splits the lanes into two halves. I_up and I_low go through
 #: differing numbers of such splits, so that any two samples soon meet.
 _SIDES, _UP_SPLITS, _LOW_SPLITS = np.sign(np.sin(np.arange(1, 81) ** 2)), 64, 61
+#: After so many iterations for each sample in the set, a problem counts as slow to converge.
+_SLOW = 5
 
 
 @dataclass(eq=False)
@@ -58,6 +60,8 @@ class Subproblem(Struct):
     #: The samples in use, padded to whole SIMD vectors, and the latest `optimise`'s iterations.
     size: int = 0
     n_iter: int = 0
+    #: The iterations that its problem took before.
+    n_earlier: int = 0
 
 
 def new_subproblem(capacity: int, dtype: DTypeLike) -> Subproblem:
@@ -89,9 +93,12 @@ def _smo(sub: Subproblem, gram: Array, stride: int, goal: float, max_iter: int) 
     # The pairs are (i, j) and (k, m). With steps of 0, the first pass changes nothing.
     row_i = row_j = row_k = row_m = gram
     step_ij = step_km = 0.0
-    # A handful of samples is not split: its best pairs reach the exact solution in a few steps.
-    lift, n_iter = 2 if size <= PADDING else 0, 0
+    n_iter = 0
     for sweep in range(max_iter):
+        # A handful of samples, and a problem that converges slowly, need the very best pairs. Then
+        # the signs are lifted, so that the first half has every lane.
+        lift = 2 if size <= PADDING or sub.n_earlier + n_iter > _SLOW * size else 0
+
         # Apply the last steps to the gradient, and select i and k: the greatest of I_up.
         best, places = full(gram, -np.inf), lane_numbers(gram)
         best_places = places
@@ -128,7 +135,8 @@ def _smo(sub: Subproblem, gram: Array, stride: int, goal: float, max_iter: int) 
         # That step has moved the gradients of k and m too.
         change = (row_k[j] - row_i[k]) - (row_j[m] - row_i[m])
         slope = neg_gradient[k] - neg_gradient[m] + step_ij * change
-        step_km = _step(sub, k, m, row_k[m], slope) if n_iter + 1 < max_iter else 0.0
+        may_step = not lift and n_iter + 1 < max_iter
+        step_km = _step(sub, k, m, row_k[m], slope) if may_step else 0.0
         n_iter += 2 if step_km else 1
         if n_iter >= max_iter:
             break

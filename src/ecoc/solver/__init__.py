@@ -5,7 +5,9 @@ through `_decomposition` to `_working_set`, `_smo` and `_gradient`, which take k
 `_cache` and `_evaluate`.
 """
 
-from ecoc.solver._ball import BallSolver
+from typing import TYPE_CHECKING
+
+from ecoc._lazy import lazy_names
 from ecoc.solver._kernels import (
     KERNELS,
     Kernel,
@@ -16,11 +18,8 @@ from ecoc.solver._kernels import (
     scale_gamma,
     squared_norms,
 )
-from ecoc.solver._matrix import SmallBlocks
 from ecoc.solver._predict import Expansion
-from ecoc.solver._problem import DualProblems, DualSolution
 from ecoc.solver._samples import centred, median_origin
-from ecoc.solver._solve import Solver
 
 __all__ = [
     "KERNELS",
@@ -40,3 +39,19 @@ __all__ = [
     "scale_gamma",
     "squared_norms",
 ]
+
+if TYPE_CHECKING:
+    from ecoc.solver._ball import BallSolver
+    from ecoc.solver._matrix import SmallBlocks
+    from ecoc.solver._problem import DualProblems, DualSolution
+    from ecoc.solver._solve import Solver
+else:
+    # Only a fit needs these, and a short prediction is mostly imports.
+    _HOMES = {
+        "BallSolver": "_ball",
+        "DualProblems": "_problem",
+        "DualSolution": "_problem",
+        "SmallBlocks": "_matrix",
+        "Solver": "_solve",
+    }
+    __getattr__, __dir__ = lazy_names(__name__, _HOMES)

@@ -260,10 +260,7 @@ def _is_nearly_final(working: WorkingSet) -> bool:
 def _optimise_working_set(worker: Worker, batch: Batch, cache: Cache) -> None:
     working, problem = worker.working, worker.problem
     gram = cache.matrix if worker.mode == _WHOLE_IN_PLACE else worker.gram.values
-    reduction = 1e-4  # SMO stops at this share of the present gap.
-    if worker.mode == _SUBSET:
-        reduction = 0.01 if _is_nearly_final(working) else 0.25
-    goal = max(0.9 * batch.tol, reduction * (working.up_max - working.low_min))
+    goal = max(0.9 * batch.tol, _reduction(worker) * (working.up_max - working.low_min))
 
     _gather(worker, gram)
     worker.subproblem.n_earlier = batch.n_iter[problem]
@@ -274,6 +271,18 @@ def _optimise_working_set(worker: Worker, batch: Batch, cache: Cache) -> None:
     worker.has_stalled = worker.update.n_moved == 0
     batch.n_iter[problem] += n_iter
     worker.fetcher.work += n_iter * cost + _ITERATION_COST * worker.dual.size
+
+
+@compiled_step
+def _reduction(worker: Worker) -> float:
+    """Return the share of the present gap at which SMO stops."""
+    working = worker.working
+    if worker.mode != _SUBSET:
+        return 1e-4
+    if not _is_nearly_final(working):
+        return 0.25
+    # Where SMO is slow, another round costs less than precision that newcomers would undo.
+    return 0.1 if working.n_joining and worker.subproblem.n_iter > working.size else 0.01
 
 
 @compiled_step

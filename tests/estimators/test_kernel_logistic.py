@@ -86,6 +86,31 @@ def test_a_new_class_is_learned_and_the_old_ones_stay():
     assert (model.predict(X) == before).mean() > 0.95
 
 
+def test_a_stray_label_leaves_the_model_able_to_learn():
+    X, y, _ = noisy(2000)
+    model, pocket = KernelLogistic(n_landmarks=60).fit(X, y), 2 + noisy(60, 1)[0] / 4
+    before = model.C_
+    model.partial_fit(X[:200], np.append(y[:199], 8)).partial_fit(pocket[:30], [9] * 30)
+    assert (model.predict(pocket[30:]) == 9).mean() > 0.8
+    assert pytest.approx(before) == model.C_
+
+
+@pytest.mark.parametrize("unit", [1e-30, 1 / 1000, 100, 1e40])
+def test_the_estimated_penalty_follows_the_unit_of_the_weights(unit):
+    X, y, _ = noisy(1000)
+    weights, model = np.random.default_rng(0).lognormal(size=1000), KernelLogistic(n_landmarks=40)
+    expected = model.fit(X, y, weights).predict_proba(X)
+    np.testing.assert_allclose(
+        model.fit(X, y, unit * weights).predict_proba(X), expected, atol=1e-3
+    )
+
+
+def test_a_class_of_no_weight_is_never_answered():
+    X, y = noisy(600)[0], np.arange(600) % 3
+    model = KernelLogistic(n_landmarks=25, class_weight={0: 0}, gamma="auto").fit(X, y)
+    assert model.predict_proba(X)[:, 0].max() < 0.01
+
+
 def test_a_class_of_two_samples_apart_from_the_rest_is_answered():
     X, y, _ = noisy(3000, signal=3)
     X[:2], y[:2] = [[6, 6, 6], [6, 6, 6.2]], 3

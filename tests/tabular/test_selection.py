@@ -158,6 +158,21 @@ def test_overlapping_classes_get_kernel_logistic_regions_and_all_else_works(tmp_
 
 
 @pytest.mark.usefixtures("large_is_small")
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.filterwarnings("ignore:Column .sharp. has drifted")
+def test_a_sharp_part_of_a_noisy_table_is_not_overlooked(seed, monkeypatch):
+    monkeypatch.setattr("ecoc.tabular._selection._neighbourhoods._LEAST_TRIALS", 1)
+
+    def rows(n, seed):
+        (X, y, _), is_sharp = overlapping(n, seed), np.arange(n) % 10 < 3
+        grid = (np.floor(X["x0"] * 2) + 2 * (X["x1"] > 0)) % 4
+        return X.assign(sharp=is_sharp), np.where(is_sharp, grid, y).astype(int)
+
+    model, (new, labels) = ecoc.TableModel(random_state=seed).fit(*rows(3000, 0)), rows(2000, 1)
+    assert model.score(new[new["sharp"]], labels[new["sharp"]]) > 0.7
+
+
+@pytest.mark.usefixtures("large_is_small")
 @pytest.mark.parametrize("options", [{"code": "ovo"}, {"learner": "svm:C=1"}, {"metric": "none"}])
 def test_regions_keep_the_svm_that_the_options_ask_for(options):
     settings = ecoc.TableModel(**options).fit(*overlapping(1200, 0)[:2]).settings_

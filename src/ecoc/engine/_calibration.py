@@ -118,7 +118,8 @@ def pooled_by_shape(sigmoids: Calibration, code_book: Array, counts: Array) -> C
     """Draw each sigmoid towards the median of the columns whose sides have as many codewords.
 
     `counts` holds each codeword's held-out samples. Fitted to none on one side, a sigmoid would
-    rule that side out, and fitted to one or two it would follow their luck.
+    rule that side out, and fitted to one or two it would follow their luck. Only a shape that
+    many columns have, as in a code for many classes, has a median to go by.
     """
     assert sigmoids.slopes is not None
     assert sigmoids.offsets is not None

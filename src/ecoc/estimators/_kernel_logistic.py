@@ -37,9 +37,10 @@ class KernelLogistic(ProbabilityClassifier):
     Parameters
     ----------
     C : float or "auto", default="auto"
-        The inverse strength of the penalty. "auto" estimates it from the training samples.
+        The inverse strength of the penalty. "auto" estimates it from the training samples,
+        taking them to be independent: copies or near copies make it too high.
     kernel : {"rbf", "exponential", "laplacian"}, default="rbf"
-    gamma : float or "scale", default="scale"
+    gamma : float, "scale" or "auto", default="scale"
         As in `SVM`.
     n_landmarks : int, default=384
         The size of the subset. It also gets two samples of each class.
@@ -90,6 +91,8 @@ class KernelLogistic(ProbabilityClassifier):
         gamma: Any = self.gamma
         if gamma == "scale":
             gamma = scale_gamma(data.X, data.weights, self.kernel)
+        elif gamma == "auto":
+            gamma = 1 / X.shape[1]
         landmarks = data.X[self._landmarks(classes, self.n_landmarks, _LANDMARKS_PER_CLASS)]
         priors = np.log(totals * factors + 1e-3 * weights.mean())
         start = _expansion(
@@ -122,37 +125,28 @@ class KernelLogistic(ProbabilityClassifier):
         totals = np.bincount(indices, data.weights, len(labels)).astype(float)
         totals[known] += self.class_totals_
         factors = class_factors(for_labels(self.class_weight, labels), labels, totals)
-        n_old, n_new = len(old.support), len(indices)
-        weights = np.concatenate(
-            [
-                np.full(n_old, self.class_totals_ @ factors[known] / n_old),
-                data.weights_of(np.arange(n_new)) * factors[indices],
-            ]
-        )
-        share = 1 - self.class_totals_.sum() / totals.sum()
-        chosen = self._landmarks(indices, round(share * self.n_landmarks), 0)
-        if len(unknown := np.flatnonzero(~np.isin(indices, known))):
-            more = self._landmarks(indices[unknown], 0, _LANDMARKS_PER_NEW_CLASS)
-            chosen = np.union1d(chosen, unknown[more])
 
+        n_old, batch = len(old.support), np.arange(len(indices))
         X = stack_rows([old.vectors, data.X if is_sparse(old.vectors) else as_dense(data.X)])
-        logits = old.evaluate(X)
+        old_weights = np.full(n_old, self.class_totals_ @ factors[known] / n_old)
+        weights = np.append(old_weights, data.weights_of(batch) * factors[indices])
+        logits, targets = old.evaluate(X), np.zeros((len(labels), len(weights)))
+        targets[known, :n_old] = softmax(logits[:n_old], axis=1).T
+        targets[indices, n_old + batch] = 1
+
         # A new class starts at about its share of the probability, everywhere.
         intercept = logsumexp(logits, axis=1).mean() + np.log(totals / totals.sum())
-        offsets, coef = np.tile(intercept[:, None], len(weights)), np.zeros((n_old, len(labels)))
-        intercept[known], offsets[known], coef[:, known] = (
-            old.intercept,
-            logits.T,
-            as_dense(old.coef),
-        )
-        targets = np.zeros(offsets.shape)
-        targets[known, :n_old] = softmax(logits[:n_old], axis=1).T
-        targets[indices, n_old + np.arange(n_new)] = 1
-        start = _expansion(
-            old.kernel, X[np.append(np.arange(n_old), n_old + chosen)], coef, intercept
-        )
-        penalty = self._checked_penalty() or (None if len(unknown) else 1 / self.C_)
-        self._learn(start, X, targets, weights, offsets, penalty)
+        intercept[known] = old.intercept
+        coef = np.zeros((n_old, len(labels)))
+        coef[:, known] = as_dense(old.coef)
+        offsets = np.tile(intercept[:, None], len(weights))
+        offsets[known] = logits.T
+
+        share = 1 - self.class_totals_.sum() / totals.sum()
+        added = n_old + self._added_landmarks(indices, ~np.isin(indices, known), share)
+        start = _expansion(old.kernel, X[np.append(np.arange(n_old), added)], coef, intercept)
+        # Estimated from a correction, which is small, the penalty would come out far too high.
+        self._learn(start, X, targets, weights, offsets, self._checked_penalty() or 1 / self.C_)
         self.classes_, self.class_totals_ = labels, totals
         return self
 
@@ -177,10 +171,18 @@ class KernelLogistic(ProbabilityClassifier):
         return 1 / float(self.C)
 
     def _landmarks(self, classes: Array, n_any: int, n_per_class: int) -> Array:
-        # Both draws follow one order, so only rare classes add to the first.
-        seed = seed_of(self.random_state)
-        anyone = class_sample(classes, None, np.random.default_rng(seed))[:n_any]
+        """Draw `n_any` samples, and then more until every class has `n_per_class`."""
+        seed = seed_of(self.random_state)  # One seed gives both draws one order.
+        anyone = np.random.default_rng(seed).permutation(len(classes))[:n_any]
         return np.union1d(anyone, class_sample(classes, n_per_class, np.random.default_rng(seed)))
+
+    def _added_landmarks(self, classes: Array, is_of_new_class: Array, share: float) -> Array:
+        """Draw from a batch that has this share of all the weight so far."""
+        chosen = self._landmarks(classes, n_any=round(share * self.n_landmarks), n_per_class=0)
+        if not len(new := np.flatnonzero(is_of_new_class)):
+            return chosen
+        more = self._landmarks(classes[new], n_any=0, n_per_class=_LANDMARKS_PER_NEW_CLASS)
+        return np.union1d(chosen, new[more])
 
     def _learn(
         self,

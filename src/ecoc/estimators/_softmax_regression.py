@@ -43,15 +43,18 @@ def fit_softmax(
     K holds float32 kernel values from samples to landmarks, and `gram` those
     among the landmarks. A `penalty` of None is estimated.
     """
-    problem = _Problem(K, gram, targets, weights, offsets)
-    point, current = np.zeros((len(targets), len(gram) + 1)), penalty or _FIRST_PENALTY
+    # In this unit the weights sum to the effective number of samples (Kish's), as the rule needs.
+    unit = float(np.average(weights, weights=weights))
+    problem = _Problem(K, gram, targets, weights / unit, offsets)
+    point = np.zeros((len(targets), len(gram) + 1))
+    current = _FIRST_PENALTY if penalty is None else penalty / unit
     for stage, n_iterations in enumerate(_STAGES):
         if stage and penalty is None:
             current = problem.likeliest_penalty(point, current)
         point = problem.descend(point, current, n_iterations)
     coef = problem.basis.astype(np.float64) @ point[:, :-1].T
     intercept = point[:, -1] - problem.means @ coef
-    return SoftmaxFit(coef=coef, intercept=intercept, penalty=current)
+    return SoftmaxFit(coef=coef, intercept=intercept, penalty=current * unit)
 
 
 def _eigenbasis(K: Array, gram: Array, weights: Array) -> tuple[Array, Array]:
@@ -59,9 +62,10 @@ def _eigenbasis(K: Array, gram: Array, weights: Array) -> tuple[Array, Array]:
     whitening = np.linalg.inv(np.linalg.cholesky(gram + _JITTER * np.eye(len(gram))))
     whitening = whitening.T.astype(np.float32)
     # With many more samples than landmarks, some stand for all.
-    step = max(len(K) // (_SAMPLES_PER_LANDMARK * len(gram)), 1)
-    features = K[::step] @ whitening
-    shares = weights[::step] * (weights.sum() / weights[::step].sum())
+    some = np.flatnonzero(weights)
+    some = some[:: max(len(some) // (_SAMPLES_PER_LANDMARK * len(gram)), 1)]
+    features = K[some] @ whitening
+    shares = weights[some] * (weights.sum() / weights[some].sum())
     features *= np.sqrt(shares, dtype=np.float32)[:, None]
     variances, rotation = np.linalg.eigh(features.T @ features)
     return whitening @ rotation, variances.clip(0).astype(np.float64)
@@ -86,8 +90,10 @@ class _Problem:
         self._K = centred.reshape(-1, _BLOCK, len(gram))
         self._weights, self._targets = _in_blocks(weights[None]), _in_blocks(targets * weights)
         self._offsets = _in_blocks(np.broadcast_to(offsets, targets.shape))
-        #: At the point that was evaluated last.
-        self._probabilities = (targets @ weights / self._total)[:, None]
+        #: At the point that was evaluated last, which is near enough to where L-BFGS stopped.
+        self._probabilities = np.broadcast_to(
+            (targets @ weights / self._total)[:, None], self._targets.shape
+        )
 
     def descend(self, point: Array, penalty: float, n_iterations: int) -> Array:
         """Run L-BFGS in units that make the Hessian roughly the identity."""

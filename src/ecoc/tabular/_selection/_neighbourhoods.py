@@ -27,6 +27,8 @@ class Neighbourhood:
     #: The training rows come nearest first.
     train: Array
     test: Array
+    #: The metric by which they are near, or None for rows from anywhere.
+    chosen_under: "MappedRows | None"
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,27 +49,32 @@ class MappedRows:
     @cached_property
     def neighbourhoods(self) -> list[Neighbourhood]:
         """There are none if the classes hardly mix anywhere."""
-        data, found = self.data, []
-        everyone = np.arange(len(data.classes))
-        wanted = int(np.clip(len(everyone) // _ROWS_PER_TRIAL, _LEAST_TRIALS, _MOST_TRIALS))
-        for anchor in np.random.default_rng(self.seed).choice(everyone, 4 * wanted):
-            near = self._nearest(as_dense(data.X[[anchor]])[0], None)
-            core = near[:_TEST_REACH]
-            classes = np.unique(data.classes[core], return_inverse=True)[1]
+        n_rows, found = len(self.data.classes), list[Neighbourhood]()
+        wanted = int(np.clip(n_rows // _ROWS_PER_TRIAL, _LEAST_TRIALS, _MOST_TRIALS))
+        anchors = np.random.default_rng(self.seed).permutation(n_rows)
+        for _ in range(4 * wanted):
+            near = self._nearest(as_dense(self.data.X[anchors[:1]])[0], None)
             # Where nearly all rows are of one class, every candidate is right.
-            is_mixed = np.bincount(classes).max() < 0.98 * len(core)
-            if is_mixed and (folds := grouped_folds(classes, data.groups[core], self.seed, 1, 3)):
-                found.append(self._without_mates(near, core[folds[0][1]]))
-            if len(found) == wanted:
+            core = self.data.classes[near[:_TEST_REACH]]
+            if np.bincount(core).max() < 0.98 * len(core):
+                found += self._split(near, chosen_under=self)
+            anchors = anchors[~np.isin(anchors, near[: min(_REACH, n_rows // 3)])]
+            if len(found) == wanted or not len(anchors):
                 break
         return found
 
+    @cached_property
+    def survey(self) -> list[Neighbourhood]:
+        """Those, and a sample of the whole table, since a few can miss a part of another kind."""
+        anywhere = np.random.default_rng(self.seed).permutation(len(self.data.classes))[:_REACH]
+        return self.neighbourhoods and self.neighbourhoods + self._split(anywhere, None)
+
     def around(self, other: Neighbourhood, among: Array | None = None) -> Neighbourhood:
         """Return the same test rows, with the training rows near them under this metric."""
-        if among is None and other in vars(self).get("neighbourhoods", []):
+        if other.chosen_under is None or (other.chosen_under is self and among is None):
             return other
         centre = np.asarray(self.data.X[other.test].mean(axis=0)).ravel()
-        return self._without_mates(self._nearest(centre, among), other.test)
+        return self._without_mates(self._nearest(centre, among), other.test, self)
 
     def chances(
         self, form: Setting, near: Neighbourhood, code: CodeLike, Cs: list[float], n_jobs: Jobs
@@ -107,6 +114,13 @@ class MappedRows:
         near = near[np.argsort(distances[near], kind="stable")]
         return near if among is None else among[near]
 
-    def _without_mates(self, near: Array, test: Array) -> Neighbourhood:
+    def _split(self, near: Array, chosen_under: Self | None) -> list[Neighbourhood]:
+        """Hold out a third of the first rows, unless their groups do not allow that."""
+        core = near[:_TEST_REACH]
+        classes = np.unique(self.data.classes[core], return_inverse=True)[1]
+        folds = grouped_folds(classes, self.data.groups[core], self.seed, 1, 3)
+        return [self._without_mates(near, core[test], chosen_under) for _, test in folds[:1]]
+
+    def _without_mates(self, near: Array, test: Array, chosen_under: Self | None) -> Neighbourhood:
         groups = self.data.groups
-        return Neighbourhood(near[~np.isin(groups[near], groups[test])], test)
+        return Neighbourhood(near[~np.isin(groups[near], groups[test])], test, chosen_under)

@@ -24,11 +24,11 @@ _SMALL, _LARGE = 1500, 4000
 #: Kernel logistic regression costs the same for a row in any region, and does best in large ones.
 _LOGISTIC_SIZE, _LOGISTIC_GAMMA = 6000, 0.6
 #: Tuning SVMs takes longer than all else, so first one is tried with this C. They are tuned if it
-#: brings the logistic model's loss under this share, or if that model's own estimate of C is so
-#: high that the borders must be sharper than its few landmarks can draw.
-_TRIAL_C, _PROMISING, _SHARP_C = 15.0, 0.99, 50.0
-#: Under this share, logistic regression is given up.
-_HOPELESS = 0.9
+#: saves this share of the logistic model's loss, or if that model's own estimate of C is so high
+#: that the borders must be sharper than its few landmarks can draw.
+_TRIAL_C, _PROMISING_GAIN, _SHARP_C = 15.0, 0.01, 50.0
+#: If it saves this share, logistic regression is given up.
+_DECISIVE_GAIN = 0.03
 #: The logistic model's possible shares beside SVMs, and factors on their losses. At an equal log
 #: loss, SVMs tend to be the more accurate.
 _LOGISTIC_SHARES, _SHARE_HANDICAPS = np.array([0, 0.5, 1]), np.array([1, 1.005, 1.02])
@@ -63,34 +63,33 @@ class RegionSearch:
 
         That also returns the factor by which an average of its settings beats the best of them.
         """
-        logistic, ratio = self._best_logistic()
-        if logistic is not None and ratio > _PROMISING:
+        logistic, svm_gain = self._best_logistic()
+        if logistic is not None and svm_gain < _PROMISING_GAIN:
             regions = self._regions(logistic, "ova").regions_.classifiers
             if np.median([one.C_ for one in regions]) < _SHARP_C:
                 return self._assembled([logistic], np.ones(1), "ova")
-        choice, gain = search()
+        choice, gain_of_averaging = search()
         choice = choice.weightiest(2)
         candidates, shares = self._under_metrics(choice.settings), choice.weights
-        if len(candidates) > 1 and gain < _COSTLY_AVERAGE:
+        if len(candidates) > 1 and gain_of_averaging < _COSTLY_AVERAGE:
             # Settings that were level on the sample need not be at the table's own density.
-            near = candidates[0].rows.neighbourhoods
+            near = candidates[0].rows.survey
             shared = [replace(one, setting=self._forms(one)[0]) for one in candidates]
             best = self._losses(shared, near, choice.code).argmin() if near else 0
             candidates, shares = [candidates[best]], np.ones(1)
-        tuned = [self._tuned(one, choice.code) for one in candidates]
-        candidates = [candidate for candidate, _ in tuned]
-        if logistic is not None and ratio > _HOPELESS and len(tuned[0][1]):
-            share = self._share_of(logistic, candidates[0], tuned[0][1])
+        candidates = [self._tuned(one, choice.code) for one in candidates]
+        if logistic is not None and svm_gain < _DECISIVE_GAIN:
+            share = self._share_of(logistic, candidates[0], choice.code)
             candidates, shares = [*candidates, logistic], np.append(shares * (1 - share), share)
         kept = np.flatnonzero(shares)
         return self._assembled([candidates[place] for place in kept], shares[kept], choice.code)
 
     def _best_logistic(self) -> tuple[_Candidate | None, float]:
-        """Also return the share of its loss that is left with an untuned SVM beside or instead."""
+        """Return it if one may be used, and the share of its loss that an untuned SVM saves."""
         if not self._options.is_learner_open(self._data):
             return None, 0.0
         svms = self._under_metrics(self._options.settings(self._data))
-        if not (near := svms[0].rows.neighbourhoods):
+        if not (near := svms[0].rows.survey):
             return None, 0.0
         candidates = [replace(one, setting=self._logistic_form(one.setting)) for one in svms]
         chances = self._chances(candidates, near, "ova")[:, 0]
@@ -99,31 +98,32 @@ class RegionSearch:
         svm = replace(svms[best], setting=replace(self._forms(svms[best])[0], learner=learner))
         others = self._chances([svm], near, class_tree(0, self._options.seed))[0, 0]
         losses = self._mixed_losses(chances[best], others, near)
-        return candidates[best], float(losses[:-1].min() / losses[-1])
+        return candidates[best], 1 - float(losses[:-1].min() / losses[-1])
 
     def _logistic_form(self, setting: Setting) -> Setting:
         kernel, seed = setting.learner.kernel, self._options.seed
         learner = KernelLogistic(kernel=kernel, gamma=_LOGISTIC_GAMMA, random_state=seed)
         return replace(setting, learner=learner, region_size=_LOGISTIC_SIZE)
 
-    def _share_of(self, logistic: _Candidate, svm: _Candidate, svm_chances: Array) -> float:
+    def _share_of(self, logistic: _Candidate, svm: _Candidate, code: CodeLike) -> float:
         """Return the weight that the logistic model deserves beside a tuned SVM."""
-        near = svm.rows.neighbourhoods
-        losses = self._mixed_losses(self._chances([logistic], near, "ova")[0, 0], svm_chances, near)
+        if not (near := svm.rows.survey):
+            return 0.0
+        chances = self._chances([logistic, svm], near, code)[:, 0]
+        losses = self._mixed_losses(chances[0], chances[1], near)
         return float(_LOGISTIC_SHARES[(losses * _SHARE_HANDICAPS).argmin()])
 
     def _mixed_losses(self, logistic: Array, svm: Array, near: list[Neighbourhood]) -> Array:
         return self._mean_losses(svm + np.outer(_LOGISTIC_SHARES, logistic - svm), near)
 
-    def _tuned(self, svm: _Candidate, code: CodeLike) -> tuple[_Candidate, Array]:
-        """Give an SVM regions and a C. Also return its chances on its own neighbourhoods."""
+    def _tuned(self, svm: _Candidate, code: CodeLike) -> _Candidate:
+        """Give an SVM regions and a C."""
         forms = [replace(svm, setting=form) for form in self._forms(svm)]
         if self._data.is_text or not (near := svm.rows.neighbourhoods):
-            return forms[0], np.empty(0)
+            return forms[0]
         factors = (1.0,) if "C" in self._options.fixed else _C_FACTORS
         Cs = svm.setting.learner.C * np.array(factors)
-        chances = self._chances(forms, near, code, Cs.tolist())
-        losses = self._mean_losses(chances, near)
+        losses = self._losses(forms, near, code, Cs.tolist())
         handicaps = _COSTLY_METRICS ** np.arange(len(forms))[:, None] * Cs**_COSTLY_C
         best = np.unravel_index((losses * handicaps).argmin(), losses.shape)
         form = forms[best[0]].setting
@@ -131,8 +131,8 @@ class RegionSearch:
         if len(self._data.classes) > 1.5 * _PLENTY_OF_ROWS:
             thinned = replace(svm, setting=replace(form, n_rows=_PLENTY_OF_ROWS))
             if self._losses([thinned], near, code).item() <= _COSTLY_ROWS * losses[best]:
-                return thinned, chances[best]
-        return replace(svm, setting=form), chances[best]
+                return thinned
+        return replace(svm, setting=form)
 
     def _forms(self, svm: _Candidate) -> list[Setting]:
         setting = svm.setting

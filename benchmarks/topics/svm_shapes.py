@@ -85,6 +85,12 @@ CASES = [
         )
         for n_rows, n_features, C in ((50_000, 10, 1), (20_000, 200, 10))
     ),
+    Case(
+        "one SVDD of 100,000 rows",
+        partial(blobs, 100_000, 20, 2, spread=20**0.5),
+        one_class(partial(ecoc.SVDD, n_jobs=2)),
+        {"one thread": one_class(partial(ecoc.SVDD, n_jobs=1))},
+    ),
     *(
         svm_case("150 rows", partial(blobs, 150, 4, 3), code, C=10, gamma=0.25)
         for code in ("ovo", "hecoc", "ova")

@@ -1,8 +1,8 @@
 """Kernels, a cache of their values, and one quadratic program of which SVM and SVDD are cases.
 
 Other packages use only the names below. `_problem` states the program. A fit goes from `_solve`
-through `_decomposition` to `_working_set`, `_smo` and `_gradient`, which take kernel values from
-`_cache` and `_evaluate`.
+and `_schedule` through `_decomposition` to `_working_set`, `_gram`, `_smo` and `_gradient`, which
+take kernel values from `_cache` and `_evaluate`.
 """
 
 from typing import TYPE_CHECKING

@@ -24,7 +24,7 @@ from ecoc._native.spans import row_stride
 from ecoc._native.structs import Struct
 from ecoc._typing import Array
 from ecoc.solver._evaluate import Targets, kernel_block, packed_targets
-from ecoc.solver._matrix import fill_gram
+from ecoc.solver._matrix import COSTLY, fill_gram
 from ecoc.solver._samples import Preprocessing
 
 MISSING = -1
@@ -33,8 +33,6 @@ STREAMS = 12
 _UNPINNED = 2**62
 #: A directory word is a stamp (in units of PADDING, plus one) over this many bits of the key.
 _TAG_BITS = 20
-#: From this cost on, a kernel value is quicker to gather from the cache than to compute.
-_COSTLY = 116
 
 
 class SampleOrder(NamedTuple):
@@ -109,7 +107,7 @@ def new_cache(
         packed_targets(form, order.samples),
         order.starts,
         int(form.cost),
-        form.cost >= _COSTLY or form.is_sparse,
+        form.cost >= COSTLY or form.is_sparse,
         values,
         ring_start,
         capacity,

@@ -19,8 +19,10 @@ from ecoc.solver._samples import Preprocessing
 _STRIP_ROWS = 96
 #: So many rows of kernel values stay in the fastest cache until they are summed.
 _TILE_ROWS = 48
-#: `SmallBlocks` looks up values of this cost in a whole matrix, among so many samples at most.
-_COSTLY, _MOST_MATRIX_ROWS = 116, 2800
+#: From this cost on, a kernel value is quicker to look up than to compute.
+COSTLY = 116
+#: `SmallBlocks` keeps the whole matrix of such values among so many samples at most: 32 MB.
+_MOST_MATRIX_ROWS = 2800
 #: Multiplications that are worth starting threads for, and that one call does at most.
 _LEAST_WORK, _MOST_WORK = 2e7, 2e9
 
@@ -84,7 +86,7 @@ class SmallBlocks:
             np.arange(X.shape[0]),
             aligned_rows(max(size, _TILE_ROWS), size, np.float32),
         )
-        if form.cost >= _COSTLY and X.shape[0] <= _MOST_MATRIX_ROWS:
+        if form.cost >= COSTLY and X.shape[0] <= _MOST_MATRIX_ROWS:
             n_rows = padded_length(X.shape[0])
             matrix = buffer(n_rows * (n_rows | PADDING), np.float32).reshape(n_rows, -1)
             fill_gram(form, packed_targets(form, self._all), matrix, n_threads)

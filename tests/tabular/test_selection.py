@@ -15,7 +15,10 @@ from sklearn.metrics import log_loss
 from support.commands import run
 
 import ecoc
+from ecoc.estimators import Member
+from ecoc.tabular._selection import ChosenModel, Encoded, weighed
 from ecoc.tabular._selection._blending import mixture_weights
+from ecoc.tabular._selection._candidates import Setting
 
 
 def thresholds(n, seed=0):
@@ -170,6 +173,30 @@ def test_a_sharp_part_of_a_noisy_table_is_not_overlooked(seed, monkeypatch):
 
     model, (new, labels) = ecoc.TableModel(random_state=seed).fit(*rows(3000, 0)), rows(2000, 1)
     assert model.score(new[new["sharp"]], labels[new["sharp"]]) > 0.7
+
+
+class Answering:
+    classes_ = np.arange(2)
+
+    def __init__(self, chances):
+        self.probabilities = np.column_stack([chances, 1 - chances])
+
+    def predict_proba(self, X):
+        return self.probabilities
+
+
+def test_no_held_out_row_has_a_say_in_the_share_that_answers_it():
+    # Each model is good on one half of the rows and poor on the other.
+    rows = np.arange(40)
+    chances = np.where(rows % 2, 0.9, 0.2), np.where(rows % 2, 0.2, 0.9)
+    members = [Member(metric=None, classifier=Answering(one), weight=0.5) for one in chances]
+    settings = [Setting(None, ecoc.SVM()), Setting(None, ecoc.KernelLogistic())]
+    choice = ChosenModel(settings=settings, weights=np.full(2, 0.5), code="ova")
+    nothing = dict.fromkeys(["X", "kinds", "sample_weights", "class_weights"])
+    test = Encoded(labels=np.arange(2), classes=0 * rows, groups=rows, **nothing)
+    choice, members, probabilities = weighed(choice, members, test)
+    assert choice.weights.tolist() == [one.weight for one in members] == [0.5, 0.5]
+    np.testing.assert_allclose(probabilities[:, 0], 0.2)
 
 
 @pytest.mark.usefixtures("large_is_small")

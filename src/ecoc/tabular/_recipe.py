@@ -28,6 +28,7 @@ from ecoc.tabular._selection import (
     tree_of,
     trust_margins_within,
     typical_code,
+    weighed,
     with_fewer_test_rows,
 )
 from ecoc.tabular._splits import N_FOLDS, grouped_folds
@@ -135,14 +136,15 @@ class Recipe(SearchOptions):
         large = replace(self, is_large=True)
         search = partial(large._chosen_on, fold.train, progress)
         choice, members = RegionSearch(large, fold.train, progress).fitted(search)
+        for member in members:
+            trust_margins_within(member.classifier, fold.train)
+        choice, members, probabilities = weighed(choice, members, test := fold.test)
         classifier = choice.assembled(members, fold.train, self)
-        trust_margins_within(classifier, fold.train)
-        probabilities, test = [_answers(classifier, fold.test)], fold.test
         is_lacking = len(classifier.classes_) < len(rows.labels)
         if is_lacking or len(test.classes) >= _NEGLIGIBLE_SHARE * len(rows.classes):
             (progress or _ignore)("Adding the held-out rows", 0, 1)
             classifier.partial_fit(test.X.astype(np.float32), test.y, None, test.sample_weights)
-        return _Outcome(encoder, fold.train, choice, classifier, probabilities)
+        return _Outcome(encoder, fold.train, choice, classifier, [probabilities])
 
     def _without_validation(self, rows: TrainingRows) -> _Outcome:
         encoder, data = self._encoded(rows, profile=True)
@@ -267,10 +269,7 @@ def _by_label(code: CodeLike, labels: Array) -> CodeLike:
 
 
 def _answers(classifier: Any, data: Encoded) -> Array:
-    probabilities = np.zeros((len(data.classes), len(data.labels)))
-    columns = np.searchsorted(data.labels, classifier.classes_)
-    probabilities[:, columns] = classifier.predict_proba(data.X)
-    return probabilities
+    return data.for_all_labels(classifier.predict_proba(data.X), classifier.classes_)
 
 
 def _held_out(folds: Folds, probabilities: list[Array]) -> HeldOutAnswers | None:

@@ -8,6 +8,7 @@ from ecoc.tabular._selection._regions import RegionSearch
 from ecoc.tabular._selection._search import ModelSearch
 from ecoc.tabular._selection._summary import importances_of, members_of, tree_of, typical_code
 from ecoc.tabular._selection._tiny_classes import trust_margins_within
+from ecoc.tabular._selection._weighing import weighed
 
 __all__ = [
     "ChosenModel",
@@ -24,5 +25,6 @@ __all__ = [
     "tree_of",
     "trust_margins_within",
     "typical_code",
+    "weighed",
     "with_fewer_test_rows",
 ]

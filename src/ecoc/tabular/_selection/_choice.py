@@ -1,7 +1,6 @@
 """What validation chose, and the classifier that this stands for."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -66,33 +65,34 @@ def classifier_for(
     class_weight = None
     if data.class_weights is not None:
         class_weight = dict(zip(data.labels.tolist(), data.class_weights.tolist(), strict=True))
-    in_regions = partial(
-        LocalClassifier,
-        region_size=setting.region_size,
-        overlap=setting.overlap,
-        # A region calibrates itself, but on rows that its own metric has seen.
-        calibrate=setting.region_metric is not None,
-        n_jobs=options.n_jobs,
-        random_state=options.seed,
-    )
+    classifier: Any
     if setting.is_logistic:
-        return in_regions(clone(setting.learner).set_params(class_weight=class_weight))
-    classifier: Any = ECOCClassifier(
-        setting.learner,
-        code=code,
-        decoder=options.decoder,
-        calibration_cv=cv,
-        class_weight=class_weight,
-        n_jobs=options.n_jobs,
-        random_state=options.seed,
-    )
-    if not setting.region_size:
-        return classifier
-    # A sample of rows in every region would amount to the whole table.
-    classifier.set_params(calibration_cv=2, max_retained=0, n_jobs=1)
+        classifier = clone(setting.learner).set_params(class_weight=class_weight)
+    else:
+        classifier = ECOCClassifier(
+            setting.learner,
+            code=code,
+            decoder=options.decoder,
+            calibration_cv=cv,
+            class_weight=class_weight,
+            n_jobs=options.n_jobs,
+            random_state=options.seed,
+        )
+        if not setting.region_size:
+            return classifier
+        # A sample of rows in every region would amount to the whole table.
+        classifier.set_params(calibration_cv=2, max_retained=0, n_jobs=1)
     if setting.region_metric is not None:
         classifier = MetricEnsemble([(setting.region_metric, classifier)])
-    return in_regions(classifier)
+    return LocalClassifier(
+        classifier,
+        region_size=setting.region_size,
+        overlap=setting.overlap,
+        # A region's SVMs calibrate themselves, but on rows that its own metric has seen.
+        calibrate=setting.region_metric is not None and not setting.is_logistic,
+        n_jobs=options.n_jobs,
+        random_state=options.seed,
+    )
 
 
 def _phrase(item: tuple[str, object]) -> str:

@@ -79,6 +79,12 @@ class Encoded:
             class_weights=None if weights is None else weights[classes],
         )
 
+    def for_all_labels(self, probabilities: Array, known: Array) -> Array:
+        """Widen a classifier's probabilities of the labels `known`, with zeros for the others."""
+        widened = np.zeros((len(probabilities), len(self.labels)))
+        widened[:, np.searchsorted(self.labels, known)] = probabilities
+        return widened
+
     @property
     def y(self) -> Array:
         return np.asarray(self.labels[self.classes])

@@ -9,7 +9,7 @@ from sklearn.base import clone
 
 from ecoc._typing import Array, Jobs, Progress
 from ecoc.codes import CodeLike
-from ecoc.estimators import KernelLogistic, LocalClassifier, Member
+from ecoc.estimators import KernelLogistic, LearnedMetric, LocalClassifier, Member
 from ecoc.tabular._selection._blending import log_losses
 from ecoc.tabular._selection._candidates import SearchOptions, Setting, class_tree
 from ecoc.tabular._selection._choice import ChosenModel, classifier_for
@@ -28,15 +28,14 @@ _LOGISTIC_SIZE, _LOGISTIC_GAMMA = 6000, 0.6
 #: that the borders must be sharper than its few landmarks can draw.
 _TRIAL_C, _PROMISING_GAIN, _SHARP_C = 15.0, 0.01, 50.0
 #: If it saves this share, logistic regression is given up.
-_DECISIVE_GAIN = 0.03
-#: The logistic model's possible shares beside SVMs, and factors on their losses. At an equal log
-#: loss, SVMs tend to be the more accurate.
-_LOGISTIC_SHARES, _SHARE_HANDICAPS = np.array([0, 0.5, 1]), np.array([1, 1.005, 1.02])
+_DECISIVE_GAIN = 0.05
 #: Multiples of the C that was tuned on a sample, which is far sparser than the table.
 _C_FACTORS = (0.25, 1.0, 4.0)
 #: What is slower to fit must lower the loss clearly: own metrics, all rows and a second SVM by
-#: these factors, and C by this power of itself.
-_COSTLY_METRICS, _COSTLY_ROWS, _COSTLY_AVERAGE, _COSTLY_C = 1.05, 1.02, 1.08, 0.003
+#: these factors.
+_COSTLY_METRICS, _COSTLY_ROWS, _COSTLY_AVERAGE = 1.05, 1.02, 1.08
+#: A few trials are a noisy guide, so they overrule the likelier choice only by this factor.
+_CLEAR = 1.015
 #: It is added to each row's loss, so that next to no loss does not make small gains look clear.
 _FLOOR = 0.1
 #: Where classes overlap, most rows are support vectors. More rows than this then swell the model
@@ -62,11 +61,12 @@ class RegionSearch:
         """Choose and fit. Only if SVMs stand a chance are they tuned, by `search` on a sample.
 
         That also returns the factor by which an average of its settings beats the best of them.
+        Where the trials are close, a logistic model comes last, with half of the weight.
         """
         logistic, svm_gain = self._best_logistic()
         if logistic is not None and svm_gain < _PROMISING_GAIN:
             regions = self._regions(logistic, "ova").regions_.classifiers
-            if np.median([one.C_ for one in regions]) < _SHARP_C:
+            if np.median([one.members_[0].classifier.C_ for one in regions]) < _SHARP_C:
                 return self._assembled([logistic], np.ones(1), "ova")
         choice, gain_of_averaging = search()
         choice = choice.weightiest(2)
@@ -79,10 +79,8 @@ class RegionSearch:
             candidates, shares = [candidates[best]], np.ones(1)
         candidates = [self._tuned(one, choice.code) for one in candidates]
         if logistic is not None and svm_gain < _DECISIVE_GAIN:
-            share = self._share_of(logistic, candidates[0], choice.code)
-            candidates, shares = [*candidates, logistic], np.append(shares * (1 - share), share)
-        kept = np.flatnonzero(shares)
-        return self._assembled([candidates[place] for place in kept], shares[kept], choice.code)
+            candidates, shares = [*candidates, logistic], np.append(shares, 1) / 2
+        return self._assembled(candidates, shares, choice.code)
 
     def _best_logistic(self) -> tuple[_Candidate | None, float]:
         """Return it if one may be used, and the share of its loss that an untuned SVM saves."""
@@ -93,28 +91,20 @@ class RegionSearch:
             return None, 0.0
         candidates = [replace(one, setting=self._logistic_form(one.setting)) for one in svms]
         chances = self._chances(candidates, near, "ova")[:, 0]
-        best = self._mean_losses(chances, near).argmin()
+        best = (self._mean_losses(chances, near) * _CLEAR ** np.arange(len(svms))).argmin()
         learner = clone(svms[best].setting.learner).set_params(C=_TRIAL_C, gamma=1.0)
         svm = replace(svms[best], setting=replace(self._forms(svms[best])[0], learner=learner))
         others = self._chances([svm], near, class_tree(0, self._options.seed))[0, 0]
-        losses = self._mixed_losses(chances[best], others, near)
-        return candidates[best], 1 - float(losses[:-1].min() / losses[-1])
+        mixtures = np.array([chances[best], (chances[best] + others) / 2, others])
+        alone, *with_svm = self._mean_losses(mixtures, near)
+        # Its own metric adapts a region to a part of the table that is unlike the rest.
+        form = replace(candidates[best].setting, region_metric=_region_metric(svm.setting))
+        return replace(candidates[best], setting=form), 1 - float(min(with_svm) / alone)
 
     def _logistic_form(self, setting: Setting) -> Setting:
         kernel, seed = setting.learner.kernel, self._options.seed
         learner = KernelLogistic(kernel=kernel, gamma=_LOGISTIC_GAMMA, random_state=seed)
         return replace(setting, learner=learner, region_size=_LOGISTIC_SIZE)
-
-    def _share_of(self, logistic: _Candidate, svm: _Candidate, code: CodeLike) -> float:
-        """Return the weight that the logistic model deserves beside a tuned SVM."""
-        if not (near := svm.rows.survey):
-            return 0.0
-        chances = self._chances([logistic, svm], near, code)[:, 0]
-        losses = self._mixed_losses(chances[0], chances[1], near)
-        return float(_LOGISTIC_SHARES[(losses * _SHARE_HANDICAPS).argmin()])
-
-    def _mixed_losses(self, logistic: Array, svm: Array, near: list[Neighbourhood]) -> Array:
-        return self._mean_losses(svm + np.outer(_LOGISTIC_SHARES, logistic - svm), near)
 
     def _tuned(self, svm: _Candidate, code: CodeLike) -> _Candidate:
         """Give an SVM regions and a C."""
@@ -124,7 +114,9 @@ class RegionSearch:
         factors = (1.0,) if "C" in self._options.fixed else _C_FACTORS
         Cs = svm.setting.learner.C * np.array(factors)
         losses = self._losses(forms, near, code, Cs.tolist())
-        handicaps = _COSTLY_METRICS ** np.arange(len(forms))[:, None] * Cs**_COSTLY_C
+        handicaps = _COSTLY_METRICS ** np.arange(len(forms))[:, None] * _CLEAR ** (
+            np.array(factors) != 1
+        )
         best = np.unravel_index((losses * handicaps).argmin(), losses.shape)
         form = forms[best[0]].setting
         form = replace(form, learner=clone(form.learner).set_params(C=float(Cs[best[1]])))
@@ -139,8 +131,7 @@ class RegionSearch:
         shared = replace(setting, region_size=_LARGE * (4 if self._data.is_text else 1))
         if setting.metric is None or not isinstance(svm.rows.data.X, np.ndarray):
             return [shared]
-        scaling = "standard" if setting.metric.scaling == "robust" else setting.metric.scaling
-        metric = clone(setting.metric).set_params(n_steps=32, scaling=scaling)
+        metric = _region_metric(setting)
         gamma = {} if "gamma" in self._options.fixed else {"gamma": 1.0}
         learner = clone(setting.learner).set_params(**gamma)
         return [shared, replace(setting, learner=learner, region_size=_SMALL, region_metric=metric)]
@@ -220,3 +211,11 @@ class RegionSearch:
         ]
         settings = [one.setting for one in candidates]
         return ChosenModel(settings=settings, weights=shares, code=code), members
+
+
+def _region_metric(setting: Setting) -> LearnedMetric:
+    """Return a brief second metric, for rows that the setting's own has mapped."""
+    assert setting.metric is not None
+    scaling = "standard" if setting.metric.scaling == "robust" else setting.metric.scaling
+    metric: LearnedMetric = clone(setting.metric).set_params(n_steps=32, scaling=scaling)
+    return metric

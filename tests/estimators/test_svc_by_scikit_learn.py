@@ -11,7 +11,7 @@ from sklearn import svm
 
 import ecoc
 
-#: docs/reference/svc.md explains each.
+#: docs/guides/migrating.md explains each.
 DIFFERENCES = {
     "It compares digits that lie beyond tol.": [
         "svm_libsvm_parameters",

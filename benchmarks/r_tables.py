@@ -29,10 +29,11 @@ EVERYDAY = {
 LARGE_IN_VIEW = {
     "crashes": ("DAAG", "nassCDS", "dvcat", "caseid"),
     "drinkers": ("stevedata", "nesarc_drinkspd", "marital", "idnum"),
+    "mothers": ("wooldridge", "labsup", "kids", "morekids"),
+    "movies": ("ggplot2movies", "movies", "r10", "title"),
     "nycflights": ("openintro", "nycflights", "origin", "tailnum"),
     "voters": ("stevedata", "TV16", "racef", "uid"),
     "wages": ("stevedata", "gss_wages", "occrecode", "occ10"),
-    "wives": ("Ecdat", "HI", "education", "wght"),
 }
 LARGE = {
     "careers": ("sampleSelection", "nlswork", "occ_code", "idcode"),

@@ -71,6 +71,7 @@ def test_regions_are_fitted_with_one_blas_thread_each():
     assert seen == {1}
 
 
+@pytest.mark.usefixtures("without_collector")
 def test_ctrl_c_starts_no_further_region():
     started = []
 

@@ -198,6 +198,7 @@ def test_a_fit_that_stops_short_warns_once_and_stays_finite(solver, size, max_it
 
 
 @pytest.mark.parametrize("solver", SOLVERS)
+@pytest.mark.usefixtures("without_collector")
 def test_ctrl_c_abandons_the_running_columns(solver, monkeypatch):
     X, y = blobs(2, 2000, 10)
     solve, left, iterations = solver.solve, threading.Event(), []

@@ -105,6 +105,7 @@ def test_joblib_workers_share_the_cores():
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends a signal to itself")
+@pytest.mark.usefixtures("without_collector")
 def test_ctrl_c_stops_a_fit_and_its_threads(monkeypatch):
     X, y = overlapping(3000, n_classes=4)
     SVM(tol=1e-9).fit(X[:50], y[:50] % 2)  # Compile first.

@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_info
 
 from ecoc import SVM, ECOCClassifier, _memory, _threads, design_code
 from ecoc._threads import thread_count
-from ecoc.solver import _schedule
+from ecoc.solver import _cache, _gram, _schedule
 
 
 def scores(n_features=8, code="ova", n_jobs=2, **options):
@@ -41,6 +41,26 @@ def test_a_rerun_on_racing_threads_gives_exactly_the_same_model(n_features, cach
 def test_any_cache_and_thread_count_agree_to_tolerance(n_features, cache_size, n_jobs):
     other = scores(n_features, cache_size=cache_size, n_jobs=n_jobs)
     assert other == pytest.approx(scores(n_features), abs=1e-2)
+
+
+def test_what_was_left_in_memory_does_not_reach_the_model(monkeypatch):
+    def fitted_scores(byte):
+        def used_buffer(size, dtype):
+            values = _memory.buffer(size, dtype)
+            values.view(np.uint8)[:] = byte
+            return values
+
+        monkeypatch.setattr(_gram, "buffer", used_buffer)
+        monkeypatch.setattr(_cache, "buffer", used_buffer)
+        rng, results = np.random.default_rng(0), []
+        for _ in range(12):
+            y = rng.integers(4, size=900)
+            X = rng.normal(size=(900, 5)) + rng.normal(size=(4, 5))[y]
+            clf = ECOCClassifier(SVM(C=0.1, gamma=0.4), code="ovo", n_jobs=1).fit(X, y)
+            results.append(clf.column_scores(X[:20]))
+        return results
+
+    assert np.array_equal(fitted_scores(0), fitted_scores(0xFF))  # All ones make a NaN.
 
 
 def test_problems_in_many_batches_give_the_same_model(monkeypatch):

@@ -10,7 +10,7 @@ import numpy as np
 from ecoc._memory import buffer
 from ecoc._native.arrays import PADDING
 from ecoc._native.compiling import compiled_step
-from ecoc._native.simd import lanes, load, store
+from ecoc._native.simd import full, lanes, load, store
 from ecoc._native.spans import row_stride
 from ecoc._native.structs import Struct
 from ecoc._typing import Array
@@ -63,6 +63,10 @@ def plan_new_rows(gram: Gram, cache: Cache) -> int:
         stayed[slot] = 1
         for padding in range(size, width):
             gram.values[slot, padding] = 0
+    # SMO may add a padding slot's row with a step of 0, which a NaN left in memory would spoil.
+    for padding in range(size, width):
+        for at in range(0, width, lanes(gram.values)):
+            store(gram.values[padding], at, full(gram.values, 0))
     for newcomer in range(working.n_joining):
         stayed[working.joining[newcomer]] = 0
     n_stayed = 0

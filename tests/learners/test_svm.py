@@ -281,6 +281,13 @@ def test_a_precomputed_kernel_with_a_zero_diagonal_is_solved_to_tolerance():
     assert kkt_violation(K, 2 * y - 1, coefs, 1e6) <= 1.5e-3
 
 
+def test_a_very_long_rows_score_does_not_depend_on_its_batch():
+    X = np.random.default_rng(0).normal(size=(40, 9000))
+    svm = SVM().fit(X, np.arange(40) % 2)
+    alone = [svm.decision_function(row[None])[0] for row in X]
+    assert np.array_equal(svm.decision_function(X), alone)
+
+
 def test_class_weights_leave_gamma_scale_alone():
     X, y = overlapping(300, n_classes=3)
     X[y == 2] *= 20

@@ -29,6 +29,8 @@ _MOST_NORM_FOR_PRODUCTS, _MOST_MEAN_NORM_FOR_PRODUCTS = 64.0, 4.0
 _LEAST_FEATURES_FOR_PRODUCTS = 32
 #: Past this many features, the rounding of their sum outgrows that of the terms.
 _SHORT_SUM, _SHORT_DISTANCE_SUM = 64, 1024
+#: NumPy sums a longer row in one order when it is alone, and in another within a batch.
+_EINSUM_FEATURES = 8192
 #: Costs, in vectorised multiplications: of a transform, and of a sparse feature in both samples.
 _TRANSFORM_COST, _SPARSE_COST = 20, 32
 _NO_INDICES, _NO_INDPTR = np.empty(0, np.uint32), np.empty(0, np.int64)
@@ -149,7 +151,7 @@ class Preprocessing:
         else:
             dense = self._scaled(X, self.origin)
             if self._has_norms:
-                norms = np.einsum("ij,ij->i", dense, dense)
+                norms = _row_norms(dense)
         return Samples(dense, norms[:0], _NO_INDICES, _NO_INDPTR, norms)
 
     def off_lattice(self, samples: Samples) -> Array:
@@ -246,6 +248,14 @@ class Preprocessing:
         # Products are typically well under the bound that the samples' norms set.
         size = np.sqrt(norms) * (factor * np.sqrt(norms.max(initial=0)) / 3)
         return size + 1 if kernel.type.transform == Transform.TANH else size
+
+
+def _row_norms(X: Array) -> Array:
+    """Return squared norms in X's precision, with the same digits in any batch."""
+    if X.shape[1] <= _EINSUM_FEATURES:
+        return np.einsum("ij,ij->i", X, X)
+    with np.errstate(over="ignore"):
+        return np.square(X).sum(axis=1)
 
 
 def _flattened(X: Array) -> Array:

@@ -45,9 +45,10 @@ def test_bytes_give_the_kernels_values(name, shape, n_levels, low, dtype):
         gram(X.astype(float), X.astype(float), name, kernel.gamma),
         training_kernel(kernel, X),
     )
-    assert_allclose(values, expected, atol=2e-6)
+    rounding = 2e-6 if HAS_BYTE_PRODUCTS else 2e-5  # Floats also round the distances.
+    assert_allclose(values, expected, atol=rounding)
     assert_array_equal(values, values.T)
-    assert_allclose(expansion_of(kernel, X).kernel_values(X[:7]), expected[:7], atol=2e-6)
+    assert_allclose(expansion_of(kernel, X).kernel_values(X[:7]), expected[:7], atol=rounding)
 
 
 @pytest.mark.parametrize("stray", [0.5, 1 + 1e-5, -1, 256, 1e30])

@@ -24,7 +24,7 @@ from typing import Any
 
 import numpy as np
 
-MOST_REPEATS = 7
+MOST_REPEATS = 100
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The headline: an rbf SVM under four codes, on eighteen workloads, in about five minutes."""
+"""The headline: an rbf SVM under four codes, on eighteen workloads, in about ten minutes."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -31,8 +31,9 @@ WORKLOADS = [
     ("segment", partial(split, "segment"), 7, 100, 1 / 19),
     ("noisy 50,000", partial(blobs, 50_000, 10, 3, spread=2.0, n_test=5000), 3, 1, 0.1),
 ]
-#: `warm_up` has done the imports and the compiling.
-PACE = Pace(enough_seconds=0.15, warm_up_seconds=0.4)
+#: `warm_up` has done the imports and the compiling. But a new process still touches its memory for
+#: the first time, and BLAS's new threads spin for a tenth of a second.
+PACE = Pace(enough_seconds=0.3, warm_up_seconds=1.0)
 
 
 def warm_up():

@@ -11,7 +11,7 @@ TARGETS = {
     "fit": {"ovo": 10, "hecoc": 10, "ova": 15, "dense": 25},
     "predict": {"ovo": 10, "hecoc": 10, "ova": 10, "dense": 40},
 }
-TICKS = [1, 2, 5, 10, 20, 50]
+TICKS = [1, 2, 5, 10, 20, 50, 100]
 
 
 def draw(records):
@@ -24,7 +24,7 @@ def draw(records):
             ax.plot(mean, place, "D", color="C1", label="geometric mean")
             ax.plot(target, place, "k|", markersize=18, label="our aim")
             ax.annotate(f"{mean:.1f}x", (mean, place - 0.34), ha="center", color="C1")
-        ax.set(xscale="log", xlim=(1, 100), ylim=(3.5, -0.7), title=phase)
+        ax.set(xscale="log", xlim=(1, 150), ylim=(3.5, -0.7), title=phase)
         ax.set_xticks(TICKS, [f"{tick}x" for tick in TICKS])
         ax.set_yticks(range(len(targets)), targets)
         ax.set_xlabel("speed over the fastest peer")

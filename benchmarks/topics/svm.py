@@ -10,7 +10,7 @@ from benchmarks.data import blobs, clusters, digits, fashion_mnist, motifs, spli
 from benchmarks.harness import Pace
 from benchmarks.svm_peers import svm_case
 
-#: Name, data, classes, C and gamma. The last four are the newest.
+#: Name, data, classes, C and gamma.
 WORKLOADS = [
     ("satimage", partial(split, "satimage"), 6, 10, 0.1),
     ("letter", partial(split, "letter"), 26, 10, 0.25),

@@ -11,16 +11,16 @@ from scipy.special import logsumexp, softmax
 from sklearn.utils import Tags, check_scalar
 
 from ecoc._threads import single_threaded_blas
-from ecoc._typing import Array, ClassWeight, Matrix, Seed, as_dense, is_sparse
+from ecoc._typing import Array, ClassWeight, Matrix, Seed, as_dense
 from ecoc._validation import seed_of
 from ecoc.engine import class_factors, class_sample, stack_rows, widened
 from ecoc.estimators._composite import Labelled, ProbabilityClassifier, record_inputs, training_rows
 from ecoc.estimators._softmax import KernelSoftmax
 from ecoc.estimators._softmax_regression import fit_softmax
-from ecoc.estimators._updating import for_labels, united_labels
-from ecoc.learners import check_positive
+from ecoc.estimators._updating import for_labels, in_the_form_of, united_labels
+from ecoc.learners import check_positive, resolved_gamma
 from ecoc.metric import METRIC_KERNELS
-from ecoc.solver import Expansion, Kernel, scale_gamma
+from ecoc.solver import Expansion, Kernel
 
 #: However rare a class is, so many of its samples are landmarks; more if it comes in an update.
 _LANDMARKS_PER_CLASS, _LANDMARKS_PER_NEW_CLASS = 2, 24
@@ -88,11 +88,7 @@ class KernelLogistic(ProbabilityClassifier):
         totals = np.bincount(classes, data.weights).astype(float)
         factors = class_factors(self.class_weight, labels, totals)
         weights = data.weights_of(np.arange(len(classes))) * factors[classes]
-        gamma: Any = self.gamma
-        if gamma == "scale":
-            gamma = scale_gamma(data.X, data.weights, self.kernel)
-        elif gamma == "auto":
-            gamma = 1 / X.shape[1]
+        gamma = resolved_gamma(self.gamma, self.kernel, data.X, data.weights)
         landmarks = data.X[self._landmarks(classes, self.n_landmarks, _LANDMARKS_PER_CLASS)]
         priors = np.log(totals * factors + 1e-3 * weights.mean())
         start = _expansion(
@@ -127,7 +123,7 @@ class KernelLogistic(ProbabilityClassifier):
         factors = class_factors(for_labels(self.class_weight, labels), labels, totals)
 
         n_old, batch = len(old.support), np.arange(len(indices))
-        X = stack_rows([old.vectors, data.X if is_sparse(old.vectors) else as_dense(data.X)])
+        X = stack_rows([old.vectors, in_the_form_of(old.vectors, data.X)])
         old_weights = np.full(n_old, self.class_totals_ @ factors[known] / n_old)
         weights = np.append(old_weights, data.weights_of(batch) * factors[indices])
         logits, targets = old.evaluate(X), np.zeros((len(labels), len(weights)))

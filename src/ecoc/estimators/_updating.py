@@ -123,7 +123,7 @@ class Update:
         X = retained.features(fitted)
         task = replace(
             batch,
-            X=stack_rows([X, _in_the_form_of(X, batch.X)]),
+            X=stack_rows([X, in_the_form_of(X, batch.X)]),
             y=y,
             labels=all_labels,
             weights=weights * counts * factors[y],
@@ -240,7 +240,7 @@ def united_labels(labels: Array, others: Array) -> Array:
     return np.union1d(labels, new) if len(new) else labels
 
 
-def _in_the_form_of(known: Matrix, X: Matrix) -> Matrix:
+def in_the_form_of(known: Matrix, X: Matrix) -> Matrix:
     return X.toarray() if is_sparse(X) and not is_sparse(known) else X
 
 

@@ -26,6 +26,7 @@ _HOMES = {
     "check_positive": "_kernel_options",
     "is_finite_array": "_rows",
     "is_self_contained": "_sklearn_adapter",
+    "resolved_gamma": "_kernel_options",
     "take_features": "_rows",
     "take_params": "_rows",
     "take_rows": "_rows",
@@ -43,6 +44,7 @@ if TYPE_CHECKING:
     from ecoc.learners._kernel_columns import KernelColumns as KernelColumns
     from ecoc.learners._kernel_options import check_nu as check_nu
     from ecoc.learners._kernel_options import check_positive as check_positive
+    from ecoc.learners._kernel_options import resolved_gamma as resolved_gamma
     from ecoc.learners._linear import LinearColumns as LinearColumns
     from ecoc.learners._logistic import Logistic as Logistic
     from ecoc.learners._rows import NUMERIC_ROWS as NUMERIC_ROWS

@@ -41,18 +41,23 @@ class KernelOptions:
             raise ValueError(
                 f"A precomputed kernel must be a square matrix for fitting; got shape {X.shape}."
             )
-        kernel = Kernel(self.kernel, self._gamma(X, weights), self.degree, self.coef0)
+        gamma = resolved_gamma(self.gamma, self.kernel, X, weights)
+        kernel = Kernel(self.kernel, gamma, self.degree, self.coef0)
         return Solver(kernel, X, classes, cache_bytes=cache_bytes, n_threads=thread_count(n_jobs))
-
-    def _gamma(self, X: Matrix, weights: Array | None) -> Any:
-        if not (isinstance(self.gamma, str) and self.gamma in ("scale", "auto")):
-            return self.gamma
-        if self.gamma == "auto" or "gamma" not in kernel_type(self.kernel).parameters:
-            return 1 / X.shape[1]
-        return scale_gamma(X, weights, self.kernel)
 
     def _max_iter(self, n_samples: int) -> int:
         return max(10_000_000, 100 * n_samples) if self.max_iter == -1 else self.max_iter
+
+
+def resolved_gamma(
+    gamma: float | str, kernel: str | KernelFunction, X: Matrix, weights: Array | None
+) -> Any:
+    """Work out "scale" and "auto". Any other value is left for `Kernel` to check."""
+    if not (isinstance(gamma, str) and gamma in ("scale", "auto")):
+        return gamma
+    if gamma == "auto" or "gamma" not in kernel_type(kernel).parameters:
+        return 1 / X.shape[1]
+    return scale_gamma(X, weights, kernel)
 
 
 def check_positive(value: Any, name: str) -> None:

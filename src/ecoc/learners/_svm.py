@@ -17,6 +17,7 @@ from ecoc.learners._kernel_columns import KernelColumns
 from ecoc.learners._kernel_options import (
     KernelOptions,
     check_positive,
+    resolved_gamma,
     warn_unless_converged,
 )
 from ecoc.learners._linear import LinearColumns
@@ -90,7 +91,7 @@ class SVM(KernelOptions, BinaryLearner):
         if not isinstance(self.gamma, str):
             return self
         resolved = copy.copy(self)
-        resolved.gamma = self._gamma(X, sample_weight)
+        resolved.gamma = resolved_gamma(self.gamma, self.kernel, X, sample_weight)
         return resolved
 
     def prepare(self, X: Matrix, classes: Array, weights: Array | None, n_jobs: Jobs) -> Trainer:

@@ -162,10 +162,11 @@ class RegionSearch:
         Cs: list[float] | None = None,
     ) -> Array:
         """Return the test rows' chances, of shape (candidates, Cs, rows). No `Cs` is their own."""
+        samples = {one: self._sample(one.setting) for one in candidates}
 
         def trial(job: tuple[_Candidate, Neighbourhood], n_jobs: Jobs) -> Array:
             form, rows = job[0].setting, job[0].rows
-            own = rows.around(job[1], self._sample(form))
+            own = rows.around(job[1], samples[job[0]])
             return rows.chances(form, own, code, Cs or [form.learner.C], n_jobs)
 
         jobs = list(product(candidates, near))
